@@ -1,0 +1,1 @@
+"""Arguments and exit statuses; one module a command."""

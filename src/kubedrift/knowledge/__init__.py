@@ -1,0 +1,1 @@
+"""Tables of what is known about particular kinds and tools."""

@@ -1,0 +1,1 @@
+"""Joins manifests, the cluster and the engines into a Plan."""

@@ -1,0 +1,1 @@
+"""Turns an object into what the API server would store."""
