@@ -1,0 +1,1 @@
+"""What the tests share: real programs, a real control plane, and a way to run the command."""

@@ -1,0 +1,102 @@
+"""Stages each story in scenarios/ on the real control plane, and checks diff and apply against its right answer.
+
+A scenario's keys:
+
+    title, source        the situation, and the public report behind it
+    files                name to text, written into the working folder; __NS__ anywhere is the test's namespace
+    setup, teardown      bash that stages the cluster; bash that removes cluster-scoped objects
+    args, apply_args     the arguments (default: -f manifest.yaml); more of them for apply
+    expect               the right findings (model-labelled): `object` and any of `op`, `path`, `cause`, `by`
+    expect_after_apply   the findings that apply must leave; default none
+    after_apply          bash that must succeed after apply
+    never_print          text that must appear in no output
+    min_minor            the oldest Kubernetes 1.x that can stage it
+    skip                 check (diff, read-only, apply) to the reason why it has no right answer
+"""
+
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.support.command import run
+
+SCENARIOS = sorted((Path(__file__).parent / "scenarios").glob("*.yaml"))
+
+
+def findings(report):
+    for item in report["objects"]:
+        name = f"{item['kind']}/{item['name']}"
+        if item["status"] == "changed":
+            assert item["changes"], f"{name} is changed, yet has no changes"
+            for change in item["changes"]:
+                yield {"object": name, "by": change.get("manager")} | {k: change[k] for k in ("op", "path", "cause")}
+        elif item["status"] != "unchanged":
+            yield {"object": name, "op": item["status"], "path": ""}
+
+
+def matches(expected, found):
+    """A finding matches at the expected path or anywhere below it."""
+    path = expected.get("path", "")
+    if found["path"] != path and not found["path"].startswith((f"{path}.", f"{path}[")):
+        return False
+    return expected.items() - {("path", path)} <= found.items()
+
+
+class Scenario:
+    def __init__(self, case, folder, kubedrift):
+        self.case = case
+        self.folder = folder
+        self.kubedrift = kubedrift
+
+    def script(self, name):
+        done = run("bash", "-euo", "pipefail", "-c", self.case.get(name, ""), cwd=self.folder)
+        assert done.returncode == 0, f"{name} failed: {done.stderr}"
+
+    def command(self, verb, *flags, user="admin"):
+        done = self.kubedrift(verb, *self.case.get("args", ["-f", "manifest.yaml"]), *flags, user=user)
+        for secret in self.case.get("never_print", []):
+            assert secret not in done.output, f"{verb} {flags} as {user} printed a secret"
+        return done
+
+    def check_diff(self, expected, *flags, user="admin"):
+        label = " ".join(["diff", *flags, "as", user])
+        done = self.command("diff", *flags, "-o", "json", user=user)
+        assert done.returncode in (0, 1), f"{label}: {done.stderr}"
+        assert done.report["objects"], f"{label} lists no object"
+        found = list(findings(done.report))
+        missed = [wanted for wanted in expected if not any(matches(wanted, item) for item in found)]
+        noise = [item for item in found if not any(matches(wanted, item) for wanted in expected)]
+        assert {"missed": missed, "noise": noise} == {"missed": [], "noise": []}, label
+        assert done.returncode == bool(expected), label
+        if "never_print" in self.case:
+            for style in ([], ["-o", "unified"]):
+                assert self.command("diff", *flags, *style, user=user).returncode == bool(expected), label
+
+    def check_apply(self):
+        done = self.command("apply", *self.case.get("apply_args", []), "--yes")
+        assert done.returncode == 0, f"apply: {done.stderr}"
+        self.check_diff(self.case.get("expect_after_apply", []))
+        self.script("after_apply")
+
+
+@pytest.mark.parametrize("path", SCENARIOS, ids=lambda path: path.stem)
+def test_scenario(path, control_plane, namespace, kubedrift, write, tmp_path):
+    case = yaml.safe_load(path.read_text(encoding="utf-8").replace("__NS__", namespace))
+    if control_plane.minor < case.get("min_minor", 0):
+        pytest.skip(f"needs Kubernetes 1.{case['min_minor']}")
+    for name, text in case["files"].items():
+        write(name, text)
+    scenario = Scenario(case, tmp_path, kubedrift)
+    skipped = case.get("skip", {})
+    try:
+        scenario.script("setup")
+        if "diff" not in skipped:
+            scenario.check_diff(case["expect"])
+            scenario.check_diff(case["expect"], "--engine", "server")
+        if "read-only" not in skipped:
+            scenario.check_diff(case["expect"], user="viewer")
+        if "apply" not in skipped:
+            scenario.check_apply()
+    finally:
+        run("bash", "-c", case.get("teardown", ""), cwd=tmp_path)
