@@ -1,0 +1,122 @@
+"""Finds the Kubernetes objects in a document, and says why where there is none."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import Any
+
+from kubedrift.manifests.model import Failure, Manifest
+from kubedrift.objects import Object, Source, dig
+from kubedrift.yamlio.reader import TEMPLATE_REASON, Document
+
+_Path = tuple[str | int, ...]
+_Duplicates = list[tuple[str, int]]
+
+_LEAVE_OUT = "move it out of the folder, or name the manifests with -f"
+_KUSTOMIZE = f"this is kustomize's input, not a Kubernetes object; use -k on its folder, or {_LEAVE_OUT}"
+# Files that sit beside manifests, by the start of their name.
+_STRAY_FILES = {
+    "kustomization.": _KUSTOMIZE,
+    "values": f"this looks like Helm values, not a Kubernetes object; render the chart, or {_LEAVE_OUT}",
+    "chart.": f"this looks like a Helm chart's description, not a Kubernetes object; render the chart, or {_LEAVE_OUT}",
+}
+_TYPE_NAMES = {dict: "a map", list: "a list", str: "text", bool: "a boolean", int: "a number", float: "a number"}
+
+
+def extract(document: Document, *, editable: bool) -> Iterator[Manifest | Failure]:
+    """The document's object, or the items of its List, however deeply Lists are nested."""
+    return _extract(document, document.value, (), document.duplicate_keys, editable)
+
+
+def _extract(
+    document: Document, value: Any, path: _Path, duplicates: _Duplicates, editable: bool
+) -> Iterator[Manifest | Failure]:
+    file = document.source.file
+    if not _is_list(value):
+        if fault := _fault(value, file if not path else ""):
+            yield Failure(Source(file, document.line_of((*path, *fault[0]))), fault[1])
+        else:
+            yield Manifest(value, document, path, duplicate_keys=duplicates, editable=editable)
+        return
+    items = value["items"] or []
+    if not isinstance(items, list):
+        yield Failure(Source(file, document.line_of((*path, "items"))), f"items is {_type_name(items)}, not a list")
+        return
+    shares = _share_duplicates(document, path, len(items), duplicates) if duplicates else {}
+    for _, line in shares.get(-1, ()):  # A second `items` would hide objects, and there is no manifest to warn about.
+        yield Failure(Source(file, line), "duplicate key in a List; put --- between documents")
+    for index, item in enumerate(items):
+        # The API server leaves the type off the items of a typed list.
+        if isinstance(item, dict) and value["kind"] != "List" and not item.get("kind") and not item.get("apiVersion"):
+            item.update(apiVersion=value.get("apiVersion"), kind=value["kind"].removesuffix("List"))
+        yield from _extract(document, item, (*path, "items", index), shares.get(index, []), editable)
+
+
+def _is_list(value: Any) -> bool:
+    """A custom kind may end in "List" and have `items`. It then has a name of its own, and its items have none."""
+    if not isinstance(value, dict) or "items" not in value or not str(value.get("kind")).endswith("List"):
+        return False
+    if value["kind"] == "List" or not dig(value, "metadata", "name"):
+        return True
+    items = value["items"]
+    return isinstance(items, list) and bool(items) and all(dig(item, "metadata", "name") for item in items)
+
+
+def _share_duplicates(document: Document, path: _Path, count: int, duplicates: _Duplicates) -> dict[int, _Duplicates]:
+    """The repeated keys by the index of the item that they are in. Those of the List itself are under -1."""
+    starts = [document.line_of((*path, "items", index)) for index in range(count)]
+    shares: dict[int, _Duplicates] = {}
+    for key, line in duplicates:
+        is_own = line == document.line_of((*path, key)) != document.line_of(path)
+        shares.setdefault(-1 if is_own else bisect_right(starts, line) - 1, []).append((key, line))
+    return shares
+
+
+def _fault(value: Any, file: str) -> tuple[_Path, str] | None:
+    """Where and why `value` is not an object that can be looked up in a cluster."""
+    if not isinstance(value, dict):
+        return (), f"expected a Kubernetes object with apiVersion and kind, but found {_type_name(value)}"
+    if missing := [field for field in ("apiVersion", "kind") if value.get(field) in (None, "")]:
+        name = PurePath(file).name.lower()
+        stray = next((message for start, message in _STRAY_FILES.items() if name.startswith(start)), None)
+        if stray and "kind" in missing and "metadata" not in value:
+            return (), stray
+        advice = f"; if this is not a manifest, {_LEAVE_OUT}" if len(missing) == 2 and file else ""
+        return (), f"the object has no {' and no '.join(missing)}{advice}"
+    for field in ("apiVersion", "kind"):
+        if message := _text_fault(value[field], field):
+            return (field,), message
+    if value["apiVersion"].startswith("kustomize.config.k8s.io/"):
+        return (), _KUSTOMIZE
+    return _metadata_fault(value)
+
+
+def _metadata_fault(body: Object) -> tuple[_Path, str] | None:
+    metadata = body.get("metadata")
+    if metadata is not None and not isinstance(metadata, dict):
+        return ("metadata",), f"metadata is {_type_name(metadata)}, not a map"
+    if dig(metadata, "name") in (None, ""):
+        if dig(metadata, "generateName"):
+            message = "generateName makes a new object every time, so there is none to compare; set metadata.name"
+            return ("metadata", "generateName"), message
+        return ("metadata",), "the List has no items" if body["kind"] == "List" else "the object has no metadata.name"
+    for field in ("name", "namespace"):
+        if (text := dig(metadata, field)) is not None and (fault := _text_fault(text, f"metadata.{field}")):
+            return ("metadata", field), fault
+    return None
+
+
+def _text_fault(value: Any, field: str) -> str | None:
+    if not isinstance(value, str):
+        advice = "" if isinstance(value, dict | list) else "; put it in quotes"
+        return f"{field} is {_type_name(value)}, not text{advice}"
+    if "{{" in value:
+        return TEMPLATE_REASON
+    # These go into a request's path, where they would name some other object.
+    if field != "apiVersion" and (value in (".", "..") or "/" in value or "%" in value):
+        return f"{field} may not be '.' or '..', or contain '/' or '%'"
+    return None
+
+
+def _type_name(value: Any) -> str:
+    return _TYPE_NAMES.get(type(value), "null")

@@ -1,0 +1,112 @@
+"""Turns a path or a pattern into the files that it stands for, and reads them."""
+
+import errno
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from kubedrift.manifests.model import Failure
+from kubedrift.objects import Source
+from kubedrift.yamlio.limits import MAX_BYTES
+
+_EXTENSIONS = (".yaml", ".yml", ".json")
+_OWN_CONFIGURATION = ".kubedrift.yaml"
+
+
+class File(NamedTuple):
+    path: str
+    data: bytes
+    is_regular: bool  # False for a pipe, such as the shell's <(...).
+
+
+class FileFinder:
+    """Reads each file once, however many inputs or links lead to it."""
+
+    def __init__(self, *, recursive: bool) -> None:
+        self._recursive = recursive
+        self._seen: set[object] = set()
+
+    def find(self, pattern: str) -> Iterator[File | Failure]:
+        paths = [pattern]
+        if not os.path.lexists(pattern) and any(character in pattern for character in "*?["):
+            import glob
+
+            # Go's patterns, which kubectl uses, negate a class with ^ and let * match a leading dot.
+            paths = sorted(glob.glob(pattern.replace("[^", "[!"), include_hidden=True))  # noqa: PTH207
+            if not paths:
+                yield Failure(Source(pattern), "no file matches this pattern")
+        for path in paths:
+            if not os.path.isdir(path):  # noqa: PTH112 (pathlib takes "" for ".", and raises on some errors)
+                yield from self._read(path)
+                continue
+            is_empty = True
+            for found in _walk(path, self._recursive):
+                is_empty = False
+                yield from [found] if isinstance(found, Failure) else self._read(found)
+            if is_empty and (failure := self._empty_folder(path, is_named=path == pattern)):
+                yield failure
+
+    def _empty_folder(self, path: str, *, is_named: bool) -> Failure | None:
+        message = "the folder holds no .yaml, .yml or .json file"
+        if not self._recursive and any(isinstance(found, str) for found in _walk(path, True)):
+            return Failure(Source(path), f"{message}, but its subfolders do; add -R to read them")
+        return Failure(Source(path), message) if is_named else None
+
+    def _read(self, path: str) -> Iterator[File | Failure]:
+        try:
+            with open(path, "rb") as stream:  # noqa: PTH123 (pathlib would cost as much as the read)
+                status = os.fstat(stream.fileno())
+                # Some file systems have no inode numbers.
+                identity = (status.st_dev, status.st_ino) if status.st_ino else Path(path).resolve()
+                if identity in self._seen:
+                    return
+                self._seen.add(identity)
+                # Asking for the limit at once would allocate it. A pipe, or a file that grew, needs the second read.
+                expected = min(status.st_size, MAX_BYTES) + 1
+                data = stream.read(expected)
+                if len(data) == expected:
+                    data += read_limited(stream, MAX_BYTES - len(data))
+        except OSError as error:
+            yield _failure(path, error)
+        else:
+            yield File(path, data, stat.S_ISREG(status.st_mode))
+
+
+def read_limited(stream: BinaryIO, limit: int = MAX_BYTES) -> bytes:
+    """All of a stream, or a little more than `limit`, which the reader then refuses."""
+    chunks = []
+    while limit >= 0 and (chunk := stream.read(1 << 20)):
+        chunks.append(chunk)
+        limit -= len(chunk)
+    return b"".join(chunks)
+
+
+def _walk(folder: str, recursive: bool) -> Iterator[str | Failure]:
+    """Manifest files as kubectl walks them: by name, depth first. Links to folders are not followed."""
+    try:
+        with os.scandir(folder) as scan:
+            entries = sorted(scan, key=lambda entry: entry.name)
+    except OSError as error:
+        yield _failure(folder, error)
+        return
+    for entry in entries:
+        path = entry.name if folder == "." else entry.path
+        if entry.is_dir(follow_symlinks=False):
+            if recursive:
+                yield from _walk(path, recursive)
+        elif entry.name.lower().endswith(_EXTENSIONS) and entry.name != _OWN_CONFIGURATION:
+            if entry.is_symlink() or entry.is_file():
+                yield path
+            else:  # Opening a named pipe would wait for ever.
+                yield Failure(Source(path), "this is not a regular file")
+
+
+def _failure(path: str, error: OSError) -> Failure:
+    if error.errno == errno.ENOENT:
+        is_link = os.path.islink(path)  # noqa: PTH114
+        return Failure(Source(path), "the symbolic link leads nowhere" if is_link else "no such file or folder")
+    if error.errno == errno.ELOOP:
+        return Failure(Source(path), "the symbolic links form a loop")
+    return Failure(Source(path), f"cannot be read: {(error.strerror or 'input error').lower()}")

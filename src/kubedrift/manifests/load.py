@@ -1,0 +1,107 @@
+"""The values of `-f`, read into manifests."""
+
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+
+from kubedrift.manifests.extract import extract
+from kubedrift.manifests.files import FileFinder, read_limited
+from kubedrift.manifests.model import Failure, Manifest
+from kubedrift.objects import Source
+from kubedrift.yamlio.reader import ReadError, read_documents
+
+STDIN = "<stdin>"
+
+
+def split_inputs(flag_values: Iterable[str]) -> list[str]:
+    """Split each value at its commas. As in kubectl, double quotes protect a name that holds one."""
+    inputs = []
+    for value in flag_values:
+        if '"' in value:
+            import csv
+
+            inputs += [name for row in csv.reader(value.splitlines()) for name in row]
+        elif _is_url(value):  # A comma in a password or a token must not turn the rest into a file name in a report.
+            inputs += re.split(r",(?=https?://)", value) if "@" in value or "?" in value else value.split(",")
+        else:
+            first, *rest = re.split(r",(?=https?://)", value, maxsplit=1)
+            inputs += first.split(",") + split_inputs(rest)
+    return inputs
+
+
+def load(inputs: Sequence[str], *, recursive: bool) -> Iterator[Manifest | Failure]:
+    """The objects of files, folders, patterns, URLs and `-`, read as they are asked for, in input order."""
+    finder = FileFinder(recursive=recursive)
+    for name in dict.fromkeys(inputs):
+        if name == "-":
+            yield from _load_stdin()
+        elif _is_url(name):
+            yield from _load_url(name)
+        elif not name:
+            yield Failure(Source("-f"), "the file name is empty")
+        else:
+            for found in finder.find(name):
+                if isinstance(found, Failure):
+                    yield found
+                else:
+                    yield from _parse(found.data, found.path, editable=found.is_regular and not _is_stream(found.path))
+
+
+def parse(data: bytes | str, name: str) -> Iterator[Manifest | Failure]:
+    """The objects of text that is no file of the user's, such as a renderer's output."""
+    return _parse(data, name, editable=False)
+
+
+def _parse(data: bytes | str, name: str, *, editable: bool) -> Iterator[Manifest | Failure]:
+    for document in read_documents(data, name):
+        if isinstance(document, ReadError):
+            yield Failure(document.source, document.reason)
+        else:
+            yield from extract(document, editable=editable)
+
+
+def _is_url(name: str) -> bool:
+    return name[:8].lower().startswith(("http://", "https://"))
+
+
+def _is_stream(path: str) -> bool:
+    """Whether the path names a descriptor, which the shell may have pointed at a regular file."""
+    return path.startswith(("/dev/stdin", "/dev/fd/"))
+
+
+def _load_stdin() -> Iterator[Manifest | Failure]:
+    if sys.stdin is None or sys.stdin.closed:
+        yield Failure(Source(STDIN), "standard input is closed")
+        return
+    try:
+        # A program that embeds the library may have replaced stdin with a stream of text.
+        data = read_limited(sys.stdin.buffer) if hasattr(sys.stdin, "buffer") else sys.stdin.read()
+    except OSError as error:
+        yield Failure(Source(STDIN), f"cannot be read: {(error.strerror or 'input error').lower()}")
+    else:
+        yield from parse(data, STDIN)
+
+
+def _load_url(url: str) -> Iterator[Manifest | Failure]:
+    from kubedrift.manifests.fetch import FetchError, fetch
+
+    name = public_url(url)
+    try:
+        data = fetch(url)
+    except FetchError as error:
+        yield Failure(Source(name), f"cannot download: {error}")
+    else:
+        yield from parse(data, name)
+
+
+def public_url(url: str) -> str:
+    """The URL without its login, query and fragment, any of which may be a credential."""
+    scheme, _, rest = url.partition("://")
+    address, *query = re.split(r"[?#]", rest, maxsplit=1)
+    if not re.fullmatch(r"(?:[^/]*@)?(?:\[[^/@]*\]|[^/:@]*)(?::\d*)?", address.partition("/")[0]) or (
+        "/" not in address and "@" in "".join(query)
+    ):
+        # A password with a bare / ? or # in it: the host is whatever follows the last @.
+        address = re.split(r"[?#]", rest.rpartition("@")[2])[0]
+    host, slash, path = address.partition("/")
+    return f"{scheme}://{host.rpartition('@')[2]}{slash}{path}"

@@ -1,0 +1,198 @@
+"""Builds plain data from YAML events. This is the hottest loop of a run."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from yaml import (
+    AliasEvent,
+    MappingEndEvent,
+    MappingStartEvent,
+    ScalarEvent,
+    SequenceEndEvent,
+    StreamEndEvent,
+    YAMLError,
+)
+
+from kubedrift.objects import Source
+from kubedrift.yamlio import limits
+from kubedrift.yamlio.document import Document, ReadError
+from kubedrift.yamlio.events import NextEvent, explain, is_merge_key, open_events, scalar_of
+from kubedrift.yamlio.outline import outline_of
+from kubedrift.yamlio.scalars import Scalar, ScalarError, as_key, as_value, resolve
+
+_MEMO_SIZE = 50_000
+
+
+class _Memo(dict[str, Any]):
+    """Manifests repeat a few hundred words. A hit costs no Python call, and equal keys share one string."""
+
+    def __init__(self, convert: Callable[[Scalar], Scalar]) -> None:
+        self._convert = convert
+
+    def __missing__(self, text: str) -> Scalar:
+        if len(self) >= _MEMO_SIZE:
+            self.clear()
+        value = self[text] = self._convert(resolve(text))
+        return value
+
+
+_PLAIN_VALUES = _Memo(as_value)
+_PLAIN_KEYS = _Memo(as_key)
+
+
+class Builder:
+    """Reads the documents of one input, which share one allowance for alias expansion."""
+
+    def __init__(self, file: str) -> None:
+        self._file = file
+        self._allowance = limits.MAX_ALIAS_VALUES
+        self._first_line = 1
+        self._next: NextEvent
+        # An anchor's cell is empty while its value is being read. A scalar is kept as its event: it may become a key.
+        self._anchors: dict[str, list[Any]] = {}
+        self._duplicates: list[tuple[str, int]] = []
+
+    def document(self, text: str, first_line: int) -> Document | None:
+        """The one document in `text`, or None if it is empty. Raises ReadError."""
+        self._first_line, self._anchors, self._duplicates = first_line, {}, []
+        try:
+            self._next = open_events(text)
+            self._next()
+            if type(self._next()) is StreamEndEvent:
+                return None
+            root = self._next()
+            value = self._node(root, 1)
+        except YAMLError as error:
+            line, reason = explain(error, text)
+        else:
+            self._expect_end(text)
+            source = Source(self._file, first_line + root.start_mark.line)
+            outline = partial(outline_of, text, first_line)
+            return None if value is None else Document(value, source, self._duplicates, outline)
+        # Raised out here so that PyYAML's error, which holds an excerpt, is not chained to ours.
+        raise ReadError(Source(self._file, first_line + line), reason)
+
+    def _expect_end(self, text: str) -> None:
+        reason = "more follows the end of the document, and kubectl would silently drop it; start a document with ---"
+        try:
+            self._next()
+            event = self._next()
+            if type(event) is StreamEndEvent:
+                return
+            line = event.start_mark.line
+        except YAMLError as error:
+            line, syntax_reason = explain(error, text)
+            if not syntax_reason.startswith("invalid YAML"):
+                reason = syntax_reason
+        raise ReadError(Source(self._file, self._first_line + line), reason)
+
+    def _error(self, event: Any, reason: str) -> ReadError:
+        return ReadError(Source(self._file, self._first_line + event.start_mark.line), reason)
+
+    def _node(self, event: Any, depth: int) -> Any:
+        kind = type(event)
+        if kind is ScalarEvent:
+            return self._scalar(event, event, as_value)
+        if kind is AliasEvent:
+            target = self._follow(event)
+            if type(target) is ScalarEvent:
+                return self._scalar(target, event, as_value)
+            return self._copy(target, event, depth)
+        if depth > limits.MAX_DEPTH:
+            raise self._error(event, limits.TOO_DEEP)
+        if event.anchor is None:
+            return self._mapping(depth + 1) if kind is MappingStartEvent else self._sequence(depth + 1)
+        cell = self._anchors[event.anchor] = []
+        cell.append(self._mapping(depth + 1) if kind is MappingStartEvent else self._sequence(depth + 1))
+        return cell[0]
+
+    def _mapping(self, depth: int) -> dict[str, Any]:
+        next_event = self._next
+        result: dict[str, Any] = {}
+        inherited: set[str] | None = None  # Keys that came from a merge, which it is no mistake to state again.
+        while True:
+            event = next_event()
+            kind = type(event)
+            if kind is MappingEndEvent:
+                return result
+            try:
+                is_ordinary = kind is ScalarEvent and not (event.style or event.tag or event.anchor)
+                key = _PLAIN_KEYS[event.value] if is_ordinary else self._key(event)
+                if key == "<<" and is_merge_key(event):
+                    inherited = self._merge(result, inherited or set(), depth)
+                    continue
+                if key in result:
+                    self._repeat(key, event, inherited)
+                event = next_event()
+                if type(event) is ScalarEvent and not (event.tag or event.anchor):
+                    result[key] = event.value if event.style else _PLAIN_VALUES[event.value]
+                else:
+                    result[key] = self._node(event, depth)
+            except ScalarError as error:
+                raise self._error(event, str(error)) from None
+
+    def _sequence(self, depth: int) -> list[Any]:
+        next_event = self._next
+        result = []
+        while type(event := next_event()) is not SequenceEndEvent:
+            result.append(self._node(event, depth))
+        return result
+
+    def _scalar(self, event: Any, place: Any, convert: Callable[[Scalar], Any]) -> Any:
+        if event is not place:
+            self._spend(len(event.value) // limits.CHARACTERS_PER_VALUE, place)
+        elif event.anchor is not None:
+            self._anchors[event.anchor] = [event]
+        try:
+            return convert(scalar_of(event))
+        except ScalarError as error:
+            raise self._error(place, str(error)) from None
+
+    def _key(self, event: Any) -> Any:
+        target = self._follow(event) if type(event) is AliasEvent else event
+        if type(target) is not ScalarEvent:
+            raise self._error(event, "a key is a map or a list")
+        return self._scalar(target, event, as_key)
+
+    def _repeat(self, key: str, event: Any, inherited: set[str] | None) -> None:
+        if inherited and key in inherited:
+            inherited.remove(key)
+        else:
+            self._duplicates.append((key, self._first_line + event.start_mark.line))
+
+    def _merge(self, result: dict[str, Any], inherited: set[str], depth: int) -> set[str]:
+        """Unlike the YAML standard, go-yaml lets a merge overwrite the keys that came before it."""
+        event = self._next()
+        value = self._node(event, depth)
+        for other in reversed(value) if isinstance(value, list) else [value]:
+            if not isinstance(other, dict):
+                raise self._error(event, "the value of a merge key (<<) must be a map or a list of maps")
+            inherited.update(key for key in other if key not in result)
+            result.update(other)
+        return inherited
+
+    def _follow(self, alias: Any) -> Any:
+        cell = self._anchors.get(alias.anchor)
+        if cell is None:
+            raise self._error(alias, "an alias has no anchor before it in its document; quote text that starts with *")
+        if not cell:
+            raise self._error(alias, "an alias refers to a value that contains it")
+        return cell[0]
+
+    def _copy(self, value: Any, alias: Any, depth: int) -> Any:
+        if not isinstance(value, dict | list):
+            self._spend(1 + len(value) // limits.CHARACTERS_PER_VALUE if isinstance(value, str) else 1, alias)
+            return value
+        if depth > limits.MAX_DEPTH:
+            raise self._error(alias, limits.TOO_DEEP)
+        if isinstance(value, list):
+            self._spend(1, alias)
+            return [self._copy(item, alias, depth + 1) for item in value]
+        self._spend(1 + sum(map(len, value)) // limits.CHARACTERS_PER_VALUE, alias)
+        return {key: self._copy(item, alias, depth + 1) for key, item in value.items()}
+
+    def _spend(self, values: int, alias: Any) -> None:
+        self._allowance -= values
+        if values and self._allowance < 0:
+            raise self._error(alias, limits.TOO_MANY_ALIASES)

@@ -1,0 +1,10 @@
+"""How much input is read before it is refused. docs/input.md states the same figures."""
+
+MAX_BYTES = 256 * 1024 * 1024
+MAX_DEPTH = 200  # Later walkers recurse, and Python's stack ends at 1,000 frames.
+MAX_ALIAS_VALUES = 1_000_000  # For one input, however many documents it holds.
+CHARACTERS_PER_VALUE = 64  # A long string behind an alias counts as many values.
+
+TOO_LARGE = f"the input is larger than the limit of {MAX_BYTES // 1024**2} MiB"
+TOO_DEEP = f"maps and lists are nested deeper than the limit of {MAX_DEPTH} levels"
+TOO_MANY_ALIASES = f"aliases expand to more than the limit of {MAX_ALIAS_VALUES:,} values"

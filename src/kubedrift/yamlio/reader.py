@@ -1,0 +1,142 @@
+"""Reads a YAML or JSON stream into documents, splitting it the way kubectl does."""
+
+import codecs
+import re
+from collections.abc import Iterator
+
+from kubedrift.objects import Source
+from kubedrift.yamlio import limits
+from kubedrift.yamlio.builder import Builder
+from kubedrift.yamlio.document import Document, Outline, ReadError
+from kubedrift.yamlio.jsontext import read_json
+
+__all__ = ["Document", "ReadError", "read_documents", "read_one"]
+
+_WIDE_ENCODINGS = (  # UTF-32's little-endian mark starts with UTF-16's, so it goes first.
+    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "UTF-32"),
+    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "UTF-16"),
+)
+_SEPARATOR = re.compile(r"---(?<=\n---)[ \t]*(?:#.*)?(?=\n)")
+_SPACE = re.compile(r"[ \t\r\n]*")
+_HELM_SYNTAX = r"\{\{-|\{\{[^{}\n]*\.(?:Values|Release|Chart)\b"
+TEMPLATE_REASON = "this looks like an unrendered template ({{ ... }}); render it first, as `helm template` does"
+
+
+def read_documents(data: bytes | str, file: str) -> Iterator[Document | ReadError]:
+    """Every document that is not empty, in order. A broken one gives an error in its place, and reading goes on."""
+    try:
+        text = _decode(data, file)
+    except ReadError as error:
+        yield error
+        return
+    builder = Builder(file)
+    line = 1
+    # The added break lets a separator on the first line match. Every piece then starts with the break before it.
+    for piece in _SEPARATOR.split(f"\n{text}"):
+        if chunk := piece[1:].removeprefix("\ufeff"):
+            yield from _read_chunk(chunk, Source(file, line), builder)
+        line += piece.count("\n")
+
+
+def read_one(data: bytes | str, file: str) -> Document:
+    """The only document of a file, whose value is None if it is empty. Raises ReadError, also for a repeated key."""
+    found = None
+    for document in read_documents(data, file):
+        if isinstance(document, ReadError):
+            raise document
+        if found:
+            raise ReadError(document.source, "a second document starts here, but the file may hold only one")
+        if document.duplicate_keys:
+            raise ReadError(Source(file, document.duplicate_keys[0][1]), "duplicate key: its map already has this key")
+        found = document
+    return found or Document(None, Source(file, 1), [], lambda: Outline(1, {}))
+
+
+def _decode(data: bytes | str, file: str) -> str:
+    if len(data) > limits.MAX_BYTES:
+        raise ReadError(Source(file), limits.TOO_LARGE)
+    text = (data if isinstance(data, str) else _decode_bytes(data, file)).removeprefix("\ufeff")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n")
+    return text if text.endswith("\n") else text + "\n"
+
+
+def _decode_bytes(data: bytes, file: str) -> str:
+    for marks, encoding in _WIDE_ENCODINGS:
+        if data.startswith(marks):
+            try:
+                return data.decode(encoding)
+            except UnicodeDecodeError as error:
+                line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+            raise ReadError(Source(file, line), f"the input starts as {encoding} but is not valid {encoding}")
+    # Bad bytes become surrogates here, and then an error for the one document that holds them.
+    return data.decode("utf-8", "surrogateescape")
+
+
+def _read_chunk(text: str, source: Source, builder: Builder) -> Iterator[Document | ReadError]:
+    """What lies between two separators: one YAML document, or any number of JSON ones."""
+    if not text.isascii() and (bad := re.search("[\ud800-\udfff]", text)):
+        yield ReadError(_advance(source, text, 0, bad.start()), "the input is not valid UTF-8; save the file as UTF-8")
+        return
+    if (offset := f"\n{text}".find("\n---")) >= 0:
+        yield ReadError(_advance(source, text, 0, offset), "only a comment may follow the document separator ---")
+        return
+    done = 0
+    json_error = None
+    while text.startswith("{", start := _skip_space(text, done)):
+        place = _advance(source, text, done, start)
+        try:
+            document, done = read_json(text, start, place)
+        except ReadError as error:  # It may still be YAML in flow style.
+            json_error = error if text.startswith('"', _skip_space(text, start + 1)) else None
+            break
+        source = _advance(place, text, start, done)
+        yield document
+    if start < len(text):
+        yield from _read_yaml(text[done:], source, builder, json_error)
+
+
+def _read_yaml(
+    text: str, source: Source, builder: Builder, json_error: ReadError | None
+) -> Iterator[Document | ReadError]:
+    try:
+        document = builder.document(text, source.line or 1)
+    except ReadError as error:
+        if json_error:
+            yield json_error
+            yield from _resume_json(text, source)
+        else:
+            yield _blame_template(error, text, source)
+    else:
+        if document:
+            yield document
+
+
+def _resume_json(text: str, source: Source) -> Iterator[Document | ReadError]:
+    """The values after a broken one. Nothing marks where it ends, so a brace in the first column starts the next."""
+    start = _skip_space(text, 0)
+    broken, *rest = re.split(r"(?m)^(?=\{)", text[start + 1 :])
+    source = _advance(source, text, 0, start + 1 + len(broken))
+    for piece in rest:
+        try:
+            yield read_json(piece, 0, source)[0]
+        except ReadError as error:
+            yield error
+        source = _advance(source, piece, 0, len(piece))
+
+
+def _blame_template(error: ReadError, text: str, source: Source) -> ReadError:
+    index = (error.source.line or 1) - (source.line or 1)
+    line = "".join(text.split("\n")[index : index + 1])
+    if "limit" not in error.reason and ("{{" in line or re.search(_HELM_SYNTAX, text)):
+        return ReadError(error.source, TEMPLATE_REASON)
+    return error
+
+
+def _skip_space(text: str, offset: int) -> int:
+    match = _SPACE.match(text, offset)
+    return match.end() if match else offset
+
+
+def _advance(source: Source, text: str, start: int, end: int) -> Source:
+    return Source(source.file, (source.line or 1) + text.count("\n", start, end))

@@ -1,0 +1,86 @@
+"""Writes plain data as block YAML in kubectl's style, which reads back to the same value here and in kubectl.
+
+PyYAML's emitter will not do: it gives up on a literal block for a tab or a trailing space, and one changed line of a
+configuration file then shows as a change to all of it.
+"""
+
+import math
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from kubedrift.yamlio.scalars import resolve
+
+_LONGEST_SIMPLE_KEY = 1000  # YAML parsers look no further than 1,024 characters for the colon.
+# Characters that YAML forbids or takes for line breaks.
+_NEEDS_ESCAPE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff"
+_UNWRITABLE = re.compile(f"[{_NEEDS_ESCAPE}]")
+_ESCAPED = re.compile(f'["\\\\\t\n{_NEEDS_ESCAPE}]')
+_SHORT_ESCAPES = {'"': '\\"', "\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"}
+_IS_SYNTAX = re.compile(r"""^(?:[ #,\[\]{}&*!|>'"%@`]|[-?:](?: |$)|---|\.\.\.)|: | #|[: ]$""")
+# Dates, base-60 numbers and the like: strings to kubectl, but not to other YAML 1.1 readers.
+_MISREAD_ELSEWHERE = re.compile(r"\d{4}-\d\d?-\d\d?(?:[Tt ].*)?|[-+]?\d[\d_]*(?::[0-5]?\d)+(?:\.[\d_]*)?|=|<<")
+
+
+def dump(value: Any, *, sort_keys: bool = True) -> str:
+    """One document, with a final line break and no separator."""
+    if isinstance(value, dict | list | tuple) and value:
+        return "\n".join(_block(value, "", "", sort_keys)) + "\n"
+    return _inline(value) + "\n"
+
+
+def _block(value: Any, indent: str, lead: str, sort_keys: bool) -> Iterator[str]:
+    """The lines of a map or list. `lead` replaces the first line's indent, and holds the dashes of enclosing lists."""
+    deeper = indent + "  "
+    if not isinstance(value, dict):
+        for item in value:
+            if isinstance(item, dict | list | tuple) and item:
+                yield from _block(item, deeper, f"{lead}- ", sort_keys)
+            else:
+                yield f"{lead}- {_leaf(item, deeper)}"
+            lead = indent
+        return
+    for key in sorted(value) if sort_keys else value:
+        item, name = value[key], _inline(key)
+        head = f"{lead}{name}:" if len(name) <= _LONGEST_SIMPLE_KEY else f"{lead}? {name}\n{indent}:"
+        if isinstance(item, dict | list | tuple) and item:
+            yield head
+            inner = deeper if isinstance(item, dict) else indent
+            yield from _block(item, inner, inner, sort_keys)
+        else:
+            yield f"{head} {_leaf(item, deeper)}"
+        lead = indent
+
+
+def _leaf(value: Any, indent: str) -> str:
+    if not isinstance(value, str) or "\n" not in value or not value.strip() or _UNWRITABLE.search(value):
+        return _inline(value)
+    width = "2" if value[0] in " \t\n" else ""
+    chomping = "+" if value.endswith("\n\n") else "" if value.endswith("\n") else "-"
+    lines = (indent + line if line else "" for line in value.removesuffix("\n").split("\n"))
+    return "\n".join((f"|{width}{chomping}", *lines))
+
+
+def _inline(value: Any) -> str:
+    if isinstance(value, str):
+        return _string(value)
+    if value is None:
+        return "null"
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
+        return repr(value)
+    if isinstance(value, dict | list | tuple):
+        return "{}" if isinstance(value, dict) else "[]"
+    raise TypeError(f"this {type(value).__name__} has no JSON form")
+
+
+@lru_cache(maxsize=4096)
+def _string(text: str) -> str:
+    has_breaks = "\n" in text or "\t" in text or _UNWRITABLE.search(text)
+    if has_breaks or not isinstance(resolve(text), str) or _MISREAD_ELSEWHERE.fullmatch(text):
+        return '"' + _ESCAPED.sub(lambda found: _SHORT_ESCAPES.get(found[0]) or f"\\u{ord(found[0]):04X}", text) + '"'
+    if _IS_SYNTAX.search(text):
+        return "'" + text.replace("'", "''") + "'"
+    return text
