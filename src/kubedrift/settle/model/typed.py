@@ -1,0 +1,197 @@
+"""Settles built-in types, which the server decodes into Go structs, defaults and prints again.
+
+Each type is compiled once into lookup tables, a field at a time as objects come to use it.
+"""
+
+from typing import Any, NamedTuple
+
+from kubedrift.compare.schema import Schema
+from kubedrift.knowledge import builtin
+from kubedrift.knowledge.builtin import ABSENT, Field, short_name
+from kubedrift.knowledge.defaults import CONDITIONAL, Rule
+from kubedrift.knowledge.defaults_derived import DERIVED
+from kubedrift.objects import Object
+from kubedrift.settle.model.notes import Notes, Settler, Trail, copied, path_of
+from kubedrift.settle.model.scalars import anything, scalar_settler
+
+_PLAIN: dict[str, type] = {"string": str, "integer": int, "boolean": bool, "int-or-string": int}
+_ZERO: dict[str, Any] = {"string": "", "integer": 0, "number": 0, "boolean": False, "quantity": "0", "object": {}}
+
+# OpenAPI gives these no structure, but a map or list in them holds schemas.
+_SCHEMA_UNIONS = ("JSONSchemaPropsOrArray", "JSONSchemaPropsOrBool", "JSONSchemaPropsOrStringArray")
+
+
+class _Slot(NamedTuple):
+    settle: Settler
+    keeps_empty: bool
+
+
+class Compiler:
+    """Builds the settlers for one kind on one release. Threads that race to build a part build equal ones."""
+
+    def __init__(self, kind: str, minor: int | None) -> None:
+        self.kind = kind
+        self.minor = minor
+        self._structs: dict[str, _Struct] = {}
+
+    def settler(self, schema: Schema, *, rounds: bool = False) -> Settler:
+        if schema.fields:
+            if schema.name not in self._structs or not schema.name:
+                self._structs[schema.name] = _Struct(schema, self)
+            return self._structs[schema.name].settle
+        if schema.type == "array":
+            return _list_of(self.settler(schema.items), schema.items)
+        if schema.values is not None:
+            return _map_of(self.settler(schema.values, rounds=rounds), schema.values)
+        if schema.name.endswith(_SCHEMA_UNIONS):
+            return _union_with(self._structs[schema.name.rpartition("Or")[0]].settle)
+        return scalar_settler(schema, rounds=rounds)
+
+
+class _Struct:
+    def __init__(self, schema: Schema, compiler: Compiler) -> None:
+        self._schema = schema
+        self._compiler = compiler
+        self._name = short_name(schema.name)
+        self._plain: dict[str, type] = {}  # Fields whose non-zero values of this type are stored as they are.
+        self._slots: dict[str, _Slot] = {}
+        self._known = {
+            name: builtin.field(self._name, name, compiler.kind, compiler.minor) for name in schema.node["properties"]
+        }
+        defaults = {name: field.default for name, field in self._known.items() if field and field.default is not ABSENT}
+        self._rules: list[tuple[str, Rule, Any]] = [
+            (name, rule, defaults.pop(name, None))
+            for name, rule in CONDITIONAL.get(self._name, {}).items()
+            if name in self._known
+        ]
+        self._nested_defaults = [(name, value) for name, value in defaults.items() if isinstance(value, dict | list)]
+        self._flat_defaults = [(name, value) for name, value in defaults.items() if not isinstance(value, dict | list)]
+        minor = compiler.minor or builtin.newest_minor()
+        self._rewrites = [
+            derivation.rewrite
+            for derivation in DERIVED.get(self._name, ())
+            if minor in derivation.minors and (not derivation.kinds or compiler.kind in derivation.kinds)
+        ]
+        self._has_defaults = bool(defaults or self._rules or self._rewrites)
+
+    def settle(self, value: Any, trail: Trail, notes: Notes) -> Any:
+        if not isinstance(value, dict):
+            notes.wrong_type(trail, "a map", value)
+            return ABSENT
+        stored = {}
+        plain = self._plain
+        for name, item in value.items():
+            if type(item) is plain.get(name) and item:
+                stored[name] = item
+                continue
+            slot = self._slots.get(name) or self._compile(name)
+            if slot is None:
+                notes.unknown_field((trail, name), self._known)
+            elif item is not None:
+                item = slot[0](item, (trail, name), notes)
+                if item is not ABSENT and (item or slot[1]):
+                    stored[name] = item
+        if self._has_defaults:
+            self._fill(stored, trail)
+        return stored
+
+    def _fill(self, stored: Object, trail: Trail) -> None:
+        for name, rule, usual in self._rules:
+            if name not in stored and (value := rule(stored, usual)) is not None:
+                stored[name] = self._default(name, value, trail) if isinstance(value, dict | list) else value
+        for name, value in self._flat_defaults:
+            if name not in stored:
+                stored[name] = value
+        for name, value in self._nested_defaults:
+            if name not in stored:
+                stored[name] = self._default(name, value, trail)
+        for rewrite in self._rewrites:
+            rewrite(stored)
+
+    def _default(self, name: str, value: Any, trail: Trail) -> Any:
+        """A default has defaults of its own. What is odd about it is not the user's to hear."""
+        slot = self._slots.get(name) or self._compile(name)
+        return slot.settle(value, (trail, name), Notes()) if slot else copied(value)
+
+    def _compile(self, name: str) -> _Slot | None:
+        if name not in self._known:
+            return None
+        schema, known = self._schema.fields[name], self._known[name]
+        field = known or Field(keeps_zero=True)
+        settle = self._compiler.settler(schema, rounds=field.rounds)
+        is_collection = schema.type == "array" or schema.values is not None
+        if known is None:
+            settle = _doubted(settle)
+        elif field.gated:
+            settle = _gated(settle)
+        elif schema.type in _PLAIN and schema.node.get("format") not in ("byte", "date-time"):
+            self._plain[name] = _PLAIN[schema.type]
+        keeps_empty = not is_collection and (field.keeps_zero or schema.type in ("object", "any"))
+        slot = self._slots[name] = _Slot(settle, keeps_empty)
+        return slot
+
+
+def _list_of(settle_item: Settler, schema: Schema) -> Settler:
+    zero = _ZERO.get(schema.type)  # What Go makes of a null.
+
+    def settle(value: Any, trail: Trail, notes: Notes) -> Any:
+        if not isinstance(value, list):
+            notes.wrong_type(trail, "a list", value)
+            return ABSENT
+        stored = []
+        for index, item in enumerate(value):
+            item = settle_item(zero if item is None else item, (trail, index), notes)
+            stored.append(copied(zero) if item is ABSENT else item)
+        return stored
+
+    return settle
+
+
+def _map_of(settle_item: Settler, schema: Schema) -> Settler:
+    zero = _ZERO.get(schema.type)
+    plain = str if schema.type == "string" and "format" not in schema.node else None
+
+    def settle(value: Any, trail: Trail, notes: Notes) -> Any:
+        if not isinstance(value, dict):
+            notes.wrong_type(trail, "a map", value)
+            return ABSENT
+        stored = {}
+        for key, item in value.items():
+            if type(item) is not plain:
+                item = settle_item(zero if item is None else item, (trail, key), notes)
+            if item is not ABSENT:
+                stored[key] = item
+        return stored
+
+    return settle
+
+
+def _union_with(settle_schema: Settler) -> Settler:
+    def settle(value: Any, trail: Trail, notes: Notes) -> Any:
+        if isinstance(value, list):
+            return [settle(item, (trail, index), notes) for index, item in enumerate(value)]
+        if not isinstance(value, dict):
+            return anything(value, trail, notes)
+        start = len(notes.problems)
+        stored = settle_schema(value, trail, notes)
+        # Below here even strict validation drops unknown fields in silence, and published CRDs rely on it.
+        notes.problems[start:] = [problem for problem in notes.problems[start:] if not problem.unknown_field]
+        return stored
+
+    return settle
+
+
+def _doubted(settle_field: Settler) -> Settler:
+    def settle(value: Any, trail: Trail, notes: Notes) -> Any:
+        notes.doubt(trail, "a field that the local model does not know")
+        return settle_field(value, trail, notes)
+
+    return settle
+
+
+def _gated(settle_field: Settler) -> Settler:
+    def settle(value: Any, trail: Trail, notes: Notes) -> Any:
+        notes.gated.append(path_of(trail))
+        return settle_field(value, trail, notes)
+
+    return settle
