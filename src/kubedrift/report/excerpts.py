@@ -1,0 +1,140 @@
+"""The lines under a change whose values are too large for one row. Only text that both sides share is left out."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from kubedrift.report.edits import Edit, find_edits, find_hunks
+from kubedrift.report.terminal import Style, escape, quote
+from kubedrift.report.values import inline, yaml_lines
+from kubedrift.report.wording import plural
+
+_CONTEXT_LINES = 2
+_CONTEXT_CHARACTERS = 20
+# Cut by content and not by position, so that two sides of a base64 blob fall back into step after an insertion.
+_TOKEN = re.compile(r"[A-Z]?[a-z]{1,32}|[A-Z]{1,32}|[0-9]{1,32}|.", re.DOTALL)
+
+
+class Line(NamedTuple):
+    text: str
+    style: Style | None = None
+
+
+def whole(value: Any, style: Style, width: int) -> list[Line]:
+    """A value that comes or goes."""
+    if isinstance(value, str) and "\n" in value.strip():
+        return [Line(_visible(line), style) for line in _split(value)]
+    if len(short := inline(value)) <= width or not isinstance(value, dict | list):
+        return [Line(short, style)]
+    return [Line(escape(line), style) for line in yaml_lines(value)]
+
+
+def difference(old: Any, new: Any, width: int) -> list[Line]:
+    """A value that is replaced."""
+    if isinstance(old, str) and isinstance(new, str):
+        if "\n" not in old and "\n" not in new:
+            return list(_within_line(old, new, width))
+        if old.endswith("\n") == new.endswith("\n"):
+            return list(_between_lines(_split(old), _split(new), width))
+        note = Line(f"\\ the final newline is {'removed' if old.endswith(chr(10)) else 'added'}", "yellow")
+        return [*_between_lines(_split(old), _split(new), width), note]
+    one, other = inline_pair(old, new)
+    if max(len(one), len(other)) + 2 <= width:
+        return _pair(one, other)
+    return list(_between_lines(yaml_lines(old), yaml_lines(new), width)) or _pair(one, other)
+
+
+def inline_pair(old: Any, new: Any) -> tuple[str, str]:
+    """Both values in one line each, spelt out in ASCII where they would look alike."""
+    one, other = inline(old), inline(new)
+    if _look(one) == _look(other):
+        return one.encode("ascii", "backslashreplace").decode(), other.encode("ascii", "backslashreplace").decode()
+    return one, other
+
+
+def _split(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def _pair(old: str, new: str) -> list[Line]:
+    return [Line(f"- {old}", "red"), Line(f"+ {new}", "green")]
+
+
+def _look(text: str) -> str:
+    """What is left of a text for a reader who cannot count spaces, or tell composed letters from decomposed."""
+    return "".join(unicodedata.normalize("NFKC", text).split())
+
+
+def _visible(line: str) -> str:
+    return quote(line) if line != line.rstrip() else escape(line)
+
+
+def _between_lines(old: list[str], new: list[str], width: int) -> Iterator[Line]:
+    shown = 0
+    for span, edits in find_hunks(old, new, _CONTEXT_LINES):
+        yield from _skipped(span.old_start - shown)
+        shown = span.old_start
+        for edit in edits:
+            yield from _context(old[shown : edit.old_start], width)
+            yield from _replaced(old[edit.old_start : edit.old_end], new[edit.new_start : edit.new_end], width)
+            shown = edit.old_end
+        yield from _context(old[shown : span.old_end], width)
+        shown = span.old_end
+    if shown:
+        yield from _skipped(len(old) - shown)
+
+
+def _skipped(lines: int) -> Iterator[Line]:
+    if lines:
+        yield Line(f"… {plural(lines, 'unchanged line')}", "dim")
+
+
+def _context(lines: list[str], width: int) -> Iterator[Line]:
+    for line in lines:
+        text = f"  {escape(line[:width])}".rstrip()
+        yield Line(text if len(text) <= width else text[: width - 1] + "…", "dim")
+
+
+def _replaced(old: list[str], new: list[str], width: int) -> Iterator[Line]:
+    if len(old) == len(new) and any(len(line) > width for line in old):
+        for one, other in zip(old, new, strict=True):
+            yield from _within_line(one, other, width) if len(one) > width else _replaced([one], [other], width)
+        return
+    alike = {_look(escape(line)) for line in old} & {_look(escape(line)) for line in new}
+
+    def show(line: str) -> str:
+        return quote(line, ascii_only=True) if _look(escape(line)) in alike else _visible(line)
+
+    yield from (Line(f"- {show(line)}".rstrip(), "red") for line in old)
+    yield from (Line(f"+ {show(line)}".rstrip(), "green") for line in new)
+
+
+def _within_line(old: str, new: str, width: int) -> Iterator[Line]:
+    """Each part of a long line that differs, with a little text around it."""
+    if max(len(old), len(new)) + 4 <= width or old == new:
+        yield from _pair(*inline_pair(old, new)) if old != new else _context([old], width)
+        return
+    for part in _differing_parts(old, new):
+        before = min(_CONTEXT_CHARACTERS, part.old_start)
+        after = min(_CONTEXT_CHARACTERS, len(old) - part.old_end)
+        one = old[part.old_start - before : part.old_end + after]
+        other = new[part.new_start - before : part.new_end + after]
+        lead, tail = "…" * (before < part.old_start), "…" * (part.old_end + after < len(old))
+        alike = _look(one) == _look(other)
+        yield from _pair(lead + quote(one, ascii_only=alike) + tail, lead + quote(other, ascii_only=alike) + tail)
+
+
+def _differing_parts(old: str, new: str) -> list[Edit]:
+    """In characters. Parts whose context would touch are joined."""
+    old_tokens, new_tokens = _TOKEN.findall(old), _TOKEN.findall(new)
+    old_at, new_at = (list(accumulate(map(len, tokens), initial=0)) for tokens in (old_tokens, new_tokens))
+    parts: list[Edit] = []
+    for edit in find_edits(old_tokens, new_tokens):
+        part = Edit(old_at[edit.old_start], old_at[edit.old_end], new_at[edit.new_start], new_at[edit.new_end])
+        if parts and part.old_start - parts[-1].old_end <= 2 * _CONTEXT_CHARACTERS:
+            parts[-1] = parts[-1]._replace(old_end=part.old_end, new_end=part.new_end)
+        else:
+            parts.append(part)
+    return parts

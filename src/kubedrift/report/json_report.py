@@ -1,0 +1,71 @@
+"""The JSON report. Its keys are a contract: more may be added, and none renamed."""
+
+import json
+from typing import Any
+
+from kubedrift.objects import Source
+from kubedrift.plan.results import Change, ObjectResult, Plan
+from kubedrift.report.counts import count
+
+SCHEMA_VERSION = 1
+
+
+def to_document(plan: Plan, *, show_kept: bool) -> dict[str, Any]:
+    return {
+        "schemaVersion": SCHEMA_VERSION,
+        "cluster": plan.cluster,
+        "summary": count(plan)._asdict(),
+        "notes": list(plan.notes),
+        "objects": [_object(item, show_kept) for item in plan.objects],
+    }
+
+
+def render_json(plan: Plan, *, show_kept: bool) -> str:
+    """The document in ASCII, one object a line: Python's encoder is several times slower when it indents."""
+    document = to_document(plan, show_kept=show_kept)
+    objects = ",".join(f"\n    {json.dumps(item)}" for item in document.pop("objects"))
+    head = "".join(f'  "{key}": {json.dumps(value)},\n' for key, value in document.items())
+    return f'{{\n{head}  "objects": [{objects}\n  ]\n}}\n'
+
+
+def _object(item: ObjectResult, show_kept: bool) -> dict[str, Any]:
+    return {
+        "apiVersion": item.api_version,
+        "kind": item.kind,
+        "namespace": item.namespace,
+        "name": item.name,
+        "source": _source(item.source),
+        "status": item.status,
+        "engine": item.engine,
+        "verified": item.verified,
+        "needsRecreate": item.needs_recreate,
+        "restartsPods": item.restarts_pods,
+        "error": item.error,
+        "notes": list(item.notes),
+        "changes": [_change(change) for change in item.changes],
+        "kept": [
+            {"path": kept.path, "reason": kept.reason, "manager": kept.manager}
+            for kept in item.kept
+            if show_kept or kept.reason == "unknown-manager"
+        ],
+    }
+
+
+def _change(change: Change) -> dict[str, Any]:
+    return {
+        "op": change.op,
+        "path": change.path,
+        **({} if change.op == "add" else {"live": change.live}),
+        **({} if change.op == "remove" else {"desired": change.desired}),
+        "cause": change.cause,
+        "manager": change.manager,
+        "time": change.time,
+        "source": _source(change.source),
+        "heldBy": change.held_by,
+        "immutable": change.immutable,
+        "masked": change.masked,
+    }
+
+
+def _source(source: Source | None) -> dict[str, Any] | None:
+    return None if source is None else {"file": source.file, "line": source.line}

@@ -1,0 +1,83 @@
+"""What goes to stderr with every output format: notes, errors, and the closing count."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from kubedrift.plan.results import ObjectResult, Plan
+from kubedrift.report.counts import Counts, count
+from kubedrift.report.terminal import Paint, escape
+from kubedrift.report.values import inline
+from kubedrift.report.wording import Names, place, plural
+
+_OBJECTS_NAMED = 5
+_PATHS_NAMED = 3
+
+
+def render_summary(plan: Plan, *, colour: bool) -> str:
+    paint, names = Paint(colour), Names(plan)
+    notes: defaultdict[str, list[ObjectResult]] = defaultdict(list)
+    errors: defaultdict[str, list[ObjectResult]] = defaultdict(list)
+    for item in plan.objects:
+        for note in dict.fromkeys(item.notes):
+            notes[note].append(item)
+        if item.error or item.status == "error":
+            errors[item.error or "could not be checked"].append(item)
+    note_label = paint("note:", "cyan")
+    # Errors come last, where a long report cannot scroll them away.
+    lines = [
+        *(f"{note_label} {escape(note)}" for note in dict.fromkeys(plan.notes)),
+        *_messages(note_label, notes, names),
+        *_unknown_managers(note_label, plan, names),
+        *_messages(paint("error:", "red"), errors, names),
+        _count_line(count(plan), paint),
+    ]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _messages(label: str, messages: dict[str, list[ObjectResult]], names: Names) -> Iterator[str]:
+    for message, items in messages.items():
+        if len(items) == 1:
+            item = items[0]
+            has_place = item.source is not None and message.startswith(f"{item.source.file}:")
+            yield f"{label} " + _joined("" if has_place else place(item), names(item), escape(message))
+        else:
+            yield f"{label} {plural(len(items), 'object')}: {escape(message)}"
+            yield from _some([_joined(place(item), names(item)) for item in items], _OBJECTS_NAMED)
+
+
+def _unknown_managers(label: str, plan: Plan, names: Names) -> Iterator[str]:
+    fields: defaultdict[str, list[str]] = defaultdict(list)
+    for item in plan.objects:
+        for kept in item.kept:
+            if kept.reason == "unknown-manager":
+                fields[kept.manager or ""].append(_joined(names(item), escape(kept.path)))
+    for manager, paths in fields.items():
+        yield f"{label} kept {plural(len(paths), 'field')} of the unknown manager {inline(manager)}"
+        yield from _some(paths, _PATHS_NAMED)
+        yield f"  to classify it, add to .kubedrift.yaml:  managers: {{{inline(manager)}: person}}"
+    if fields:
+        yield "  the classes are person, deploy and controller; --strict reports such fields as changes"
+
+
+def _some(entries: list[str], most: int) -> Iterator[str]:
+    named = entries if len(entries) <= most + 1 else entries[:most]
+    yield from (f"    {entry}" for entry in named if entry)
+    if len(named) < len(entries):
+        yield f"    and {len(entries) - len(named)} more (-o json lists all)"
+
+
+def _joined(*parts: str) -> str:
+    return ": ".join(part for part in parts if part)
+
+
+def _count_line(counts: Counts, paint: Paint) -> str:
+    drifted = f" ({counts.drifted} drifted)" if counts.drifted else ""
+    parts = [
+        (counts.changed, paint(f"{counts.changed} changed{drifted}", "yellow")),
+        (counts.create, paint(f"{counts.create} to create", "green")),
+        (counts.prune, paint(f"{counts.prune} to prune", "red")),
+        (counts.error, paint(f"{counts.error} could not be checked", "red")),
+        (counts.unchanged, f"{counts.unchanged} in sync"),
+    ]
+    line = _joined(plural(counts.objects, "object"), ", ".join(text for number, text in parts if number))
+    return f"{line}; {paint(f'{counts.unverified} unverified', 'yellow')}" if counts.unverified else line

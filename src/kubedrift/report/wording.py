@@ -1,0 +1,45 @@
+"""Names, ages and numbers, worded the same way in every report for people."""
+
+from collections import Counter
+from datetime import UTC, datetime
+
+from kubedrift.objects import Identity, group_of
+from kubedrift.plan.results import ObjectResult, Plan
+from kubedrift.report.terminal import escape
+
+# The unit, its seconds, and the least number that is worth saying in it.
+_AGES = (("y", 365 * 86400, 2), ("d", 86400, 2), ("h", 3600, 1), ("min", 60, 1))
+
+
+class Names:
+    """Names a plan's objects, with the API group only where two groups share a kind."""
+
+    def __init__(self, plan: Plan) -> None:
+        kinds = Counter(kind for kind, _ in {(item.kind, group_of(item.api_version)) for item in plan.objects})
+        self._shared_kinds = {kind for kind, groups in kinds.items() if groups > 1}
+
+    def __call__(self, item: ObjectResult) -> str:
+        group = group_of(item.api_version)
+        kind = f"{item.kind}.{group}" if group and item.kind in self._shared_kinds else item.kind
+        return escape(str(Identity(group, kind, item.namespace or "", item.name))).strip()
+
+
+def place(item: ObjectResult) -> str:
+    return escape(str(item.source)) if item.source else ""
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def age(time: str, now: datetime) -> str:
+    try:
+        then = datetime.fromisoformat(time)
+    except ValueError:
+        return escape(time)
+    seconds = int(now.timestamp() - then.replace(tzinfo=then.tzinfo or UTC).timestamp())
+    for unit, length, least in _AGES:
+        if seconds >= least * length:
+            return f"{seconds // length} {unit} ago"
+    # Clocks differ a little, but a time well in the future has no age.
+    return "just now" if seconds > -60 else escape(time)
