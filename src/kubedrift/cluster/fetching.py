@@ -1,0 +1,140 @@
+"""Reads objects by GET or by paged LIST, whichever costs less."""
+
+from collections import deque
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from kubedrift.cluster.client import Client
+from kubedrift.cluster.errors import ApiError
+from kubedrift.cluster.interface import Resource
+from kubedrift.cluster.replies import unexpected
+from kubedrift.cluster.urls import collection_path, object_path
+from kubedrift.objects import Object, dig
+
+PAGE_SIZE = 500
+_FEW = 4
+_LISTED_PER_GET = 8  # About this many objects can be listed for the cost of one GET.
+_GET_THREADS = 8
+_RESTARTS = 3
+
+Fetched = tuple[str, Object | Exception | None]
+
+
+class _Page(NamedTuple):
+    items: list[Object]
+    is_last: bool
+    remaining: int | None  # The server does not always count.
+
+
+def get(client: Client, resource: Resource, namespace: str, name: str) -> Object | None:
+    path = object_path(resource, namespace, name)
+    try:
+        body = client.request("GET", path)
+    except ApiError as error:
+        if error.says_absent(name):
+            return None
+        raise
+    if dig(body, "metadata", "name") != name:
+        raise unexpected(path, "the object that was asked for")
+    return body
+
+
+def get_many(client: Client, resource: Resource, namespace: str, names: Collection[str]) -> Iterator[Fetched]:
+    wanted = dict.fromkeys(names)
+    listable = (not resource.verbs or "list" in resource.verbs) and (namespace or not resource.namespaced)
+    if len(wanted) > _FEW and listable:
+        yield from _take_from_list(client, resource, namespace, wanted)
+    yield from _get_each(client, resource, namespace, list(wanted))
+
+
+def list_objects(client: Client, resource: Resource, namespace: str, selector: str) -> Iterator[Object]:
+    seen = set()
+    for page in _pages(client, resource, namespace, selector, PAGE_SIZE):
+        for item in page.items:
+            key = (item["metadata"].get("namespace"), item["metadata"]["name"])
+            if key not in seen:
+                seen.add(key)
+                yield item
+
+
+def _take_from_list(client: Client, resource: Resource, namespace: str, wanted: dict[str, None]) -> Iterator[Fetched]:
+    """Removes from `wanted` each name that it answers, and stops where GETs would be cheaper."""
+    listed = 0
+    try:
+        for page in _pages(client, resource, namespace, "", min(2 * len(wanted) + 10, PAGE_SIZE)):
+            listed += len(page.items)
+            for item in page.items:
+                if (name := item["metadata"]["name"]) in wanted:
+                    del wanted[name]
+                    yield name, item
+            if page.is_last:
+                break
+            # With no count, guess that as much is to come as has gone by.
+            if not wanted or (page.remaining or listed) > _LISTED_PER_GET * len(wanted):
+                return
+    except ApiError:
+        return  # Listing is forbidden or broken. GETs give each object its own answer.
+    for name in list(wanted):
+        try:
+            object_path(resource, namespace, name)
+        except ApiError:
+            continue  # No object can have this name, which its GET will say.
+        del wanted[name]
+        yield name, None
+
+
+def _get_each(client: Client, resource: Resource, namespace: str, names: list[str]) -> Iterator[Fetched]:
+    def fetch(name: str) -> Fetched:
+        try:
+            return name, get(client, resource, namespace, name)
+        except ApiError as error:
+            return name, error
+
+    if len(names) <= _FEW:
+        yield from map(fetch, names)
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    # Each thread needs a connection of its own, and a handshake costs several GETs.
+    threads = min(len(names) // _FEW + 1, _GET_THREADS)
+    with ThreadPoolExecutor(threads) as pool:
+        running: deque[Future[Fetched]] = deque()
+        for name in names:
+            running.append(pool.submit(fetch, name))
+            if len(running) >= 2 * threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+def _pages(client: Client, resource: Resource, namespace: str, selector: str, first_size: int) -> Iterator[_Page]:
+    """Starts again if the continue token expires, so an object can come twice."""
+    path = collection_path(resource, namespace)
+    size, token, restarts = first_size, "", 0
+    while True:
+        query = {"limit": str(size), "labelSelector": selector, "continue": token}
+        try:
+            reply = client.request("GET", path, query={key: value for key, value in query.items() if value})
+        except ApiError as error:
+            if error.code != 410 or not token or restarts == _RESTARTS:
+                raise
+            token, restarts = "", restarts + 1
+            continue
+        items = _items(reply, resource, path)
+        size, previous, token = PAGE_SIZE, token, dig(reply, "metadata", "continue") or ""
+        if token and token == previous:
+            raise unexpected(path, "the next page")
+        yield _Page(items, not token, dig(reply, "metadata", "remainingItemCount"))
+        if not token:
+            return
+        items.clear()  # Or this page would stay in memory while the next is decoded.
+
+
+def _items(reply: Object, resource: Resource, path: str) -> list[Object]:
+    items = reply.get("items") or []
+    is_list = "items" in reply and "metadata" in reply and isinstance(items, list)
+    if not is_list or not all(dig(item, "metadata", "name") for item in items):
+        raise unexpected(path, "a list of objects")
+    for item in items:  # The items of a built-in kind's list come without these.
+        item["apiVersion"], item["kind"] = resource.api_version, resource.kind
+    return items

@@ -1,0 +1,119 @@
+"""Finds, reads and merges kubeconfig files."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from kubedrift.cluster.connection import Connection
+from kubedrift.cluster.errors import KubeconfigError
+from kubedrift.objects import Object
+from kubedrift.yamlio.reader import read_one
+
+_TYPE_NAMES = {str: "a string", bool: "true or false", list: "a list", dict: "a map"}
+
+
+class Entry(NamedTuple):
+    """One cluster, user or context. `label` names it in errors, and paths in it start from `folder`."""
+
+    label: str
+    fields: Object
+    folder: Path = Path()
+
+    def error(self, problem: str) -> KubeconfigError:
+        return KubeconfigError(f"{self.label}: {problem}")
+
+    def checked(self, supported: Mapping[str, type]) -> Object:
+        """The fields that are set. An unknown one could change who we are, so it is refused."""
+        fields = {key: value for key, value in self.fields.items() if value not in (None, "", [], {})}
+        for key, value in fields.items():
+            if key not in supported:
+                # A lost colon turns a credential into a key, so only what looks like a field name is quoted.
+                shown = key if re.fullmatch(r"[A-Za-z_-]{1,30}", key) else "one of its fields"
+                raise self.error(f"{shown} is not supported")
+            if not isinstance(value, supported[key]):
+                raise self.error(f"{key} must be {_TYPE_NAMES[supported[key]]}")
+        return fields
+
+    def strings(self, key: str, values: Any) -> list[str]:
+        if not isinstance(values, list) or not all(isinstance(value, str) for value in values):
+            raise self.error(f"{key} must be a list of strings")
+        return values
+
+
+class Kubeconfig(NamedTuple):
+    current_context: str
+    entries: dict[str, dict[str, Entry]]  # By `cluster`, `user` or `context`, then by name.
+
+    def entry(self, section: str, name: str | None) -> Entry:
+        if not name:
+            return Entry(f"the {section} settings", {})
+        if name not in self.entries[section]:
+            known = ", ".join(sorted(self.entries[section])) or "none"
+            raise KubeconfigError(f'the kubeconfig has no {section} "{name}" (it has: {known})')
+        return self.entries[section][name]
+
+
+def load_kubeconfig(connection: Connection) -> Kubeconfig:
+    """As in kubectl, the first file to define a name gives the whole entry."""
+    current = ""
+    entries: dict[str, dict[str, Entry]] = {"cluster": {}, "user": {}, "context": {}}
+    for path in _files(connection):
+        document = _read(path, required=bool(connection.kubeconfig))
+        chosen = document.get("current-context") or ""
+        if not isinstance(chosen, str):
+            raise KubeconfigError(f"{path}: current-context must be a string")
+        current = current or chosen
+        for section in entries:
+            entries[section] = _section(document, section, path) | entries[section]
+    return Kubeconfig(current, entries)
+
+
+def context_names(connection: Connection) -> list[str]:
+    return sorted(load_kubeconfig(connection).entries["context"])
+
+
+def kube_home() -> Path:
+    # Unlike Path.home(), this does not raise for a user with no home, as in some containers.
+    return Path(os.path.expanduser("~"), ".kube")  # noqa: PTH111
+
+
+def _files(connection: Connection) -> list[Path]:
+    if connection.kubeconfig:
+        return [Path(connection.kubeconfig)]
+    if listed := os.environ.get("KUBECONFIG"):
+        return [Path(name) for name in dict.fromkeys(listed.split(os.pathsep)) if name]
+    return [kube_home() / "config"]
+
+
+def _read(path: Path, *, required: bool) -> Object:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        if isinstance(error, FileNotFoundError) and not required:
+            return {}
+        raise KubeconfigError(f"cannot read the kubeconfig {path}: {error.strerror}") from None
+    document = read_one(data, str(path)).value
+    if document is None:
+        return {}
+    if not isinstance(document, dict) or document.get("kind") not in (None, "", "Config"):
+        raise KubeconfigError(f"{path} is not a kubeconfig")
+    return document
+
+
+def _section(document: Object, section: str, path: Path) -> dict[str, Entry]:
+    items = document.get(f"{section}s") or []
+    if not isinstance(items, list):
+        raise KubeconfigError(f"{path}: {section}s must be a list")
+    entries = {}
+    for item in items:
+        if not isinstance(item, dict) or not isinstance(name := item.get("name") or "", str):
+            raise KubeconfigError(f"{path}: each of the {section}s needs a name that is a string")
+        entry = Entry(f'{path}: {section} "{name}"', item.get(section) or {}, path.absolute().parent)
+        if name in entries:
+            raise entry.error("defined twice")
+        if not isinstance(entry.fields, dict):
+            raise entry.error(f"{section} must be a map")
+        entries[name] = entry
+    return entries

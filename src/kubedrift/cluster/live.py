@@ -1,0 +1,146 @@
+"""A running cluster: everything that a plan reads, and the writes that carry one out."""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import Any, Literal, NamedTuple, Self
+
+from kubedrift.cluster import fetching
+from kubedrift.cluster.cache import DiskCache
+from kubedrift.cluster.client import Client
+from kubedrift.cluster.connection import Connection
+from kubedrift.cluster.discovery import Discovery
+from kubedrift.cluster.endpoint import resolve
+from kubedrift.cluster.errors import ApiError
+from kubedrift.cluster.interface import Catalogue, Resource
+from kubedrift.cluster.once import Once
+from kubedrift.cluster.openapi import OpenApi
+from kubedrift.cluster.replies import unexpected
+from kubedrift.cluster.urls import collection_path, object_path
+from kubedrift.compare.schema import Schema
+from kubedrift.objects import Object, dig
+
+_PATCH_TYPES = {"json": "application/json-patch+json", "merge": "application/merge-patch+json"}
+
+
+class WriteOptions(NamedTuple):
+    dry_run: bool
+    field_manager: str = "kubedrift"
+    field_validation: str = "Strict"
+
+
+class Written(NamedTuple):
+    body: Object
+    warnings: list[str]
+
+
+class LiveCluster:
+    """An interface.Reader. Safe to call from many threads."""
+
+    def __init__(self, connection: Connection) -> None:
+        endpoint = resolve(connection)
+        self.server = endpoint.server
+        self.context = endpoint.context  # Empty where no kubeconfig context is used.
+        self.name = endpoint.server if connection.server or connection.cluster else self.context or self.server
+        self.default_namespace = endpoint.namespace
+        self.client = Client(endpoint, connection.request_timeout)
+        self._cache = DiskCache(connection.cache_dir, endpoint.server)
+        self.refresh()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.client.close()
+
+    def refresh(self) -> None:
+        """Forgets the kinds, schemas, misses and failures held in memory, as is needed after a CRD changes."""
+        self._once = Once()
+        self._openapi = OpenApi(self.client, self._cache)
+        self._discovery = Discovery(self.client, self._cache, self._openapi)
+
+    def minor_version(self) -> int | None:
+        return self._once.get("version", self._fetch_minor_version)
+
+    def resource(self, api_version: str, kind: str) -> Resource | None:
+        return self._discovery.resource(api_version, kind)
+
+    def catalogue(self) -> Catalogue:
+        return self._discovery.catalogue()
+
+    def schema(self, resource: Resource) -> Schema | None:
+        return self._openapi.schema(resource)
+
+    def get(self, resource: Resource, namespace: str, name: str) -> Object | None:
+        return fetching.get(self.client, resource, namespace, name)
+
+    def get_many(self, resource: Resource, namespace: str, names: Collection[str]) -> Iterator[fetching.Fetched]:
+        return fetching.get_many(self.client, resource, namespace, names)
+
+    def list(self, resource: Resource, namespace: str, selector: str = "") -> Iterator[Object]:
+        return fetching.list_objects(self.client, resource, namespace, selector)
+
+    def create(self, resource: Resource, namespace: str, body: Object, options: WriteOptions) -> Written:
+        return self._write("POST", collection_path(resource, namespace), body, options)
+
+    def update(self, resource: Resource, namespace: str, body: Object, options: WriteOptions) -> Written:
+        return self._write("PUT", object_path(resource, namespace, body["metadata"]["name"]), body, options)
+
+    def patch(
+        self,
+        resource: Resource,
+        namespace: str,
+        name: str,
+        patch: Any,
+        options: WriteOptions,
+        *,
+        patch_type: Literal["json", "merge"] = "json",
+    ) -> Written:
+        return self._write("PATCH", object_path(resource, namespace, name), patch, options, _PATCH_TYPES[patch_type])
+
+    def delete(
+        self,
+        resource: Resource,
+        namespace: str,
+        name: str,
+        *,
+        uid: str,
+        resource_version: str | None = None,
+        propagation: str = "Background",
+        dry_run: bool,
+    ) -> Written:
+        """Deletes the object only if it still has this UID. The body is a Status, or the object while it lingers."""
+        options = {
+            "apiVersion": "v1",
+            "kind": "DeleteOptions",
+            "preconditions": {"uid": uid, "resourceVersion": resource_version},
+            "propagationPolicy": propagation,
+            "dryRun": ["All"] if dry_run else [],
+        }
+        return Written(*self.client.exchange("DELETE", object_path(resource, namespace, name), body=options))
+
+    def _write(
+        self, method: str, path: str, body: Any, options: WriteOptions, content_type: str = "application/json"
+    ) -> Written:
+        query = {"fieldManager": options.field_manager, "fieldValidation": options.field_validation}
+        if options.dry_run:
+            query["dryRun"] = "All"
+        reply = self.client.exchange(method, path, query=query, body=body, content_type=content_type)
+        if not dig(reply.body, "metadata", "name"):
+            raise unexpected(path, "the object that was written")
+        return Written(*reply)
+
+    def _fetch_minor_version(self) -> int | None:
+        try:
+            version = self.client.request("GET", "/version")
+        except ApiError:
+            return None
+        match = re.match(r"\d+", str(version.get("minor")))  # Managed clusters say "34+".
+        return int(match[0]) if match else None
+
+
+def connect(connection: Connection) -> LiveCluster:
+    """Reads the kubeconfig. Nothing is sent, and no plugin is run, until the first request."""
+    return LiveCluster(connection)

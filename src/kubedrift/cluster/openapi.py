@@ -1,0 +1,80 @@
+"""The server's OpenAPI v3 documents, fetched one API version at a time."""
+
+import re
+
+from kubedrift.cluster.cache import DiskCache
+from kubedrift.cluster.client import Client
+from kubedrift.cluster.errors import ApiError
+from kubedrift.cluster.interface import Resource
+from kubedrift.cluster.once import Once
+from kubedrift.cluster.replies import unexpected
+from kubedrift.cluster.urls import version_path
+from kubedrift.compare.schema import Schema, compact
+from kubedrift.objects import Object, dig
+
+_ROOT = "/openapi/v3"
+
+
+class OpenApi:
+    def __init__(self, client: Client, cache: DiskCache) -> None:
+        self._client = client
+        self._cache = cache
+        self._once = Once()
+
+    def hash_of(self, api_version: str) -> str | None:
+        """Changes whenever the API version's kinds do. None means that nothing may be cached."""
+        try:
+            index = self._once.get("index", self._fetch_index)
+        except ApiError:
+            return None
+        url = dig(index, "paths", version_path(api_version)[1:], "serverRelativeURL")
+        match = re.search(r"[?&]hash=(\w+)", str(url))
+        return match[1] if match else None
+
+    def schema(self, resource: Resource) -> Schema | None:
+        return self._once.get(("schema", resource.api_version, resource.kind), lambda: self._schema(resource))
+
+    def _schema(self, resource: Resource) -> Schema | None:
+        document = self._once.get(("document", resource.api_version), lambda: self._document(resource.api_version))
+        name = document["kinds"].get(resource.kind)
+        return Schema({"$ref": name}, document["definitions"]) if name else None
+
+    def _fetch_index(self) -> Object:
+        return self._client.request("GET", _ROOT)
+
+    def _document(self, api_version: str) -> Object:
+        name, version = f"schemas/{api_version}", self.hash_of(api_version)
+        if version is None:
+            return self._fetch_unlisted(api_version)
+        document: Object | None = self._cache.load(name, version)
+        if document is None:
+            try:
+                document = self._fetch(api_version, {"hash": version})
+            except ApiError as error:
+                if error.code != 301:
+                    raise
+                return self._fetch(api_version, {})  # The document changed after the index was read.
+            self._cache.store(name, version, document)
+        return document
+
+    def _fetch_unlisted(self, api_version: str) -> Object:
+        try:
+            return self._fetch(api_version, {})
+        except ApiError as error:
+            if error.code != 404:
+                raise
+            return {"kinds": {}, "definitions": {}}
+
+    def _fetch(self, api_version: str, query: dict[str, str]) -> Object:
+        path = _ROOT + version_path(api_version)
+        document = self._client.request("GET", path, query=query)
+        if "openapi" not in document:
+            raise unexpected(path, "an OpenAPI document")
+        definitions = {name: compact(node) for name, node in (dig(document, "components", "schemas") or {}).items()}
+        kinds = {
+            served["kind"]: name
+            for name, node in definitions.items()
+            for served in node.get("x-kubernetes-group-version-kind", ())
+            if f"{served.get('group', '')}/{served['version']}".lstrip("/") == api_version
+        }
+        return {"kinds": kinds, "definitions": definitions}
