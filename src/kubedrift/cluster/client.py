@@ -41,9 +41,7 @@ class Client:
             self._headers["Accept-Encoding"] = "gzip"
         for name, value in endpoint.impersonation:
             self._headers.add(name, value.encode().decode("latin-1"))  # http.client writes Latin-1.
-        # Unlocked: a lost update only changes how soon we give up.
-        self._has_answered = False
-        self._failure_streak = 0
+        self._failure_streak = 0  # Unlocked: a lost update only changes how soon we give up.
 
     def request(
         self,
@@ -122,7 +120,6 @@ class Client:
             _log.debug("%s %s: %s", method, target, silence)
             raise
         _log.debug("%s %s: %d in %.0f ms", method, target, response.status, (time.monotonic() - start) * 1000)
-        self._has_answered = True
         return response
 
     def _login_problem(self, credential: Credential) -> str:
@@ -144,7 +141,8 @@ class Client:
         self._failure_streak += 1
         if not harmless and failure.how != "unsent":
             return ApiError(0, "", f"{request}: {failure}; the write may or may not have been carried out")
-        if failure.how == "unsent" or not self._has_answered or self._failure_streak > _HOPELESS_STREAK:
+        gone_silent = failure.how == "slow" and self._failure_streak > _HOPELESS_STREAK
+        if failure.how == "unsent" or gone_silent or not self._transport.has_answered:
             return Unreachable(f"cannot reach {self._endpoint.server}: {failure}")
         return ApiError(0, "", f"{request}: {failure}")
 

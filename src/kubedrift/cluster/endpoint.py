@@ -31,7 +31,6 @@ _REPLACES = {
     "insecure-skip-tls-verify": ("certificate-authority", "certificate-authority-data"),
     "client-certificate": ("client-certificate-data",),
     "client-key": ("client-key-data",),
-    "token": ("tokenFile",),
 }
 
 
@@ -56,7 +55,7 @@ def resolve(connection: Connection) -> Endpoint:
     cluster = config.entry("cluster", connection.cluster or context.get("cluster"))
     user = config.entry("user", connection.user or context.get("user"))
     if not (cluster.fields or user.fields or connection.server) and _in_pod():
-        cluster, user = _service_account()
+        cluster, user = _service_account(has_token=bool(connection.token))
     cluster = _with_cluster_flags(cluster, connection)
     user = _with_user_flags(user, connection)
     server = _server_url(cluster, user)
@@ -121,13 +120,15 @@ def _in_pod() -> bool:
     return bool(has_address) and os.path.isfile(SERVICE_ACCOUNT / "token")  # noqa: PTH113 (never raises)
 
 
-def _service_account() -> tuple[Entry, Entry]:
+def _service_account(*, has_token: bool) -> tuple[Entry, Entry]:
     host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ["KUBERNETES_SERVICE_PORT"]
     cluster = {"server": f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"}
     if (SERVICE_ACCOUNT / "ca.crt").exists():
         cluster["certificate-authority"] = "ca.crt"
     label = "the pod's service account"
-    return Entry(label, cluster, SERVICE_ACCOUNT), Entry(label, {"tokenFile": "token"}, SERVICE_ACCOUNT)
+    return Entry(label, cluster, SERVICE_ACCOUNT), Entry(
+        label, {} if has_token else {"tokenFile": "token"}, SERVICE_ACCOUNT
+    )
 
 
 def _pod_namespace() -> str | None:

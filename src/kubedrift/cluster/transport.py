@@ -50,6 +50,7 @@ class Transport:
         self.compresses = endpoint.compress and (self._proxy is not None or not is_loopback(url.hostname or ""))
         self._pools: dict[bytes | None, urllib3.HTTPConnectionPool] = {}  # By client certificate.
         self._lock = threading.Lock()
+        self.has_answered = False  # Some reply has at least begun.
 
     def send(
         self, method: str, target: str, headers: urllib3.HTTPHeaderDict, body: bytes | None, credential: Credential
@@ -67,6 +68,7 @@ class Transport:
                 preload_content=False,
                 timeout=urllib3.Timeout(connect=min(_CONNECT_SECONDS, self._timeout), read=self._timeout),
             )
+            self.has_answered = True
             return Response(response.status, response.headers, self._read(response, deadline))
         except exceptions.HTTPError as error:
             raise self._explained(error) from None
@@ -109,7 +111,7 @@ class Transport:
             words = words or ("no connection" if isinstance(error, exceptions.NewConnectionError) else "timed out")
             return NoReply("unsent", f"{words} (through the proxy {self._proxy.hostname})" if self._proxy else words)
         if isinstance(error, exceptions.ReadTimeoutError):
-            return NoReply("slow", f"no whole reply within {self._timeout:g} s")
+            return NoReply("slow", "timed out waiting for a reply")
         return NoReply("cut", "the connection broke before a whole reply came")
 
     def _pool(self, credential: Credential) -> urllib3.HTTPConnectionPool:
