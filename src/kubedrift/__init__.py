@@ -1,3 +1,28 @@
-"""Every real difference between Kubernetes manifests and a cluster, and nothing else."""
+"""Every real difference between Kubernetes manifests and a cluster, and nothing else.
 
-__version__ = "0.1.0"
+The names in `__all__` are the whole public API. Every module of this package is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from kubedrift.version import __version__ as __version__
+
+if TYPE_CHECKING:
+    from kubedrift.api import diff
+    from kubedrift.cluster.connection import Connection
+    from kubedrift.errors import KubedriftError
+    from kubedrift.objects import Source
+    from kubedrift.plan.results import Change, Kept, ObjectResult, Plan
+
+__all__ = ["Change", "Connection", "Kept", "KubedriftError", "ObjectResult", "Plan", "Source", "diff"]
+
+_HOMES = {"diff": "api", "Connection": "cluster.connection", "KubedriftError": "errors", "Source": "objects"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        """Imports on first use, so that a command loads only what it needs."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'plan.results')}"), name)

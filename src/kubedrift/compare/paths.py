@@ -3,9 +3,11 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from kubedrift.compare.schema import Schema
+from kubedrift.compare.values import ABSENT
 
 _PLAIN_FIELD = re.compile(r"[A-Za-z0-9_-]+")
 _PLAIN_KEY_VALUE = re.compile(r'[^\s,\[\]"*\\\x00-\x1f\x7f-\x9f]+')
@@ -65,27 +67,47 @@ def _format_key_value(value: str) -> str:
     return value if _PLAIN_KEY_VALUE.fullmatch(value) else json.dumps(value, ensure_ascii=False)
 
 
-def positions(value: Any, path: Path, schema: Schema) -> tuple[str | int, ...]:
-    """As much of `path` as exists in `value`, with each keyed item named by its index."""
-    found: list[str | int] = []
-    for step in path:
-        if isinstance(step, str):
-            if not isinstance(value, dict) or step not in value:
-                break
-            value, schema = value[step], schema.child(step)
-            found.append(step)
-            continue
-        if not isinstance(value, list):
-            break
-        names: list[Key] | range = item_keys(value, schema) if isinstance(step, Key) else range(len(value))
-        index = next((index for index, name in enumerate(names) if name == step), None)
-        if index is None:
-            break
-        value, schema = value[index], schema.items
-        found.append(index)
-    return tuple(found)
+class Navigator:
+    """Follows paths into one value. It keys each list once, however many paths lead through it."""
+
+    def __init__(self, root: Any, schema: Schema) -> None:
+        self._root, self._schema = root, schema
+        self._indexes: dict[int, dict[Key, int]] = {}
+
+    def walk(self, path: Path) -> Iterator[tuple[str | int, Any]]:
+        """The field name or index and the value at each step, for as much of `path` as exists."""
+        value, schema = self._root, self._schema
+        for step in path:
+            position: str | int | None
+            if isinstance(step, str):
+                position = step if isinstance(value, dict) and step in value else None
+                schema = schema.child(step)
+            else:
+                position = self._index(value, step, schema) if isinstance(value, list) else None
+                schema = schema.items
+            if position is None:
+                return
+            value = value[position]
+            yield position, value
+
+    def get(self, path: Path) -> Any:
+        """The value at `path`, or ABSENT."""
+        values = [self._root, *(value for _, value in self.walk(path))]
+        return values[-1] if len(values) > len(path) else ABSENT
+
+    def _index(self, items: list[Any], step: int | Key, schema: Schema) -> int | None:
+        if isinstance(step, int):
+            return step if step < len(items) else None
+        if id(items) not in self._indexes:
+            self._indexes[id(items)] = {key: index for index, key in enumerate(item_keys(items, schema))}
+        return self._indexes[id(items)].get(step)
 
 
-def overlap(one: Path, other: Path) -> bool:
-    """Is either path at or below the other?"""
-    return one[: len(other)] == other[: len(one)]
+class PathSet:
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self._paths = set(paths)
+        self._ancestors = {path[:depth] for path in self._paths for depth in range(len(path))}
+
+    def overlaps(self, path: Path) -> bool:
+        """Is `path` at, above or below a member?"""
+        return path in self._ancestors or any(path[:depth] in self._paths for depth in range(len(path) + 1))

@@ -3,14 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from kubedrift.compare.changes import Op as Op
+from kubedrift.compare.kept_fields import KeptReason as KeptReason
 from kubedrift.objects import Object, Source
 
-Op = Literal["add", "remove", "replace", "reorder"]
 Cause = Literal["drift", "manifest", "unknown"]
 Status = Literal["unchanged", "changed", "create", "prune", "error"]
-KeptReason = Literal[
-    "stamp", "lifecycle", "allocation", "autoscaler", "controller", "unknown-manager", "admission", "partial", "ignored"
-]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,7 @@
+"""`python -m kubedrift`."""
+
+import sys
+
+from kubedrift.cli.main import main
+
+sys.exit(main())

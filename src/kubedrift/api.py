@@ -1,0 +1,42 @@
+"""The library's functions. Import them from `kubedrift`."""
+
+from collections.abc import Sequence
+from os import PathLike
+from typing import Literal
+
+from kubedrift.cluster.connection import Connection
+from kubedrift.plan.job import Job
+from kubedrift.plan.results import Plan
+
+
+def diff(
+    *files: str | PathLike[str],
+    recursive: bool = False,
+    selector: str | None = None,
+    connection: Connection | None = None,
+    config: str | PathLike[str] | None = None,
+    ignore: Sequence[str] = (),
+    engine: Literal["auto", "server", "local"] = "auto",
+    validate: Literal["strict", "warn", "ignore"] = "strict",
+    strict: bool = False,
+    show_secrets: bool = False,
+) -> Plan:
+    """Compares manifests with a cluster, as `kubedrift diff` does with the flags of the same names.
+
+    An object that cannot be checked is a result with the status `error`. KubedriftError is raised only where nothing
+    can be: the input is empty, the configuration is wrong, or the cluster cannot be reached.
+    """
+    job = Job(
+        files=files,
+        recursive=recursive,
+        selector=selector,
+        connection=connection or Connection(),
+        config=config,
+        ignore=[ignore] if isinstance(ignore, str) else ignore,
+        engine=engine,
+        validate=validate,
+        strict=strict,
+        show_secrets=show_secrets,
+    )
+    with job.open() as reader:
+        return job.draft(reader).plan

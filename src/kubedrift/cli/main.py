@@ -1,0 +1,85 @@
+"""The entry points: pick the command, run it, and turn every failure into one line and an exit status."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Callable, Sequence
+from importlib import import_module
+
+from kubedrift.errors import KubedriftError, describe_bug
+from kubedrift.report.terminal import escape
+from kubedrift.version import __version__
+
+COULD_NOT_CHECK = 2
+INTERRUPTED = 130
+
+# Each is a module of this package with `configure(parser)` and `run(args) -> exit status`.
+COMMANDS = {
+    "diff": "show how the cluster differs from the manifests",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    return guarded(lambda: _dispatch("kubedrift", arguments))
+
+
+def plugin_main(argv: Sequence[str] | None = None) -> int:
+    """`kubectl drift ARGS` is `kubedrift diff ARGS`, unless ARGS start with a command."""
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    if not arguments or arguments[0] not in (*COMMANDS, "--version"):
+        arguments.insert(0, "diff")
+    return guarded(lambda: _dispatch("kubectl drift", arguments))
+
+
+def build_parser(program: str, commands: Sequence[str] = tuple(COMMANDS)) -> argparse.ArgumentParser:
+    """Only `commands` get their flags, so that a run imports no other."""
+    parser = argparse.ArgumentParser(
+        prog=program,
+        description="Every real difference between Kubernetes manifests and a cluster, and nothing else.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"kubedrift {__version__}")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary, usage="%(prog)s [flags]", allow_abbrev=False)
+        if name in commands:
+            command = import_module(f"kubedrift.cli.{name}")
+            subparser.description = command.__doc__
+            subparser.set_defaults(run=command.run)
+            command.configure(subparser)
+    return parser
+
+
+def _dispatch(program: str, arguments: list[str]) -> int:
+    args = build_parser(program, arguments[:1]).parse_args(arguments)
+    return int(args.run(args))
+
+
+def guarded(run: Callable[[], int]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Manifests are UTF-8 whatever the locale says, and so are the reports about them.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        status = run()
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return _fail("interrupted", INTERRUPTED)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit would fail too.
+        return COULD_NOT_CHECK
+    except KubedriftError as error:
+        return _fail(str(error))
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or describe_bug(error))
+    except Exception as error:
+        # Python's own status for a crash is 1, which would read as "differences found".
+        return _fail(describe_bug(error))
+    return status
+
+
+def _fail(message: str, status: int = COULD_NOT_CHECK) -> int:
+    print(f"error: {escape(message)}", file=sys.stderr)
+    return status

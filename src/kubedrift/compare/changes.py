@@ -1,0 +1,161 @@
+"""The structural comparison of a live object with a settled target."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, NamedTuple
+
+from kubedrift.compare.lists import by_key, order_matters, steps_of
+from kubedrift.compare.paths import Key, Path, Step
+from kubedrift.compare.quantity import same_quantity
+from kubedrift.compare.schema import UNKNOWN, Schema
+from kubedrift.compare.values import ABSENT, canonical, in_live_order, same, weave
+from kubedrift.knowledge.bookkeeping import NESTED_FIELDS
+from kubedrift.objects import Object
+
+Op = Literal["add", "remove", "replace", "reorder"]
+
+
+class Difference(NamedTuple):
+    """Read from live to desired. An index is the live one, except at the end of an `add`."""
+
+    op: Op
+    path: Path
+    live: Any
+    desired: Any
+    origin: Path  # The outermost map or list that comes or goes with it; else its own path.
+
+
+class Comparison(NamedTuple):
+    differences: list[Difference]
+    left: list[Difference]  # Those that `leave` chose. They are not in `differences`.
+    merged: Object  # The live object with `differences` made to it, and no others.
+
+
+def compare(
+    live: Object, desired: Object, schema: Schema, leave: Callable[[Difference], bool] = lambda _: False
+) -> Comparison:
+    walker = _Walker(leave)
+    merged = walker.walk(live, desired, _Place((), schema, UNKNOWN, None))
+    return Comparison(walker.differences, walker.left, merged)
+
+
+class _Place(NamedTuple):
+    path: Path
+    schema: Schema
+    parent: Schema
+    origin: Path | None
+
+    def into(self, step: Step) -> "_Place":
+        schema = self.schema.child(step) if isinstance(step, str) else self.schema.items
+        return _Place((*self.path, step), schema, self.schema, self.origin)
+
+
+class _Walker:
+    """Each method records the differences at its place, and returns the merged value there."""
+
+    def __init__(self, leave: Callable[[Difference], bool]) -> None:
+        self._leave = leave
+        self.differences: list[Difference] = []
+        self.left: list[Difference] = []
+
+    def walk(self, live: Any, desired: Any, place: _Place) -> Any:
+        if same(live, desired):
+            return live
+        if live is ABSENT or desired is ABSENT:
+            return self._one_sided(live, desired, place)
+        if isinstance(live, dict) and isinstance(desired, dict):
+            return self._map(live, desired, place)
+        if isinstance(live, list) and isinstance(desired, list):
+            walk = self._atomic_list if place.schema.list_type == "atomic" else self._keyed_list
+            return walk(live, desired, place)
+        if place.schema.type == "quantity" and same_quantity(live, desired):
+            return live
+        return self._leaf(live, desired, place)
+
+    def _leaf(self, live: Any, desired: Any, place: _Place) -> Any:
+        op: Op = "add" if live is ABSENT else "remove" if desired is ABSENT else "replace"
+        return desired if self._record(op, live, desired, place) else live
+
+    def _record(self, op: Op, live: Any, desired: Any, place: _Place) -> bool:
+        """Is the difference to be made?"""
+        difference = Difference(op, place.path, live, desired, place.origin or place.path)
+        leave = self._leave(difference)
+        (self.left if leave else self.differences).append(difference)
+        return not leave
+
+    def _one_sided(self, live: Any, desired: Any, place: _Place) -> Any:
+        """A change sits at the entry or keyed item, also where the whole map or list comes or goes."""
+        value = desired if live is ABSENT else live
+        inner = place._replace(origin=place.origin or place.path)
+        if value and isinstance(value, dict):
+            return self._map(*(({}, value) if live is ABSENT else (value, {})), inner) or ABSENT
+        if value and isinstance(value, list) and place.schema.keys:
+            return self._keyed_list(*(([], value) if live is ABSENT else (value, [])), inner) or ABSENT
+        return self._leaf(live, desired, place)
+
+    def _map(self, live: Object, desired: Object, place: _Place) -> Object:
+        merged = {}
+        for name in sorted(live.keys() | desired.keys()):
+            value = desired.get(name, ABSENT)
+            if (place.schema.name, name) not in NESTED_FIELDS:
+                value = self.walk(live.get(name, ABSENT), value, place.into(name))
+            elif live.get(name, ABSENT) is None:
+                value = None
+            if value is not ABSENT:
+                merged[name] = value
+        return merged
+
+    def _item(self, live: Any, desired: Any, place: _Place) -> Any:
+        return (self._leaf if live is ABSENT or desired is ABSENT else self.walk)(live, desired, place)
+
+    def _keyed_list(self, live: list[Any], desired: list[Any], place: _Place) -> list[Any]:
+        live_items, desired_items = by_key(live, place.schema), by_key(desired, place.schema)
+        steps = steps_of(desired_items, place.schema) | steps_of(live_items, place.schema)
+        merged = {}
+        for key in weave(desired_items, live_items, list(live_items)):
+            item = self._item(live_items.get(key, ABSENT), desired_items.get(key, ABSENT), place.into(steps[key]))
+            if item is not ABSENT:
+                merged[key] = item
+        if order_matters(place.parent, place.path[-1]):
+            before = [key for key in live_items if key in desired_items]
+            after = [key for key in desired_items if key in live_items]
+            if before == after or self._record("reorder", _names(before), _names(after), place):
+                return list(merged.values())
+        return in_live_order(merged, list(live_items))
+
+    def _atomic_list(self, live: list[Any], desired: list[Any], place: _Place) -> list[Any]:
+        before, after = [canonical(item) for item in live], [canonical(item) for item in desired]
+        if Counter(before) == Counter(after):
+            return desired if self._record("reorder", live, desired, place) else live
+        items = (
+            self._item(
+                ABSENT if old is None else live[old],
+                ABSENT if new is None else desired[new],
+                place.into((new if old is None else old) or 0),
+            )
+            for old, new in _align(before, after)
+        )
+        return [item for item in items if item is not ABSENT]
+
+
+def _names(keys: list[Key]) -> list[str]:
+    return [",".join(value for _, value in key.pairs) for key in keys]
+
+
+def _align(before: list[str], after: list[str]) -> Iterator[tuple[int | None, int | None]]:
+    """Pairs of indexes, in order, with None beside an item that only one side has."""
+    from difflib import SequenceMatcher
+
+    shortest = min(len(before), len(after))
+    head = next((i for i in range(shortest) if before[i] != after[i]), shortest)
+    tail = next((i for i in range(shortest - head) if before[-1 - i] != after[-1 - i]), shortest - head)
+    yield from ((index, index) for index in range(head))
+    matcher = SequenceMatcher(None, before[head : len(before) - tail], after[head : len(after) - tail])
+    for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        old, new = range(head + old_start, head + old_end), range(head + new_start, head + new_end)
+        if len(old) == len(new):
+            yield from zip(old, new, strict=True)
+        else:
+            yield from ((index, None) for index in old)
+            yield from ((None, index) for index in new)
+    yield from ((len(before) - back, len(after) - back) for back in range(tail, 0, -1))

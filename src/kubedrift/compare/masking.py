@@ -1,0 +1,45 @@
+"""Replaces a Secret's values with placeholders that tell nothing but whether they differ."""
+
+from typing import Any
+
+from kubedrift.compare.paths import Path
+from kubedrift.compare.values import ABSENT, same
+from kubedrift.objects import Object
+
+HIDDEN = "***"
+HIDDEN_BEFORE = "*** (before)"
+HIDDEN_AFTER = "*** (after)"
+
+# A list of what may be shown, so that a field that nobody thought of stays hidden.
+# Annotations are not on it: tools copy whole manifests and checksums into them.
+_PUBLIC_FIELDS = frozenset({"apiVersion", "kind", "type", "immutable"})
+_PUBLIC_METADATA = frozenset({"name", "generateName", "namespace", "labels", "finalizers", "ownerReferences"})
+
+
+def holds_secrets(body: Object) -> bool:
+    """By kind alone: a Secret with a mistyped apiVersion holds the same values."""
+    return bool(body["kind"] == "Secret")
+
+
+def is_secret_path(path: Path) -> bool:
+    if path[:1] == ("metadata",):
+        return len(path) > 1 and path[1] not in _PUBLIC_METADATA
+    return bool(path) and path[0] not in _PUBLIC_FIELDS
+
+
+def mask_pair(live: Any, desired: Any, path: Path = ()) -> tuple[Any, Any]:
+    """Masks the two sides of a Secret, or of the part of one at `path`. Either may be ABSENT."""
+    sides = (live, desired)
+    is_container = len(path) < (3 if path[:1] == ("metadata",) else 2)
+    if is_container and all(isinstance(side, dict) or side is ABSENT for side in sides):
+        maps: list[Object] = [{} if side is ABSENT else side for side in sides]
+        pairs = {k: mask_pair(maps[0].get(k, ABSENT), maps[1].get(k, ABSENT), (*path, k)) for k in maps[0] | maps[1]}
+        before, after = (
+            side if side is ABSENT else {name: pairs[name][index] for name in side} for index, side in enumerate(sides)
+        )
+        return before, after
+    if not is_secret_path(path):
+        return sides
+    if live is ABSENT or desired is ABSENT or same(live, desired):
+        return (live if live is ABSENT else HIDDEN), (desired if desired is ABSENT else HIDDEN)
+    return HIDDEN_BEFORE, HIDDEN_AFTER

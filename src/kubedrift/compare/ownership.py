@@ -1,0 +1,189 @@
+"""Reads an object's managedFields: who wrote it, and in what role."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from kubedrift.compare.changes import Difference
+from kubedrift.compare.lists import by_key
+from kubedrift.compare.managers import Roles
+from kubedrift.compare.owners import Claim, Owners, Writer, member_key
+from kubedrift.compare.paths import Key, Path, key_text
+from kubedrift.compare.patterns import matches_any
+from kubedrift.compare.schema import Schema
+from kubedrift.compare.values import canonical
+from kubedrift.compare.views import annotations_of, kind_of
+from kubedrift.knowledge.bookkeeping import LAST_APPLIED
+from kubedrift.knowledge.kinds import SAME_SETTING
+from kubedrift.knowledge.managers import PATCHING_TOOLS
+from kubedrift.objects import Object, dig
+
+
+class Ownership:
+    """The owners of `live`'s fields, as seen from `manifest`."""
+
+    def __init__(self, live: Object, manifest: Object | None, schema: Schema, roles: Roles) -> None:
+        self._live, self._manifest, self._schema, self._roles = live, manifest, schema, roles
+        self._entries = managed_entries(live)
+        self._keyed_lists: dict[int, dict[Key, Any]] = {}
+
+    @property
+    def is_recorded(self) -> bool:
+        return bool(self._entries)
+
+    @cached_property
+    def _claims(self) -> list[Claim]:
+        aliases = SAME_SETTING.get(kind_of(self._live), ())
+        claims = [Claim(writer_of(entry, self._roles), _with_aliases(entry, aliases)) for entry in self._entries]
+        return [
+            claim._replace(writer=claim.writer._replace(role="unknown"))
+            if self._is_second_writer(claim, claims)
+            else claim
+            for claim in claims
+        ]
+
+    @property
+    def root(self) -> Owners:
+        return Owners(self._claims)
+
+    @cached_property
+    def writers_in_other_versions(self) -> list[Writer]:
+        """Those who own paths that this API version lacks: a field that seems unowned may be theirs."""
+        if kind_of(self._live) in SAME_SETTING:
+            return []
+        return [
+            claim.writer
+            for entry, claim in zip(self._entries, self._claims, strict=True)
+            if entry.get("apiVersion") != self._live["apiVersion"]
+            and not all(_found(_without_status(entry["fieldsV1"]), self._live))
+        ]
+
+    def writers_of(self, difference: Difference) -> list[Writer]:
+        """Who wrote the live side of a difference. Nothing records who deleted a field or reordered keyed items."""
+        owners = self.at(difference.path)
+        if difference.op == "add":
+            return owners.writers if owners.inside_atomic_value else []
+        if difference.op == "reorder" and self._schema_at(difference.path).list_type != "atomic":
+            return []
+        # A default that nobody owns came with the struct around it.
+        for depth in range(len(difference.path), len(difference.origin) - 1, -1):
+            if writers := self.at(difference.path[:depth]).writers:
+                return writers
+        return self.writers_in_other_versions
+
+    def _schema_at(self, path: Path) -> Schema:
+        schema = self._schema
+        for step in path:
+            schema = schema.child(step) if isinstance(step, str) else schema.items
+        return schema
+
+    def at(self, path: Path) -> Owners:
+        owners, schema = self.root, self._schema
+        value: Any = self._live
+        for step in path:
+            if isinstance(step, str):
+                owners, schema, value = owners.field(step, schema), schema.child(step), dig(value, step)
+            elif schema.list_type == "atomic":
+                return owners.whole()
+            else:
+                items = self._items(value, schema)
+                key = step if isinstance(step, Key) else next(iter(list(items)[step:]), Key(()))
+                owners = owners.item(key, repeated=key._replace(nth=1) in items)
+                schema, value = schema.items, items.get(key)
+        return owners
+
+    def _items(self, value: Any, schema: Schema) -> dict[Key, Any]:
+        """Kept, so that blaming every item of a long list does not key it again each time."""
+        if not isinstance(value, list):
+            return {}
+        if id(value) not in self._keyed_lists:
+            self._keyed_lists[id(value)] = by_key(value, schema)
+        return self._keyed_lists[id(value)]
+
+    def _is_second_writer(self, claim: Claim, claims: list[Claim]) -> bool:
+        """A deploy tool that applies none of the manifest's fields adds to an object that another one deploys."""
+        writer = claim.writer
+        if writer.role != "deploy" or writer.operation != "Apply" or self._roles.is_configured(writer.name):
+            return False
+        if self._manifest is None or self._owns_stated_field(claim):
+            return False
+        # With no other deployer in sight, it is the deployer, and all its fields have left the manifest.
+        return (
+            matches_any(PATCHING_TOOLS, writer.name)
+            or (LAST_APPLIED in annotations_of(self._live) and writer.name != "kubectl")
+            or any(other.writer.role == "deploy" and self._owns_stated_field(other) for other in claims)
+        )
+
+    def _owns_stated_field(self, claim: Claim) -> bool:
+        return any(_found(claim.fields or {}, self._manifest))
+
+
+def managed_entries(live: Object) -> list[Object]:
+    """The entries of managedFields that can be read."""
+    entries = live["metadata"].get("managedFields")
+    return [
+        entry
+        for entry in (entries if isinstance(entries, list) else ())
+        if isinstance(entry, dict) and isinstance(entry.get("fieldsV1"), dict)
+    ]
+
+
+def writer_of(entry: Object, roles: Roles) -> Writer:
+    name = str(entry.get("manager", ""))
+    return Writer(
+        name, roles.of(name, str(entry.get("subresource", ""))), entry.get("operation", ""), entry.get("time")
+    )
+
+
+def _without_status(fields: Object) -> Object:
+    return {member: node for member, node in fields.items() if member != "f:status"}
+
+
+def _with_aliases(entry: Object, aliases: tuple[tuple[tuple[str, ...], tuple[str, ...]], ...]) -> Object:
+    fields: Object = entry["fieldsV1"]
+    for pair in aliases:
+        for source, alias in (pair, pair[::-1]):
+            node = dig(entry["fieldsV1"], *(f"f:{name}" for name in source))
+            if node is None:
+                continue
+            # Two spellings of one map share their keys; any other alias is owned whole.
+            node = node if len(source) == len(alias) == 1 else {}
+            for name in reversed(alias):
+                node = {f"f:{name}": node}
+            fields = union(fields, node)
+    return fields
+
+
+def union(one: Object, other: Object) -> Object:
+    """Of two FieldsV1 sets. An empty node is itself a member, which `.` says once it has children."""
+    if not one or not other:
+        return {".": {}, **one, **other} if one or other else {}
+    return {**one, **{member: union(one[member], node) if member in one else node for member, node in other.items()}}
+
+
+def _found(fields: Object, value: Any) -> Iterator[bool]:
+    """For each leaf of a field set, whether `value` has it."""
+    for member, node in fields.items():
+        if member == ".":
+            continue
+        children = _members(member, value)
+        if children and node:
+            yield from _found(node, children[0])
+        else:
+            yield bool(children)
+
+
+def _members(member: str, value: Any) -> list[Any]:
+    if member.startswith("f:"):
+        return [value[member[2:]]] if isinstance(value, dict) and member[2:] in value else []
+    pairs = member_key(member)
+    if pairs is None or not isinstance(value, list):
+        return []
+    if member.startswith("v:"):
+        return [item for item in value if canonical(item) == pairs[0][1]]
+    # A manifest may leave a key field to its default.
+    return [
+        item
+        for item in value
+        if isinstance(item, dict) and all(key_text(item.get(name, text)) == text for name, text in pairs)
+    ]

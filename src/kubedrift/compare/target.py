@@ -1,0 +1,216 @@
+"""The target: the manifest, plus the live fields that belong to someone else."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from kubedrift.compare.kept_fields import KeptReason, listed_reason
+from kubedrift.compare.lists import by_key, order_matters, steps_of
+from kubedrift.compare.owners import Owners, Writer
+from kubedrift.compare.ownership import Ownership
+from kubedrift.compare.paths import Navigator, Path
+from kubedrift.compare.schema import UNKNOWN, Schema
+from kubedrift.compare.values import ABSENT, contains, find_in_order, in_live_order, same, weave
+from kubedrift.compare.views import kind_of
+from kubedrift.knowledge.bookkeeping import NESTED_FIELDS
+from kubedrift.knowledge.kept import STICKY_FIELDS, Facts
+from kubedrift.knowledge.kinds import ORPHANED_FIELDS, REPLICAS, SECRET
+from kubedrift.objects import Object
+
+
+@dataclass(frozen=True, kw_only=True)
+class Situation:
+    """What decides a target. The callables may cost a request, and are asked only when it matters."""
+
+    manifest: Object
+    expected: Object  # The manifest as the server would store it in an empty cluster.
+    live: Object
+    schema: Schema
+    ownership: Ownership
+    server_may_default: Callable[[Schema, str], bool]
+    is_autoscaled: Callable[[], bool | None]
+    last_deployed: Callable[[], Object | None]  # Settled as `expected` is.
+    partial: bool = False
+    strict: bool = False
+
+
+class KeptPath(NamedTuple):
+    path: Path
+    reason: KeptReason
+    manager: str | None
+
+
+class Target(NamedTuple):
+    body: Object
+    kept: list[KeptPath]
+
+
+class _Place(NamedTuple):
+    path: Path
+    schema: Schema
+    parent: Schema
+    owners: Owners
+
+    def field(self, name: str) -> "_Place":
+        return _Place((*self.path, name), self.schema.child(name), self.schema, self.owners.field(name, self.schema))
+
+
+def build_target(situation: Situation, *, trust_expected: bool = False) -> Target:
+    """`trust_expected` skips what already looks as expected: enough to prove an object clean, but not to write it."""
+    builder = _Builder(situation, trust_expected)
+    root = _Place((), situation.schema, UNKNOWN, situation.ownership.root)
+    return Target(builder.merge(situation.manifest, situation.expected, situation.live, root), builder.kept)
+
+
+class _Builder:
+    """Walks the live object. In every method `stated` and `expected` are ABSENT where the manifest is silent."""
+
+    def __init__(self, situation: Situation, trust_expected: bool) -> None:
+        self.situation = situation
+        self._trust_expected = trust_expected
+        self.kept: list[KeptPath] = []
+
+    def merge(self, stated: Any, expected: Any, live: Any, place: _Place) -> Any:
+        if stated == live:
+            return stated
+        if stated is ABSENT or stated is None or (not stated and stated is not False and expected is ABSENT):
+            return self._unstated(stated, expected, live, place)
+        if isinstance(stated, dict) and isinstance(live, dict):
+            return self._merge_map(stated, expected, live, place)
+        if isinstance(stated, list) and isinstance(live, list):
+            expected = expected if isinstance(expected, list) and len(expected) >= len(stated) else stated
+            merge = self._merge_atomic_list if place.schema.list_type == "atomic" else self._merge_keyed_list
+            return merge(stated, expected, live, place)
+        if stated == "" and self._keep(place, self._listed(live, place) or self._foreign(place.owners.writers)):
+            return live
+        return stated
+
+    def _unstated(self, stated: Any, expected: Any, live: Any, place: _Place) -> Any:
+        """The manifest has nothing here, or a blank that the server would drop."""
+        if self._keep(place, self._listed(live, place)):
+            return live
+        if stated == 0:
+            return stated  # Only an allocation takes zero for "any".
+        if self._keep(place, self._claimed_whole(place)):
+            return live
+        kept_before = len(self.kept)
+        if live and isinstance(live, dict):
+            rest = self._merge_map({}, expected, live, place)
+            if len(self.kept) > kept_before and self._stands_alone(rest, place.schema):
+                return rest
+            del self.kept[kept_before:]
+        elif live and isinstance(live, list) and place.schema.list_type != "atomic":
+            return self._merge_keyed_list([], [], live, place) or stated
+        elif expected == live and place.owners.writers:
+            return stated  # A default, whoever triggered it.
+        elif self._keep(place, self._owned(live, expected, place)):
+            return live
+        elif reset := STICKY_FIELDS.get((place.parent.name, str(place.path[-1]))):
+            return reset(self.situation.manifest) or stated
+        return stated
+
+    def _stands_alone(self, rest: Object, schema: Schema) -> bool:
+        """What is left of a struct goes with it if it lacks a required field."""
+        return all(name in rest or self.situation.server_may_default(schema, name) for name in schema.required)
+
+    def _merge_map(self, stated: Object, expected: Any, live: Object, place: _Place) -> Object:
+        merged = dict(stated)
+        expected = expected if isinstance(expected, dict) else {}
+        for name, value in live.items():
+            settled = expected.get(name, ABSENT)
+            if (self._trust_expected and settled == value) or (place.schema.name, name) in NESTED_FIELDS:
+                continue
+            result = self.merge(stated.get(name, ABSENT), settled, value, place.field(name))
+            if result is not ABSENT:
+                merged[name] = result
+        return merged
+
+    def _merge_keyed_list(self, stated: list[Any], expected: list[Any], live: list[Any], place: _Place) -> list[Any]:
+        merged, live_items = by_key(stated, place.schema), by_key(live, place.schema)
+        expected_items = dict(zip(merged, expected, strict=False))
+        stated_keys = list(merged)
+        for key, step in steps_of(live_items, place.schema).items():
+            item = live_items[key]
+            if self._trust_expected and expected_items.get(key) == item:
+                continue
+            owners = place.owners.item(key, repeated=key._replace(nth=1) in live_items)
+            inner = _Place((*place.path, step), place.schema.items, UNKNOWN, owners)
+            if key in expected_items:
+                merged[key] = self.merge(merged[key], expected_items[key], item, inner)
+            elif self._keep(
+                inner, self._listed(item, inner) or self._claimed_whole(inner) or self._owned(item, ABSENT, inner)
+            ):
+                merged[key] = item
+        if order_matters(place.parent, place.path[-1]):
+            return [merged[key] for key in weave(stated_keys, merged, list(live_items))]
+        # Order is no difference here, so a write must not change it unseen.
+        return in_live_order(merged, list(live_items))
+
+    def _merge_atomic_list(self, stated: list[Any], expected: list[Any], live: list[Any], place: _Place) -> list[Any]:
+        """Whoever adds an item takes over the whole list. A controller's additions stay."""
+        reason = self._foreign(place.owners.writers) or (None if stated else self._listed(live, place))
+        if reason is None or expected == live:
+            return stated
+        # Only the last deploy can tell an addition from an item that has since left the manifest.
+        deployed = self._deployed_at(place.path)
+        found = find_in_order(live, deployed) if isinstance(deployed, list) and not same(deployed, expected) else None
+        if found is None:
+            complete = find_in_order(live, expected) is not None
+            return live if complete and self._keep(place, reason) else stated
+        others = set(range(len(live))).difference(found)
+        added = [index for index in sorted(others) if not any(contains(live[index], item) for item in expected)]
+        for index in added:
+            self._keep(place._replace(path=(*place.path, index)), reason)
+        return [*stated, *(live[index] for index in added)]
+
+    def _deployed_at(self, path: Path) -> Any:
+        return Navigator(self.situation.last_deployed(), self.situation.schema).get(path)
+
+    def _keep(self, place: _Place, reason: KeptReason | None) -> bool:
+        if reason is None:
+            return False
+        role = {"controller": "controller", "unknown-manager": "unknown"}.get(reason)
+        writers = place.owners.writers or (self.situation.ownership.writers_in_other_versions if role else [])
+        self.kept.append(KeptPath(place.path, reason, next((w.name for w in writers if role in (None, w.role)), None)))
+        return True
+
+    def _listed(self, live: Any, place: _Place) -> KeptReason | None:
+        name = place.path[-1] if isinstance(place.path[-1], str) else ""
+        managers = frozenset(writer.name for writer in place.owners.writers)
+        return listed_reason(place.path, Facts(self.situation.manifest, self.situation.live, name, live, managers))
+
+    def _claimed_whole(self, place: _Place) -> KeptReason | None:
+        if self.situation.partial:
+            return "partial"
+        return "autoscaler" if place.path == REPLICAS and self.situation.is_autoscaled() else None
+
+    def _foreign(self, writers: list[Writer]) -> KeptReason | None:
+        roles = {writer.role for writer in writers}
+        if "controller" in roles:
+            return "controller"
+        return "unknown-manager" if "unknown" in roles and not self.situation.strict else None
+
+    def _owned(self, live: Any, expected: Any, place: _Place) -> KeptReason | None:
+        """Decides a live-only leaf or list item by who owns it."""
+        ownership = self.situation.ownership
+        if writers := place.owners.writers:
+            reason = self._foreign(writers)
+            if reason and place.owners.inside_atomic_value and same(self._deployed_at(place.path), live):
+                return None  # The last deploy wrote it, before the value was taken over.
+            return reason
+        if not ownership.is_recorded or self._is_leftover(expected, place):
+            return None
+        writers = ownership.writers_in_other_versions
+        return self._foreign(writers) if writers else "admission"
+
+    def _is_leftover(self, expected: Any, place: _Place) -> bool:
+        """Can an unowned value here be a default or an orphan, and so say nothing of admission?"""
+        name = place.path[-1]
+        if not isinstance(name, str):
+            return False
+        return (
+            self.situation.server_may_default(place.parent, name)
+            or (expected is not ABSENT and place.parent.values is not None)
+            or (place.parent.name, name) in ORPHANED_FIELDS
+            or (place.path[0] == "data" and kind_of(self.situation.live) == SECRET)
+        )

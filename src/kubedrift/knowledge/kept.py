@@ -1,0 +1,171 @@
+"""Live fields that stay though the manifest does not name them, whoever owns them."""
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+from kubedrift.knowledge.kinds import SECRET, Kind
+from kubedrift.knowledge.managers import CATCH_ALL_MANAGERS
+from kubedrift.objects import Object, dig
+
+
+class Facts(NamedTuple):
+    """What a condition may look at."""
+
+    manifest: Object
+    live: Object
+    name: str  # The field's own name; empty for a list item.
+    value: Any
+    managers: frozenset[str]
+
+
+Condition = Callable[[Facts], bool]
+
+
+def _always(_: Facts) -> bool:
+    return True
+
+
+class KeptField(NamedTuple):
+    path: str  # In the grammar of ignore rules. It covers everything below it.
+    reason: Literal["lifecycle", "allocation", "admission", "controller"] = "allocation"
+    when: Condition = _always
+    generated: bool = False  # A new object gets its own value for it, and a dry run a made-up one.
+
+
+# Labels and annotations that tools add to what they deploy, in metadata, templates and selectors.
+STAMP_HOLDERS = frozenset({"labels", "annotations", "matchLabels", "selector"})
+STAMPS = (
+    "kubectl.kubernetes.io/restartedAt", "kubernetes.io/change-cause",
+    "meta.helm.sh/*", "helm.toolkit.fluxcd.io/*", "kustomize.toolkit.fluxcd.io/name",
+    "kustomize.toolkit.fluxcd.io/namespace", "kustomize.toolkit.fluxcd.io/checksum", "fluxcd.io/sync-checksum",
+    "config.k8s.io/owning-inventory", "cli-utils.sigs.k8s.io/inventory-id", "internal.kpt.dev/*",
+    "config.k8s.io/id", "config.kubernetes.io/index", "config.kubernetes.io/path", "internal.config.kubernetes.io/*",
+    "tanka.dev/environment",
+    "argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance", "argocd.argoproj.io/installation-id",
+    "kapp.k14s.io/app", "kapp.k14s.io/association", "kapp.k14s.io/identity", "kapp.k14s.io/original*",
+    "applyset.kubernetes.io/*",
+)  # fmt: skip
+
+# Stamps under names that manifests use too.
+SHARED_STAMPS: dict[str, Condition] = {
+    "app.kubernetes.io/managed-by": lambda facts: facts.value == "Helm",
+    "app.kubernetes.io/instance": lambda facts: any(name.startswith("argocd") for name in facts.managers),
+}
+
+
+def _no_known_writer(facts: Facts) -> bool:
+    return facts.managers <= CATCH_ALL_MANAGERS
+
+
+def _service_type(facts: Facts) -> Any:
+    return dig(facts.manifest, "spec", "type")
+
+
+def _has_address(facts: Facts) -> bool:
+    return bool(_service_type(facts) != "ExternalName")
+
+
+def _address_was_allocated(facts: Facts) -> bool:
+    """`None` is no allocation: somebody asked for a headless Service."""
+    live, stated = (dig(body, "spec", "clusterIP") for body in (facts.live, facts.manifest))
+    return _has_address(facts) and (stated == live if stated else live != "None")
+
+
+def _has_node_ports(facts: Facts) -> bool:
+    return _service_type(facts) in ("NodePort", "LoadBalancer")
+
+
+def _has_health_check_port(facts: Facts) -> bool:
+    local = dig(facts.manifest, "spec", "externalTrafficPolicy") == "Local"
+    return bool(local and _service_type(facts) == "LoadBalancer")
+
+
+def _selector_is_generated(facts: Facts) -> bool:
+    return not dig(facts.manifest, "spec", "manualSelector")
+
+
+def _copied_from_template(facts: Facts) -> bool:
+    return bool(dig(facts.live, "spec", "template", "metadata", "labels", facts.name) == facts.value)
+
+
+def _is_token_secret(facts: Facts) -> bool:
+    return facts.live.get("type") == "kubernetes.io/service-account-token"
+
+
+_JOB_LABELS = ("controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name")
+_TOKEN_MOUNT = "volumeMounts[mountPath=/var/run/secrets/kubernetes.io/serviceaccount]"
+_VOLUME_ANNOTATIONS = tuple(
+    KeptField(f'metadata.annotations["{name}"]')
+    for name in (
+        "pv.kubernetes.io/*",
+        "volume.kubernetes.io/*",
+        "volume.beta.kubernetes.io/storage-provisioner",
+    )
+)
+
+FOR_EVERY_KIND = (
+    KeptField("metadata.finalizers", "lifecycle"),
+    KeptField("metadata.ownerReferences", "lifecycle"),
+    KeptField("metadata.generateName", "lifecycle"),
+    KeptField("**.caBundle"),
+)
+
+BY_KIND: dict[Kind, tuple[KeptField, ...]] = {
+    ("", "Namespace"): (KeptField("spec.finalizers", "lifecycle"),),
+    ("", "Service"): (
+        KeptField("spec.clusterIP", when=_address_was_allocated, generated=True),
+        KeptField("spec.clusterIPs", when=_address_was_allocated, generated=True),
+        KeptField("spec.ipFamilies", when=_has_address),
+        KeptField("spec.ipFamilyPolicy", when=lambda facts: _has_address(facts) and _no_known_writer(facts)),
+        KeptField("spec.ports[*].nodePort", when=_has_node_ports, generated=True),
+        KeptField("spec.healthCheckNodePort", when=_has_health_check_port, generated=True),
+    ),
+    ("", "PersistentVolume"): (KeptField("spec.claimRef"), *_VOLUME_ANNOTATIONS),
+    ("", "PersistentVolumeClaim"): (
+        KeptField("spec.volumeName", generated=True),
+        KeptField("spec.storageClassName", "admission", _no_known_writer),
+        *(rule._replace(generated=True) for rule in _VOLUME_ANNOTATIONS),
+    ),
+    ("", "Pod"): (
+        KeptField("spec.nodeName", generated=True),
+        KeptField("spec.ephemeralContainers", "lifecycle", generated=True),
+        KeptField("spec.serviceAccountName", "admission", lambda facts: facts.value == "default"),
+        KeptField("spec.priority", "admission"),
+        KeptField("spec.preemptionPolicy", "admission", _no_known_writer),
+        KeptField("spec.volumes[name=kube-api-access-*]", "admission", generated=True),
+        KeptField(f"spec.containers[*].{_TOKEN_MOUNT}", "admission", _no_known_writer, generated=True),
+        KeptField(f"spec.initContainers[*].{_TOKEN_MOUNT}", "admission", _no_known_writer, generated=True),
+    ),
+    SECRET: (
+        KeptField("data.token", "controller", _is_token_secret),
+        KeptField("data.namespace", "controller", _is_token_secret),
+        KeptField('data["ca.crt"]', "controller", _is_token_secret),
+        KeptField('metadata.annotations["kubernetes.io/service-account.uid"]', "controller", _is_token_secret),
+    ),
+    ("batch", "Job"): (
+        KeptField("spec.selector", when=_selector_is_generated, generated=True),
+        *(
+            KeptField(f'{holder}.labels["{label}"]', when=_selector_is_generated, generated=True)
+            for holder in ("metadata", "spec.template.metadata")
+            for label in _JOB_LABELS
+        ),
+        KeptField("metadata.labels.*", when=_copied_from_template),
+        KeptField('metadata.annotations["batch.kubernetes.io/job-tracking"]'),
+    ),
+    ("rbac.authorization.k8s.io", "ClusterRole"): (
+        KeptField("rules", "controller", lambda facts: bool(facts.manifest.get("aggregationRule"))),
+    ),
+}
+
+
+def _default_family_policy(manifest: Object) -> str | None:
+    spec = manifest.get("spec") or {}
+    if spec.get("type") == "ExternalName":
+        return None
+    return "RequireDualStack" if spec.get("clusterIP") == "None" and not spec.get("selector") else "SingleStack"
+
+
+# An update that leaves these out keeps the live value, so a target that drops one must state the default.
+STICKY_FIELDS: dict[tuple[str, str], Callable[[Object], Any]] = {
+    ("io.k8s.api.core.v1.ServiceSpec", "ipFamilyPolicy"): _default_family_policy,
+}

@@ -1,0 +1,38 @@
+"""Facts about particular kinds that their schemas do not give. A kind is its group and its name."""
+
+Kind = tuple[str, str]
+
+NAMESPACE: Kind = ("", "Namespace")
+SECRET: Kind = ("", "Secret")
+CRD: Kind = ("apiextensions.k8s.io", "CustomResourceDefinition")
+AUTOSCALER: Kind = ("autoscaling", "HorizontalPodAutoscaler")
+
+REPLICAS = ("spec", "replicas")
+
+# Kinds whose controller replaces running pods when `spec.template` changes.
+WORKLOADS = frozenset({("apps", "Deployment"), ("apps", "StatefulSet"), ("apps", "DaemonSet")})
+
+# Keyed lists whose order has meaning, by the schema type that holds them. Unkeyed lists are always ordered.
+ORDERED_LISTS = frozenset({
+    ("io.k8s.api.core.v1.Container", "env"),
+    ("io.k8s.api.core.v1.EphemeralContainer", "env"),
+    ("io.k8s.api.core.v1.PodSpec", "initContainers"),
+    ("io.k8s.api.admissionregistration.v1.MutatingWebhookConfiguration", "webhooks"),
+    ("io.k8s.api.admissionregistration.v1.ValidatingAdmissionPolicySpec", "variables"),
+})  # fmt: skip
+
+# A custom resource's schema has no type names, but pod templates embedded in one keep these field names.
+ORDERED_CUSTOM_LISTS = frozenset({"env", "initContainers"})
+
+# Fields that no manager owns once they are stale, though no admission put them there.
+ORPHANED_FIELDS = frozenset({("io.k8s.api.core.v1.PodSpec", "serviceAccountName")})
+
+# Paths that hold the same setting, in another API version or as a write-only alias: who owns one owns the other.
+SAME_SETTING: dict[Kind, tuple[tuple[tuple[str, ...], tuple[str, ...]], ...]] = {
+    SECRET: ((("stringData",), ("data",)),),
+    AUTOSCALER: (
+        (("spec", "metrics"), ("spec", "targetCPUUtilizationPercentage")),
+        (("spec", "metrics"), ("metadata", "annotations", "autoscaling.alpha.kubernetes.io/metrics")),
+        (("spec", "behavior"), ("metadata", "annotations", "autoscaling.alpha.kubernetes.io/behavior")),
+    ),
+}

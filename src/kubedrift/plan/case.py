@@ -1,0 +1,153 @@
+"""One manifest beside its live object: target, settle, compare."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from kubedrift.compare.changes import Comparison, Difference, compare
+from kubedrift.compare.ignore import is_ignored
+from kubedrift.compare.kept_fields import without_generated
+from kubedrift.compare.masking import holds_secrets
+from kubedrift.compare.ownership import Ownership
+from kubedrift.compare.paths import Navigator, Path
+from kubedrift.compare.schema import UNKNOWN, Schema
+from kubedrift.compare.target import KeptPath, Situation, build_target
+from kubedrift.compare.values import same
+from kubedrift.compare.views import comparable, stated
+from kubedrift.objects import Object
+from kubedrift.plan.context import Context
+from kubedrift.plan.wanted import Wanted
+from kubedrift.settle.immutable import immutable_changes
+from kubedrift.settle.model import Modelled, server_may_default, settle
+
+
+class Outcome(NamedTuple):
+    """How a target compares, as one engine settled it."""
+
+    target: Object  # What a write would send.
+    settled: Object  # What the server would then store.
+    differences: list[Difference]
+    kept: list[KeptPath]
+    immutable: frozenset[Path] = frozenset()
+    needs_recreate: bool = False
+    by_server: bool = False
+    doubts: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    error: str | None = None
+
+
+class Case:
+    def __init__(
+        self, context: Context, wanted: Wanted, schema: Schema | None, live: Object | None, body: Object | None = None
+    ) -> None:
+        """`body` stands in for the manifest's own, to compare another version of it."""
+        self.context, self.wanted, self.live = context, wanted, live
+        self.known_schema, self.schema = schema, schema or UNKNOWN
+        self.manifest = stated(body or wanted.manifest.body, wanted.identity.namespace)
+        self.expected = self._model(self.manifest)
+        self.view = comparable(live) if live else {}
+        self.ownership = Ownership(live or self.manifest, self.manifest, self.schema, context.roles)
+        self._record: list[Case | None] = []
+
+    @property
+    def is_secret(self) -> bool:
+        return holds_secrets(self.manifest) and not self.context.settings.show_secrets
+
+    @property
+    def is_partial(self) -> bool:
+        return any(objects.matches(self.wanted.identity) for objects in self.context.settings.config.partial)
+
+    def _model(self, body: Object, live: Object | None = None) -> Modelled:
+        return settle(body, self.known_schema, live=live, minor=self.context.minor)
+
+    def last_deploy(self) -> Case | None:
+        """The same object, with the manifest that was last deployed."""
+        if not self._record:
+            body = self.context.surroundings.last_deployed(self.live) if self.live else None
+            self._record.append(Case(self.context, self.wanted, self.known_schema, self.live, body) if body else None)
+        return self._record[0]
+
+    def by_model(self) -> Outcome:
+        if self.live is None:
+            return Outcome(self.manifest, self.expected.body, [], [], doubts=tuple(self.expected.doubts))
+        if not self.expected.doubts and self.context.settings.engine != "server":
+            # Most objects are clean, and these are the two cheap ways to prove it.
+            if same(self.expected.body, self.view):
+                return Outcome(self.view, self.view, [], [])
+            outcome = self._by_model(trust_expected=True)
+            if not outcome.differences and not outcome.doubts:
+                return outcome
+        return self._by_model(trust_expected=False)
+
+    def _by_model(self, *, trust_expected: bool) -> Outcome:
+        situation = Situation(
+            manifest=self.manifest,
+            expected=self.expected.body,
+            live=self.view,
+            schema=self.schema,
+            ownership=self.ownership,
+            server_may_default=server_may_default,
+            is_autoscaled=lambda: self.context.surroundings.is_autoscaled(self.wanted.identity),
+            last_deployed=lambda: record.expected.body if (record := self.last_deploy()) else None,
+            partial=self.is_partial,
+            strict=self.context.settings.strict,
+        )
+        target, kept = build_target(situation, trust_expected=trust_expected)
+        modelled = self._model(target, self.view)
+        outcome = self._compared(Outcome(target, modelled.body, [], kept, doubts=tuple(modelled.doubts)))
+        return self._with_immutable(outcome, outcome.differences)
+
+    def by_server(self, modelled: Outcome) -> Outcome:
+        """Settles the same target with a dry run. Raises the server's refusal."""
+        assert self.context.server is not None
+        body, warnings = self.context.server.settle(self.wanted.resource, modelled.target, self.live)
+        if warnings and self.is_secret:
+            warnings = ["the server gave a warning that may hold Secret values; --show-secrets prints it"]
+        outcome = self._compared(Outcome(modelled.target, body, [], modelled.kept, by_server=True, notes=(*warnings,)))
+        # The server accepted the rest. What it carried over unasked, it would not have let go of.
+        sent_back = Navigator(body, self.schema)
+        carried = [d for d in outcome.differences if d.op == "remove" and same(sent_back.get(d.path), d.live)]
+        return self._with_immutable(outcome, carried)
+
+    def _compared(self, outcome: Outcome) -> Outcome:
+        if self.live is not None and same(outcome.settled, self.view):
+            return outcome
+        settled = without_generated(outcome.settled, outcome.target)
+        if self.live is None:
+            return outcome._replace(settled=settled)
+        differences, ignored, merged = self._compare(settled)
+        known = {entry.path for entry in outcome.kept}
+        kept = [
+            KeptPath(d.path, "ignored", next(iter(self._managers(d)), None)) for d in ignored if d.path not in known
+        ]
+        return outcome._replace(
+            target=merged if ignored else outcome.target,  # Ignored fields keep their live values.
+            settled=merged,
+            differences=differences,
+            kept=[*outcome.kept, *kept],
+        )
+
+    def _compare(self, settled: Object) -> Comparison:
+        rules = [rule for rule in self.context.settings.config.ignore if rule.objects.matches(self.wanted.identity)]
+        if not rules:
+            return compare(self.view, settled, self.schema)
+        live = Navigator(self.view, self.schema)
+
+        def leave(difference: Difference) -> bool:
+            encoded = holds_secrets(self.manifest) and difference.path[0] == "data"
+            return is_ignored(difference, self._managers(difference), rules, live, encoded=encoded)
+
+        return compare(self.view, settled, self.schema, leave)
+
+    def _managers(self, difference: Difference) -> list[str]:
+        return [writer.name for writer in self.ownership.writers_of(difference)]
+
+    def _with_immutable(self, outcome: Outcome, suspects: list[Difference]) -> Outcome:
+        if not suspects:
+            return outcome
+        paths = immutable_changes(self.view, outcome.settled, self.known_schema, [d.path for d in suspects])
+        return outcome._replace(immutable=frozenset(paths), needs_recreate=bool(paths))
+
+    def as_new(self, target: Object) -> Object:
+        """The target as a create, for which the server allocates and generates afresh."""
+        return without_generated(target, self.manifest)

@@ -1,0 +1,26 @@
+"""The choices that shape a Plan."""
+
+from typing import Literal, NamedTuple
+
+from kubedrift.compare.managers import Roles
+from kubedrift.knowledge.managers import OUR_MANAGER
+from kubedrift.manifests.selector import Selector
+from kubedrift.plan.config import Config
+
+Engine = Literal["auto", "server", "local"]
+Validation = Literal["strict", "warn", "ignore"]
+
+
+class Settings(NamedTuple):
+    config: Config = Config()
+    engine: Engine = "auto"
+    namespace: str | None = None  # As with kubectl's -n, an object in another namespace is an error.
+    selector: Selector | None = None
+    validate: Validation = "strict"
+    strict: bool = False
+    show_secrets: bool = False
+    field_manager: str = OUR_MANAGER
+    concurrency: int = 8
+
+    def roles(self) -> Roles:
+        return Roles({self.field_manager: "deploy", **self.config.managers})
