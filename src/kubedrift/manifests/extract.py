@@ -1,8 +1,8 @@
 """Finds the Kubernetes objects in a document, and says why where there is none."""
 
+import os
 from bisect import bisect_right
 from collections.abc import Iterator
-from pathlib import PurePath
 from typing import Any
 
 from kubedrift.manifests.model import Failure, Manifest
@@ -38,7 +38,7 @@ def _extract(
         else:
             yield Manifest(value, document, path, duplicate_keys=duplicates, editable=editable)
         return
-    items = value["items"] or []
+    items = [] if value["items"] is None else value["items"]
     if not isinstance(items, list):
         yield Failure(Source(file, document.line_of((*path, "items"))), f"items is {_type_name(items)}, not a list")
         return
@@ -77,7 +77,7 @@ def _fault(value: Any, file: str) -> tuple[_Path, str] | None:
     if not isinstance(value, dict):
         return (), f"expected a Kubernetes object with apiVersion and kind, but found {_type_name(value)}"
     if missing := [field for field in ("apiVersion", "kind") if value.get(field) in (None, "")]:
-        name = PurePath(file).name.lower()
+        name = os.path.split(file)[1].lower()
         stray = next((message for start, message in _STRAY_FILES.items() if name.startswith(start)), None)
         if stray and "kind" in missing and "metadata" not in value:
             return (), stray

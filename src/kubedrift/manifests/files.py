@@ -4,12 +4,11 @@ import errno
 import os
 import stat
 from collections.abc import Iterator
-from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from kubedrift.manifests.model import Failure
 from kubedrift.objects import Source
-from kubedrift.yamlio.limits import MAX_BYTES
+from kubedrift.yamlio.limits import MAX_BYTES, TOO_LARGE
 
 _EXTENSIONS = (".yaml", ".yml", ".json")
 _OWN_CONFIGURATION = ".kubedrift.yaml"
@@ -56,30 +55,27 @@ class FileFinder:
 
     def _read(self, path: str) -> Iterator[File | Failure]:
         try:
-            with open(path, "rb") as stream:  # noqa: PTH123 (pathlib would cost as much as the read)
+            with open(path, "rb", buffering=0) as stream:  # noqa: PTH123 (pathlib would cost as much as the read)
                 status = os.fstat(stream.fileno())
                 # Some file systems have no inode numbers.
-                identity = (status.st_dev, status.st_ino) if status.st_ino else Path(path).resolve()
+                identity = (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)
                 if identity in self._seen:
                     return
                 self._seen.add(identity)
-                # Asking for the limit at once would allocate it. A pipe, or a file that grew, needs the second read.
-                expected = min(status.st_size, MAX_BYTES) + 1
-                data = stream.read(expected)
-                if len(data) == expected:
-                    data += read_limited(stream, MAX_BYTES - len(data))
+                data = read_limited(stream) if status.st_size <= MAX_BYTES else None
         except OSError as error:
             yield _failure(path, error)
         else:
-            yield File(path, data, stat.S_ISREG(status.st_mode))
+            yield Failure(Source(path), TOO_LARGE) if data is None else File(path, data, stat.S_ISREG(status.st_mode))
 
 
-def read_limited(stream: BinaryIO, limit: int = MAX_BYTES) -> bytes:
-    """All of a stream, or a little more than `limit`, which the reader then refuses."""
+def read_limited(stream: BinaryIO) -> bytes:
+    """All of a stream, or a little more than the limit, which the reader then refuses."""
     chunks = []
-    while limit >= 0 and (chunk := stream.read(1 << 20)):
+    room = MAX_BYTES
+    while room >= 0 and (chunk := stream.read(1 << 16)):
         chunks.append(chunk)
-        limit -= len(chunk)
+        room -= len(chunk)
     return b"".join(chunks)
 
 

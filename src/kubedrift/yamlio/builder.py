@@ -125,8 +125,12 @@ class Builder:
                 if key in result:
                     self._repeat(key, event, inherited)
                 event = next_event()
-                if type(event) is ScalarEvent and not (event.tag or event.anchor):
+                kind = type(event)
+                # The first two cases are shortcuts through `_node`.
+                if kind is ScalarEvent and not (event.tag or event.anchor):
                     result[key] = event.value if event.style else _PLAIN_VALUES[event.value]
+                elif kind is MappingStartEvent and not event.anchor and depth <= limits.MAX_DEPTH:
+                    result[key] = self._mapping(depth + 1)
                 else:
                     result[key] = self._node(event, depth)
             except ScalarError as error:
@@ -181,7 +185,7 @@ class Builder:
         return cell[0]
 
     def _copy(self, value: Any, alias: Any, depth: int) -> Any:
-        if not isinstance(value, dict | list):
+        if type(value) is not dict and type(value) is not list:
             self._spend(1 + len(value) // limits.CHARACTERS_PER_VALUE if isinstance(value, str) else 1, alias)
             return value
         if depth > limits.MAX_DEPTH:

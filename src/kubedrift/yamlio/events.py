@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from kubedrift.yamlio.limits import TOO_DEEP
 from kubedrift.yamlio.scalars import Scalar, resolve, resolve_tagged
 
 NextEvent = Callable[[], Any]
@@ -23,8 +24,9 @@ _BETTER_WORDS = {
 
 def open_events(text: str) -> NextEvent:
     """A function that gives the next event of `text`."""
-    parser = yaml.CBaseLoader(text) if yaml.__with_libyaml__ else yaml.BaseLoader(text)
-    return parser.get_event
+    if yaml.__with_libyaml__:
+        return yaml._yaml.CParser(text).get_event  # The bare parser: a loader would set up more than is used.
+    return yaml.BaseLoader(text).get_event
 
 
 def scalar_of(event: Any) -> Scalar:
@@ -52,5 +54,7 @@ def explain(error: yaml.YAMLError, text: str) -> tuple[int, str]:
     left_open = problem.startswith(("could not find expected", "found unexpected end of stream"))
     mark = error.context_mark if left_open else error.problem_mark
     line = min(mark.line, text.count("\n") - 1) if mark else 0
+    if "nesting depth" in problem:  # libyaml looks ahead, so its own limit can come before ours.
+        return line, TOO_DEEP
     hint = next((f"; {words}" for start, words in _BETTER_WORDS.items() if start in problem), "")
     return line, f"invalid YAML: {problem}{hint}"

@@ -78,7 +78,7 @@ def _read_chunk(text: str, source: Source, builder: Builder) -> Iterator[Documen
     if not text.isascii() and (bad := re.search("[\ud800-\udfff]", text)):
         yield ReadError(_advance(source, text, 0, bad.start()), "the input is not valid UTF-8; save the file as UTF-8")
         return
-    if (offset := f"\n{text}".find("\n---")) >= 0:
+    if "---" in text and (offset := f"\n{text}".find("\n---")) >= 0:
         yield ReadError(_advance(source, text, 0, offset), "only a comment may follow the document separator ---")
         return
     done = 0

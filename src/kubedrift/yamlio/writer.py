@@ -12,6 +12,7 @@ from typing import Any
 
 from kubedrift.yamlio.scalars import resolve
 
+_COLLECTIONS = (dict, list, tuple)
 _LONGEST_SIMPLE_KEY = 1000  # YAML parsers look no further than 1,024 characters for the colon.
 # Characters that YAML forbids or takes for line breaks.
 _NEEDS_ESCAPE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff"
@@ -25,7 +26,7 @@ _MISREAD_ELSEWHERE = re.compile(r"\d{4}-\d\d?-\d\d?(?:[Tt ].*)?|[-+]?\d[\d_]*(?:
 
 def dump(value: Any, *, sort_keys: bool = True) -> str:
     """One document, with a final line break and no separator."""
-    if isinstance(value, dict | list | tuple) and value:
+    if isinstance(value, _COLLECTIONS) and value:
         return "\n".join(_block(value, "", "", sort_keys)) + "\n"
     return _inline(value) + "\n"
 
@@ -35,7 +36,7 @@ def _block(value: Any, indent: str, lead: str, sort_keys: bool) -> Iterator[str]
     deeper = indent + "  "
     if not isinstance(value, dict):
         for item in value:
-            if isinstance(item, dict | list | tuple) and item:
+            if isinstance(item, _COLLECTIONS) and item:
                 yield from _block(item, deeper, f"{lead}- ", sort_keys)
             else:
                 yield f"{lead}- {_leaf(item, deeper)}"
@@ -44,7 +45,7 @@ def _block(value: Any, indent: str, lead: str, sort_keys: bool) -> Iterator[str]
     for key in sorted(value) if sort_keys else value:
         item, name = value[key], _inline(key)
         head = f"{lead}{name}:" if len(name) <= _LONGEST_SIMPLE_KEY else f"{lead}? {name}\n{indent}:"
-        if isinstance(item, dict | list | tuple) and item:
+        if isinstance(item, _COLLECTIONS) and item:
             yield head
             inner = deeper if isinstance(item, dict) else indent
             yield from _block(item, inner, inner, sort_keys)
@@ -71,7 +72,7 @@ def _inline(value: Any) -> str:
         return "true" if value else "false"
     if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
         return repr(value)
-    if isinstance(value, dict | list | tuple):
+    if isinstance(value, _COLLECTIONS):
         return "{}" if isinstance(value, dict) else "[]"
     raise TypeError(f"this {type(value).__name__} has no JSON form")
 
