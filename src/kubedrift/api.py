@@ -20,6 +20,10 @@ def diff(
     validate: Literal["strict", "warn", "ignore"] = "strict",
     strict: bool = False,
     show_secrets: bool = False,
+    live: str | PathLike[str] | None = None,
+    prune: bool = False,
+    prune_allowlist: Sequence[str] = (),
+    applyset: str | None = None,
 ) -> Plan:
     """Compares manifests with a cluster, as `kubedrift diff` does with the flags of the same names.
 
@@ -37,6 +41,10 @@ def diff(
         validate=validate,
         strict=strict,
         show_secrets=show_secrets,
+        live=() if live is None else [live],
+        prune=prune,
+        prune_allowlist=[prune_allowlist] if isinstance(prune_allowlist, str) else prune_allowlist,
+        applyset=applyset,
     )
     with job.open() as reader:
         return job.draft(reader).plan

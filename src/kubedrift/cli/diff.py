@@ -12,6 +12,13 @@ from kubedrift.report.progress import progress_bar
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_output_flags(parser)
+    parser.add_argument(
+        "--live",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="compare with a snapshot or saved `kubectl get -o yaml` output, in place of a cluster",
+    )
     add_job_flags(parser)
 
 

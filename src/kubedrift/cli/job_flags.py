@@ -51,6 +51,16 @@ def add_job_flags(parser: argparse.ArgumentParser) -> None:
     add("--field-manager", default=OUR_MANAGER, metavar="NAME", help="the name to write as; it counts as a deploy tool")
     add("--concurrency", type=_positive, default=8, metavar="N", help="requests at a time (default: 8)")
     add_switch(group, "--show-secrets", help="print the values of Secrets")
+    group = parser.add_argument_group("pruning")
+    add_switch(group, "--prune", help="include objects that left the manifests, within the scope of -l or --applyset")
+    group.add_argument("--applyset", metavar="[RESOURCE/]NAME", help="the ApplySet that the objects belong to")
+    group.add_argument(
+        "--prune-allowlist",
+        action="append",
+        default=[],
+        metavar="GROUP/VERSION/KIND",
+        help="only this kind; repeatable",
+    )
     add_connection_flags(parser)
 
 

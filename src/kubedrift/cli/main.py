@@ -17,6 +17,10 @@ INTERRUPTED = 130
 # Each is a module of this package with `configure(parser)` and `run(args) -> exit status`.
 COMMANDS = {
     "diff": "show how the cluster differs from the manifests",
+    "apply": "make the cluster match the manifests",
+    "undo": "restore what an apply changed",
+    "snapshot": "save the live objects, to diff with no cluster",
+    "demo": "show a diff of a bundled example; needs no cluster",
 }
 
 

@@ -96,6 +96,19 @@ class Schema:
     def required(self) -> list[str]:
         return list(self.node.get("required", ()))
 
+    def definitions_used(self) -> dict[str, Object]:
+        """The named definitions that this node leads to, its own included."""
+        used: dict[str, Object] = {}
+        pending = [self.node]
+        while pending:
+            node = pending.pop()
+            if (name := node.get("$ref")) in self._definitions and name not in used:
+                used[name] = self._definitions[name]
+                pending.append(used[name])
+            pending += node.get("properties", {}).values()
+            pending += (node[keyword] for keyword in ("items", "additionalProperties") if keyword in node)
+        return used
+
 
 UNKNOWN = Schema({}, {})
 """Stands wherever no schema says anything: maps are walked, and lists are atomic."""

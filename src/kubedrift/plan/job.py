@@ -1,6 +1,6 @@
 """A comparison as the user asked for it, on the command line or through the library."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from os import PathLike, fspath
 from typing import NamedTuple, get_args
@@ -13,10 +13,12 @@ from kubedrift.compare.patterns import Pattern
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.managers import OUR_MANAGER
 from kubedrift.manifests.load import load
-from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.manifests.selector import parse_selector
 from kubedrift.plan.config import load_config
-from kubedrift.plan.planner import Draft, Progress, draft_plan
+from kubedrift.plan.inputs import Inputs
+from kubedrift.plan.planner import Draft, OnRead, Progress, draft_plan, unheard
+from kubedrift.plan.prune.scope import Scope
+from kubedrift.plan.prune.search import parse_allowlist
 from kubedrift.plan.settings import Engine, Settings, Validation
 
 
@@ -33,6 +35,10 @@ class Job(NamedTuple):
     show_secrets: bool = False
     field_manager: str = OUR_MANAGER
     concurrency: int = 8
+    live: Sequence[str | PathLike[str]] = ()
+    prune: bool = False
+    prune_allowlist: Sequence[str] = ()
+    applyset: str | None = None
 
     def settings(self) -> Settings:
         for name, value, choices in (("engine", self.engine, Engine), ("validate", self.validate, Validation)):
@@ -50,16 +56,38 @@ class Job(NamedTuple):
             show_secrets=self.show_secrets,
             field_manager=self.field_manager,
             concurrency=self.concurrency,
+            prune=self.prune,
+            prune_allowlist=parse_allowlist(self.prune_allowlist),
         )
 
-    def inputs(self) -> Iterator[Manifest | Failure]:
+    def inputs(self, reader: Reader) -> Inputs:
         if not self.files:
             raise KubedriftError("no manifests given: name a file, a folder or a URL with -f, or - for standard input")
-        return load([fspath(file) for file in self.files], recursive=self.recursive)
+        inputs = Inputs(list(load([fspath(file) for file in self.files], recursive=self.recursive)))
+        if self.applyset and self.selector:
+            raise KubedriftError("--applyset and --selector are two ways to give a scope; use one")
+        if self.applyset and inputs.entries:
+            from kubedrift.plan.prune.applyset import as_applyset
+
+            return as_applyset(inputs, self.applyset, reader)
+        return (
+            inputs._replace(scope=Scope(selector=self.selector)) if self.selector and self.selector.strip() else inputs
+        )
 
     def open(self) -> AbstractContextManager[Reader]:
-        return connect(self.connection)
+        if not self.live:
+            return connect(self.connection)
+        if self.engine == "server":
+            raise KubedriftError("--engine server needs a cluster, and --live stands in for one")
+        if "-" in self.live and "-" in self.files:
+            raise KubedriftError("standard input can hold the manifests or the live objects, not both")
+        from kubedrift.saved.cluster import SavedCluster
 
-    def draft(self, reader: Reader, progress: Progress = lambda *_: None) -> Draft:
+        saved = SavedCluster([fspath(path) for path in self.live], self.connection.namespace)
+        if self.prune and saved.snapshots:
+            raise KubedriftError("--prune needs a cluster: a snapshot holds only the objects of its manifests")
+        return saved
+
+    def draft(self, reader: Reader, progress: Progress = unheard, on_read: OnRead = unheard) -> Draft:
         settings = self.settings()
-        return draft_plan(self.inputs(), reader, settings, progress)
+        return draft_plan(self.inputs(reader), reader, settings, progress, on_read)

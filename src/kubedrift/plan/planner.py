@@ -8,24 +8,32 @@ from typing import NamedTuple, TypeVar
 from kubedrift.cluster.errors import Unreachable
 from kubedrift.cluster.interface import Reader, Resource
 from kubedrift.cluster.live import LiveCluster
-from kubedrift.errors import KubedriftError, describe_bug
-from kubedrift.manifests.model import Failure, Manifest
-from kubedrift.objects import Identity, Object, dig
+from kubedrift.objects import Identity, Object
 from kubedrift.plan.context import Context
+from kubedrift.plan.inputs import Inputs
 from kubedrift.plan.judge import Finding, Hearing
+from kubedrift.plan.prune.leftovers import Pruning, find_leftovers
+from kubedrift.plan.prune.scope import NO_SCOPE
 from kubedrift.plan.results import ObjectResult, Plan
+from kubedrift.plan.rows import error_result, resolve_rows
 from kubedrift.plan.settings import Settings
 from kubedrift.plan.surroundings import Surroundings
-from kubedrift.plan.wanted import ObjectError, Resolver, Wanted, result_for
+from kubedrift.plan.wanted import Wanted
 from kubedrift.settle.server import ServerEngine
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]
+OnRead = Callable[[Wanted, Object], None]  # The only sight of a clean object's live form, which is not kept.
 
 ADMISSION_NOT_CHECKED = (
     "no permission for a dry run, so admission was not checked: "
     "what webhooks and policies would change or deny is not known"
 )
+NOT_PRUNED = "nothing is pruned, since a part of the input could not be loaded and may name any object"
+
+
+def unheard(*_: object) -> None:
+    """For a caller that does not care to be told."""
 
 
 class Draft(NamedTuple):
@@ -33,86 +41,46 @@ class Draft(NamedTuple):
 
     context: Context
     findings: list[Finding]
+    pruning: Pruning = Pruning()
     notes: tuple[str, ...] = ()
 
     @property
     def plan(self) -> Plan:
-        forbidden = any(finding.dry_run_forbidden for finding in self.findings)
+        results = [item.result for items in (self.findings, self.pruning.leftovers) for item in items]
+        forbidden = [ADMISSION_NOT_CHECKED] if any(finding.dry_run_forbidden for finding in self.findings) else []
         return Plan(
-            objects=tuple(finding.result for finding in self.findings),
+            objects=(*results, *self.pruning.errors),
             cluster=self.context.reader.name,
-            notes=(ADMISSION_NOT_CHECKED, *self.notes) if forbidden else self.notes,
+            notes=(*forbidden, *self.notes, *self.pruning.notes),
         )
 
 
 def draft_plan(
-    inputs: Iterable[Manifest | Failure], reader: Reader, settings: Settings, progress: Progress = lambda *_: None
+    inputs: Inputs, reader: Reader, settings: Settings, progress: Progress = unheard, on_read: OnRead = unheard
 ) -> Draft:
-    entries = list(inputs)
-    if not entries:
-        raise KubedriftError("the input holds no objects")
-    rows, everything = _resolve(entries, reader, settings)
-    if not rows:
-        raise KubedriftError("no object in the input matches the selector")
+    settings = settings._replace(config=settings.config._replace(partial=settings.config.partial + inputs.partial))
+    rows, everything, complete = resolve_rows(inputs.entries, reader, settings)
     server = None
     if settings.engine != "local" and isinstance(reader, LiveCluster):
         server = ServerEngine(reader, settings.field_manager, reject_unknown_fields=settings.validate == "strict")
     wanted = [row for row in rows if isinstance(row, Wanted)]
     minor = reader.minor_version() if wanted else None
     context = Context(reader, settings, settings.roles(), Surroundings(reader, everything), server, minor)
-    found = _Run(context, wanted, progress).findings()
-    return Draft(context, [found[row.identity] if isinstance(row, Wanted) else Finding(row) for row in rows])
-
-
-def _resolve(
-    entries: list[Manifest | Failure], reader: Reader, settings: Settings
-) -> tuple[list[Wanted | ObjectResult], list[Wanted]]:
-    """The rows of the report, and every object of the input, selected or not."""
-    resolver = Resolver(reader, (entry for entry in entries if isinstance(entry, Manifest)), settings.namespace)
-    rows: list[Wanted | ObjectResult] = []
-    everything = []
-    places: dict[Identity, tuple[int, list[str]]] = {}
-    for entry in entries:
-        if isinstance(entry, Failure):
-            rows.append(ObjectResult(status="error", source=entry.source, error=entry.message))
-            continue
-        selected = _is_selected(entry, settings)
-        try:
-            everything.append(wanted := resolver.resolve(entry))
-            resolver.check_namespace(wanted)
-        except ObjectError as error:
-            if selected:
-                rows.append(_error_result(entry, entry.body["metadata"].get("namespace"), error))
-            continue
-        if not selected:
-            continue
-        row, sources = places.setdefault(wanted.identity, (len(rows), []))
-        sources.append(str(entry.source))
-        if len(sources) == 1:
-            rows.append(wanted)
-        else:
-            rows[row] = wanted.result(status="error", error=f"defined more than once: at {' and at '.join(sources)}")
-    return rows, everything
-
-
-def _is_selected(manifest: Manifest, settings: Settings) -> bool:
-    labels = dig(manifest.body, "metadata", "labels") or {}
-    # Malformed labels select the object, so that validation reports them.
-    readable = isinstance(labels, dict) and all(isinstance(value, str) for value in labels.values())
-    return settings.selector is None or not readable or settings.selector.matches(labels)
-
-
-def _error_result(manifest: Manifest, namespace: str | None, error: Exception) -> ObjectResult:
-    source = (error.source if isinstance(error, ObjectError) else None) or manifest.source
-    message = str(error) if isinstance(error, KubedriftError) else describe_bug(error)
-    return result_for(manifest, namespace, status="error", source=source, error=message)
+    found = _Run(context, wanted, progress, on_read).findings()
+    findings = [found[row.identity] if isinstance(row, Wanted) else Finding(row) for row in rows]
+    pruning = Pruning()
+    if settings.prune and complete:
+        pruning = find_leftovers(context, inputs.scope or NO_SCOPE)
+    elif settings.prune:
+        pruning = Pruning(errors=(ObjectResult(status="error", error=NOT_PRUNED),))
+    return Draft(context, findings, pruning, inputs.notes)
 
 
 class _Run:
     """One task reads each kind in each namespace. Dry runs are tasks of their own, so that they overlap."""
 
-    def __init__(self, context: Context, wanted: list[Wanted], progress: Progress) -> None:
-        self._context, self._wanted, self._progress = context, wanted, progress
+    def __init__(self, context: Context, wanted: list[Wanted], progress: Progress, on_read: OnRead) -> None:
+        self._context, self._wanted, self._progress, self._on_read = context, wanted, progress, on_read
         self._pool = ThreadPoolExecutor(context.settings.concurrency)
         self._tasks: list[Future[object]] = []
         self._found: dict[Identity, Finding] = {}
@@ -142,6 +110,13 @@ class _Run:
                     self._guarded(wanted, self._hear, live)
 
     def _hear(self, wanted: Wanted, live: Object | None) -> None:
+        if not isinstance(self._context.reader, LiveCluster):
+            from kubedrift.plan.offline import judge_saved
+
+            self._record(wanted, judge_saved(self._context, wanted, live))
+            return
+        if live is not None:
+            self._on_read(wanted, live)
         hearing = Hearing(self._context, wanted, live)
         if hearing.wants_dry_run:
             self._tasks.append(self._pool.submit(self._guarded, wanted, self._conclude, hearing))
@@ -160,7 +135,7 @@ class _Run:
             self._fail(wanted, error)
 
     def _fail(self, wanted: Wanted, error: Exception) -> None:
-        self._record(wanted, Finding(_error_result(wanted.manifest, wanted.identity.namespace, error)))
+        self._record(wanted, Finding(error_result(wanted.manifest, wanted.identity.namespace, error)))
 
     def _record(self, wanted: Wanted, finding: Finding) -> None:
         self._found[wanted.identity] = finding

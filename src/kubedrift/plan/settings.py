@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from kubedrift.compare.managers import Roles
+from kubedrift.knowledge.kinds import Kind
 from kubedrift.knowledge.managers import OUR_MANAGER
 from kubedrift.manifests.selector import Selector
 from kubedrift.plan.config import Config
@@ -21,6 +22,8 @@ class Settings(NamedTuple):
     show_secrets: bool = False
     field_manager: str = OUR_MANAGER
     concurrency: int = 8
+    prune: bool = False
+    prune_allowlist: frozenset[Kind] | None = None
 
     def roles(self) -> Roles:
         return Roles({self.field_manager: "deploy", **self.config.managers})

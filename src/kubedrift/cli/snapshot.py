@@ -1,0 +1,48 @@
+"""Save the live objects of the manifests, with their schemas, for `kubedrift diff --live`.
+
+Exits with 2 if an object could not be read. The snapshot is still written, and records that.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from kubedrift.cli.connection_flags import add_connection_flags
+from kubedrift.cli.job_flags import add_input_flags, job_from
+from kubedrift.cli.switches import add_switch
+from kubedrift.errors import KubedriftError
+from kubedrift.plan.results import Plan
+from kubedrift.plan.snapshots import take_snapshot
+from kubedrift.private_files import write_private
+from kubedrift.report.summary import render_summary
+from kubedrift.report.terminal import use_colour
+from kubedrift.report.wording import plural
+from kubedrift.saved.snapshot import dump_snapshot
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", metavar="FILE", default="-", help="where to write (default: standard output)")
+    add_switch(parser, "--show-secrets", help="save the values of Secrets too")
+    add_input_flags(parser)
+    add_connection_flags(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.output in ("json", "yaml"):
+        raise KubedriftError("-o names a file here, and a snapshot is always JSON; try -o snapshot.json")
+    job = job_from(args)
+    settings = job.settings()
+    with job.open() as reader:
+        snapshot, errors = take_snapshot(job.inputs(reader).entries, reader, settings)
+    if args.output == "-":
+        sys.stdout.write(dump_snapshot(snapshot))
+    else:
+        try:
+            write_private(Path(args.output), dump_snapshot(snapshot))
+        except OSError as error:
+            raise KubedriftError(f"cannot write {args.output}: {error.strerror}") from None
+    if errors:
+        sys.stderr.write(render_summary(Plan(objects=tuple(errors)), colour=use_colour(sys.stderr)))
+    secrets = "with" if snapshot.has_secret_values else "without"
+    print(f"saved {plural(len(snapshot.objects), 'object')}, {secrets} Secret values", file=sys.stderr)
+    return 2 if errors else 0

@@ -1,0 +1,1 @@
+"""Finds the objects that have left the manifests."""

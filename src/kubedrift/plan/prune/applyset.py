@@ -1,0 +1,81 @@
+"""ApplySets, as kubectl keeps them: members carry a label, and a parent object says where to look for them."""
+
+import base64
+import hashlib
+import json
+
+from kubedrift.cluster.interface import Reader, Resource
+from kubedrift.compare.ignore import ObjectFilter
+from kubedrift.compare.views import annotations_of
+from kubedrift.errors import KubedriftError
+from kubedrift.manifests.load import parse
+from kubedrift.manifests.model import Manifest
+from kubedrift.objects import Identity, Object, dig, group_of
+from kubedrift.plan.inputs import Inputs
+from kubedrift.plan.prune.scope import Scope
+from kubedrift.version import __version__
+
+ID, PART_OF, TOOLING, KINDS, NAMESPACES = (
+    f"applyset.kubernetes.io/{name}"
+    for name in ("id", "part-of", "tooling", "contains-group-kinds", "additional-namespaces")
+)
+
+
+def as_applyset(inputs: Inputs, reference: str, reader: Reader) -> Inputs:
+    """Labels the manifests, and adds the parent to them, so that a plan shows all that the set needs written."""
+    resource, name = _parent_resource(reference, reader)
+    namespace = reader.default_namespace if resource.namespaced else ""
+    set_id = _set_id(Identity(resource.group, resource.kind, namespace, name))
+    live = reader.get(resource, namespace, name)
+    if live and dig(live, "metadata", "labels", ID) != set_id:
+        raise KubedriftError(f"--applyset: {resource.kind} {name} exists, and is not this ApplySet's parent")
+    recorded = annotations_of(live or {})
+    # The lists only grow: a superset is valid, and stays so if an apply is cut short.
+    kinds, namespaces = ({*filter(None, recorded.get(key, "").split(","))} for key in (KINDS, NAMESPACES))
+    for manifest in (entry for entry in inputs.entries if isinstance(entry, Manifest)):
+        body = manifest.body
+        add_label(body, PART_OF, set_id)
+        kinds.add(f"{body['kind']}.{group_of(body['apiVersion'])}".rstrip("."))
+        known = reader.resource(body["apiVersion"], body["kind"])
+        if known is None or known.namespaced:
+            namespaces.add(body["metadata"].get("namespace") or reader.default_namespace)
+    annotations = {
+        TOOLING: recorded.get(TOOLING, f"kubedrift/v{__version__}"),
+        KINDS: ",".join(sorted(kinds)),
+        NAMESPACES: ",".join(sorted(namespaces - {namespace})),
+    }
+    parent = {
+        "apiVersion": resource.api_version,
+        "kind": resource.kind,
+        "metadata": {"name": name, "labels": {ID: set_id}, "annotations": {k: v for k, v in annotations.items() if v}},
+    }
+    scope = Scope(
+        selector=f"{PART_OF}={set_id}",
+        kinds=frozenset((kind.partition(".")[2], kind.partition(".")[0]) for kind in kinds),
+        more_namespaces=frozenset({*namespaces, namespace} - {""}),
+    )
+    return inputs._replace(
+        entries=[*parse(json.dumps(parent), "--applyset"), *inputs.entries],
+        scope=scope,
+        partial=(*inputs.partial, ObjectFilter(resource.kind, namespace, name)),
+    )
+
+
+def add_label(body: Object, name: str, value: str) -> None:
+    labels = body["metadata"].get("labels") or {}
+    if isinstance(labels, dict):  # Anything else is for validation to report.
+        body["metadata"]["labels"] = {**labels, name: value}
+
+
+def _set_id(parent: Identity) -> str:
+    digest = hashlib.sha256(f"{parent.name}.{parent.namespace}.{parent.kind}.{parent.group}".encode()).digest()
+    return f"applyset-{base64.urlsafe_b64encode(digest).decode().rstrip('=')}-v1"
+
+
+def _parent_resource(reference: str, reader: Reader) -> tuple[Resource, str]:
+    written, _, name = reference.rpartition("/")
+    kind, _, group = (written or "secrets").lower().partition(".")
+    for resource in reader.catalogue().resources:
+        if name and resource.group == group and kind in (resource.plural, resource.kind.lower()):
+            return resource, name
+    raise KubedriftError(f"--applyset takes [RESOURCE[.GROUP]/]NAME, as in configmaps/shop, not {reference!r}")

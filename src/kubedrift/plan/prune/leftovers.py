@@ -1,0 +1,94 @@
+"""Decides which of a scope's objects are to be pruned."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from kubedrift.cluster.interface import Resource
+from kubedrift.compare.masking import holds_secrets, mask_pair
+from kubedrift.compare.values import ABSENT
+from kubedrift.compare.views import annotations_of, comparable
+from kubedrift.knowledge import pruning
+from kubedrift.knowledge.kinds import CRD, NAMESPACE
+from kubedrift.objects import Identity, Object, identity_of
+from kubedrift.plan.context import Context
+from kubedrift.plan.prune.makers import NOBODY_KNOWN, other_maker
+from kubedrift.plan.prune.scope import NO_SCOPE_WARNING, Scope
+from kubedrift.plan.prune.search import search
+from kubedrift.plan.results import ObjectResult
+
+
+class Leftover(NamedTuple):
+    result: ObjectResult
+    resource: Resource
+    live: Object
+
+
+class Pruning(NamedTuple):
+    leftovers: tuple[Leftover, ...] = ()
+    errors: tuple[ObjectResult, ...] = ()
+    notes: tuple[str, ...] = ()
+    is_guess: bool = False
+
+
+def find_leftovers(context: Context, scope: Scope) -> Pruning:
+    settings, in_input = context.settings, context.surroundings.in_input
+    namespaces = {identity.namespace for identity in in_input} - {""}
+    found = search(context.reader, scope, namespaces, settings.prune_allowlist, settings.concurrency)
+    # Deleting a namespace or a definition deletes what it holds, and the input's objects are never pruned.
+    needed = {
+        *in_input,
+        *(Identity(*NAMESPACE, "", name) for name in namespaces),
+        *(Identity(*CRD, "", f"{item.resource.plural}.{item.resource.group}") for item in in_input.values()),
+    }
+    leftovers, notes = [], [NO_SCOPE_WARNING] if scope.is_guess else []
+    for resource, live in sorted(found.objects, key=lambda pair: identity_of(pair[1])):
+        identity = identity_of(live)
+        if identity in needed or _is_never_pruned(live, context):
+            continue
+        maker = other_maker(live, context.roles)
+        if mark := _first_mark(live, pruning.KEEP_MARKS):
+            notes.append(f"{identity} is not pruned: it is marked {mark}")
+        elif maker is None:
+            leftovers.append(leftover(resource, live, show_secrets=settings.show_secrets))
+        elif maker == NOBODY_KNOWN:
+            notes.append(f"{identity} is not pruned: nothing shows that a person or a deploy tool made it")
+        elif context.roles.of(maker) == "unknown":
+            notes.append(f"{identity} is not pruned: it was made by {maker}, which is not known as a deploy tool")
+    return Pruning(tuple(leftovers), _blind_spots(found.failures), tuple(notes), scope.is_guess)
+
+
+def leftover(resource: Resource, live: Object, *, show_secrets: bool) -> Leftover:
+    identity, view = identity_of(live), comparable(live)
+    result = ObjectResult(
+        api_version=resource.api_version,
+        kind=identity.kind,
+        namespace=identity.namespace or None,
+        name=identity.name,
+        status="prune",
+        live=mask_pair(view, ABSENT)[0] if holds_secrets(live) and not show_secrets else view,
+    )
+    return Leftover(result, resource, live)
+
+
+def _is_never_pruned(live: Object, context: Context) -> bool:
+    identity, metadata = identity_of(live), live["metadata"]
+    return bool(
+        metadata.get("ownerReferences")
+        or metadata.get("deletionTimestamp")
+        or (identity[:2], identity.name) in pruning.CLUSTER_MADE
+        or _first_mark(live, pruning.TOOL_RECORD_MARKS)
+        or any(rule.covers_whole_objects and rule.objects.matches(identity) for rule in context.settings.config.ignore)
+    )
+
+
+def _first_mark(live: Object, marks: Iterable[tuple[str, str]]) -> str | None:
+    values = {**(live["metadata"].get("labels") or {}), **annotations_of(live)}
+    return next((f"{name}: {text}" for name, text in marks if name in values and text in values[name]), None)
+
+
+def _blind_spots(failures: list[str]) -> tuple[ObjectResult, ...]:
+    if not failures:
+        return ()
+    kinds = ", ".join(failure.partition(":")[0] for failure in failures[1:])
+    message = f"cannot search for objects to prune: {failures[0]}" + (f"; nor {kinds}" if kinds else "")
+    return (ObjectResult(status="error", error=f"{message}; --prune-allowlist narrows the search"),)

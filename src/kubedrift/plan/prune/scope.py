@@ -1,0 +1,27 @@
+"""Where to look for objects that left the manifests."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from kubedrift.compare.views import annotations_of
+from kubedrift.knowledge.bookkeeping import LAST_APPLIED
+from kubedrift.knowledge.kinds import Kind
+from kubedrift.objects import Identity, Object
+
+
+class Scope(NamedTuple):
+    """Either a list of `members`, or a search of the manifests' namespaces and of cluster scope."""
+
+    members: frozenset[Identity] | None = None
+    selector: str = ""
+    kinds: frozenset[Kind] | None = None  # None for all.
+    more_namespaces: frozenset[str] = frozenset()
+    admits: Callable[[Object], bool] = lambda _: True
+    is_guess: bool = False  # Good enough to list, but not to delete by.
+
+
+NO_SCOPE = Scope(admits=lambda live: LAST_APPLIED in annotations_of(live), is_guess=True)
+NO_SCOPE_WARNING = (
+    "--prune has no scope, so it lists every client-side-applied object in the manifests' namespaces that is not in "
+    "the input, whoever it belongs to; give -l or --applyset"
+)

@@ -1,0 +1,99 @@
+"""Reads the live objects that a scope covers."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from kubedrift.cluster.errors import ApiError
+from kubedrift.cluster.interface import Reader, Resource
+from kubedrift.errors import KubedriftError
+from kubedrift.knowledge.kinds import Kind
+from kubedrift.knowledge.pruning import UNSEARCHED_KINDS
+from kubedrift.objects import Identity, Object, group_of
+from kubedrift.plan.prune.scope import Scope
+
+_FEW_NAMESPACES = 3
+
+
+class Found(NamedTuple):
+    objects: list[tuple[Resource, Object]]
+    failures: list[str]  # Where the search is blind.
+
+
+def parse_allowlist(entries: Iterable[str]) -> frozenset[Kind] | None:
+    """kubectl's `GROUP/VERSION/KIND`. The version does not matter: an object is the same in all of them."""
+    kinds = set()
+    for entry in (part for text in entries for part in text.split(",")):
+        if len(parts := entry.split("/")) != 3 or not parts[2]:
+            raise KubedriftError(f"--prune-allowlist takes GROUP/VERSION/KIND, as in core/v1/ConfigMap, not {entry!r}")
+        kinds.add(("" if parts[0] == "core" else parts[0], parts[2]))
+    return frozenset(kinds) or None
+
+
+def search(
+    reader: Reader, scope: Scope, namespaces: Collection[str], allowed: frozenset[Kind] | None, concurrency: int
+) -> Found:
+    catalogue = reader.catalogue()
+    kinds = scope.kinds if scope.members is None else frozenset((m.group, m.kind) for m in scope.members)
+    if allowed is not None:
+        unknown = allowed - {(resource.group, resource.kind) for resource in catalogue.resources}
+        if unknown := sorted(kind for group, kind in unknown if group not in map(group_of, catalogue.failures)):
+            raise KubedriftError(f"--prune-allowlist names a kind that the cluster lacks: {', '.join(unknown)}")
+        kinds = allowed if kinds is None else kinds & allowed
+    resources = [
+        resource
+        for resource in catalogue.resources
+        if (not resource.verbs or {"list", "delete"} <= set(resource.verbs))
+        and (resource.group, resource.kind) not in UNSEARCHED_KINDS
+        and (kinds is None or (resource.group, resource.kind) in kinds)
+        and (resource.namespaced or not scope.is_guess)
+    ]
+    found = Found([], [])
+    found.failures.extend(
+        f"{api_version}: {why}"
+        for api_version, why in catalogue.failures.items()
+        if kinds is None or group_of(api_version) in {group for group, _ in kinds}
+    )
+
+    def read(resource: Resource) -> list[Object] | ApiError:
+        try:
+            if scope.members is not None:
+                return _members(reader, resource, scope.members)
+            return _matching(reader, resource, scope.selector, {*namespaces, *scope.more_namespaces})
+        except ApiError as error:
+            return error
+
+    with ThreadPoolExecutor(concurrency) as pool:
+        for resource, objects in zip(resources, pool.map(read, resources), strict=True):
+            if isinstance(objects, ApiError):
+                found.failures.append(f"{resource.kind}: {objects}")
+            else:
+                found.objects.extend((resource, live) for live in objects if scope.admits(live))
+    return found
+
+
+def _members(reader: Reader, resource: Resource, members: frozenset[Identity]) -> list[Object]:
+    names = defaultdict(set)
+    for member in members:
+        if member[:2] == (resource.group, resource.kind):
+            names[member.namespace if resource.namespaced else ""].add(member.name)
+    objects = []
+    for namespace, wanted in names.items():
+        for _, live in reader.get_many(resource, namespace, wanted):
+            if isinstance(live, Exception):
+                raise live
+            objects += [live] if live else []
+    return objects
+
+
+def _matching(reader: Reader, resource: Resource, selector: str, namespaces: set[str]) -> list[Object]:
+    if not resource.namespaced:
+        return list(reader.list(resource, "", selector))
+    if len(namespaces) > _FEW_NAMESPACES:
+        try:
+            return [live for live in reader.list(resource, "", selector) if live["metadata"]["namespace"] in namespaces]
+        except ApiError as error:
+            if not error.lacks_permission:
+                raise
+    return [live for namespace in sorted(namespaces) for live in reader.list(resource, namespace, selector)]

@@ -1,0 +1,1 @@
+"""Saved objects that stand in for a cluster: snapshots, and the output of `kubectl get`."""

@@ -1,0 +1,143 @@
+"""Saved objects behind the interface of a cluster."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Self
+
+from kubedrift.cluster.errors import ApiError
+from kubedrift.cluster.interface import Catalogue, Resource
+from kubedrift.compare.schema import Schema
+from kubedrift.compare.views import kind_of
+from kubedrift.errors import KubedriftError
+from kubedrift.knowledge.kinds import AUTOSCALER, CRD, SECRET
+from kubedrift.manifests.load import load
+from kubedrift.manifests.model import Failure
+from kubedrift.manifests.selector import parse_selector
+from kubedrift.objects import Identity, Object, Source, dig, identity_of
+from kubedrift.saved.snapshot import Snapshot, is_snapshot, read_snapshot
+from kubedrift.settle.schemas import builtin_resource, builtin_schema, crd_schema
+
+
+class NotSaved(ApiError):
+    """The files do not say. As with a read that is forbidden, nothing follows about the cluster."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(403, "NotSaved", message)
+
+    @property
+    def lacks_permission(self) -> bool:
+        return True
+
+
+class SavedCluster:
+    """An interface.Reader over snapshots and `kubectl get` output."""
+
+    def __init__(self, paths: Sequence[str], namespace: str | None) -> None:
+        self.name = ", ".join(paths)
+        self.snapshots: list[Snapshot] = []
+        self._objects: dict[Identity, Object] = {}
+        self._sources: dict[Identity, Source] = {}
+        self._without_values: set[Identity] = set()
+        self._load(paths)
+        self._schemas = {resource[:2]: (resource, s) for shot in self.snapshots for resource, s in shot.schemas.items()}
+        self._examples = {(body["apiVersion"], body["kind"]): body for body in self._objects.values()}
+        self.default_namespace = namespace or self._usual_namespace()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    def _load(self, paths: Sequence[str]) -> None:
+        for entry in load(paths, recursive=True):
+            if isinstance(entry, Failure):  # Its objects would look absent from the cluster.
+                raise KubedriftError(f"--live: {entry.source}: {entry.message}")
+            if not is_snapshot(entry.body):
+                self._add(entry.body, entry.source)
+                continue
+            self.snapshots.append(snapshot := read_snapshot(entry.body, entry.source))
+            for identity, body in snapshot.objects.items():
+                self._add(body, entry.source)
+                if identity[:2] == SECRET and not snapshot.has_secret_values:
+                    self._without_values.add(identity)
+
+    def _add(self, body: Object, source: Source) -> None:
+        identity = identity_of(body)
+        if self._objects.setdefault(identity, body) != body:
+            raise KubedriftError(f"--live: {identity} is saved in two forms, at {self._sources[identity]} and {source}")
+        self._sources[identity] = source
+
+    def _usual_namespace(self) -> str:
+        if self.snapshots:
+            return self.snapshots[0].default_namespace
+        namespaces = {identity.namespace for identity in self._objects} - {""}
+        return namespaces.pop() if len(namespaces) == 1 else "default"
+
+    def lacks_values(self, identity: Identity) -> bool:
+        return identity in self._without_values
+
+    def is_known_absent(self, identity: Identity) -> bool:
+        return any(identity in snapshot.absent for snapshot in self.snapshots)
+
+    def minor_version(self) -> int | None:
+        return self.snapshots[0].minor if self.snapshots else None
+
+    def resource(self, api_version: str, kind: str) -> Resource | None:
+        return self._kind(api_version, kind)[0]
+
+    def schema(self, resource: Resource) -> Schema | None:
+        return self._kind(resource.api_version, resource.kind)[1]
+
+    def _kind(self, api_version: str, kind: str) -> tuple[Resource | None, Schema | None]:
+        key = api_version, kind
+        if key not in self._schemas:
+            if resource := builtin_resource(*key):
+                self._schemas.setdefault(key, (resource, builtin_schema(*key)))
+            elif custom := self._custom_kind(*key):
+                self._schemas.setdefault(key, custom)
+        return self._schemas.get(key, (None, None))
+
+    def _custom_kind(self, api_version: str, kind: str) -> tuple[Resource, Schema | None] | None:
+        group, _, version = api_version.rpartition("/")
+        for identity, body in self._objects.items():
+            defines = identity[:2] == CRD and (dig(body, "spec", "group"), dig(body, "spec", "names", "kind"))
+            if defines == (group, kind) and (schema := crd_schema(body, version)):
+                return Resource(api_version, kind, "", body["spec"].get("scope") == "Namespaced"), schema
+        if example := next((body for body in self._examples.values() if kind_of(body) == (group, kind)), None):
+            return Resource(api_version, kind, "", bool(example["metadata"].get("namespace"))), None
+        return None
+
+    def catalogue(self) -> Catalogue:
+        resources = {kind_of(body): self.resource(*key) for key, body in self._examples.items()}
+        return Catalogue([resource for resource in resources.values() if resource], {})
+
+    def get(self, resource: Resource, namespace: str, name: str) -> Object | None:
+        identity = Identity(resource.group, resource.kind, namespace, name)
+        if identity not in self._objects and not self.is_known_absent(identity):
+            raise NotSaved(f"{identity} is not among the saved objects")
+        return self._objects.get(identity)
+
+    def get_many(
+        self, resource: Resource, namespace: str, names: Collection[str]
+    ) -> Iterator[tuple[str, Object | Exception | None]]:
+        """An object that was never saved counts as new."""
+        for name in names:
+            identity = Identity(resource.group, resource.kind, namespace, name)
+            body = self._objects.get(identity)
+            errors = [snapshot.unread[identity] for snapshot in self.snapshots if identity in snapshot.unread]
+            if body is None and errors:
+                yield name, NotSaved(f"it could not be read when the snapshot was taken: {errors[0]}")
+            elif body and body["apiVersion"] != resource.api_version:
+                yield name, NotSaved(f"it is saved as {body['apiVersion']}; save it as {resource.api_version}")
+            else:
+                yield name, body
+
+    def list(self, resource: Resource, namespace: str, selector: str = "") -> Iterator[Object]:
+        kind = resource.group, resource.kind
+        listed = kind == AUTOSCALER and any(namespace in snapshot.autoscalers_listed for snapshot in self.snapshots)
+        if self.snapshots and not listed:
+            raise NotSaved("a snapshot holds only the objects of the manifests that it was taken for")
+        wanted = parse_selector(selector)
+        for identity, body in self._objects.items():
+            if identity[:2] == kind and namespace in ("", identity.namespace):
+                yield from [body] if wanted.matches(body["metadata"].get("labels")) else ()
