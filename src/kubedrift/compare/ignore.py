@@ -5,11 +5,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from kubedrift.compare.changes import Difference
-from kubedrift.compare.paths import Navigator
+from kubedrift.compare.paths import Key, Navigator, Path
 from kubedrift.compare.patterns import Item, Pattern, States, Visit, glob, trail_of
 from kubedrift.compare.values import ABSENT, same
+from kubedrift.compare.views import kind_of
+from kubedrift.knowledge.short_paths import POD_SPECS
 from kubedrift.objects import Identity
 from kubedrift.yamlio.reader import ReadError, read_documents
+
+_Underway = list[tuple[Pattern, States]]
 
 
 class ObjectFilter(NamedTuple):
@@ -45,32 +49,76 @@ def is_ignored(
 ) -> bool:
     """`rules` are those for this object. `encoded` says that the values are in base64."""
     rules = [rule for rule in rules if rule.manager is None or any(map(glob(rule.manager), managers))]
+    if any(rule.path is None for rule in rules):
+        return True
+    patterns = [rule.path for rule in rules if rule.path]
     trail = trail_to(difference, live)
-    inside = []
-    for rule in rules:
-        if rule.path is None:
+    trail_after = _after(difference, trail)
+    pod_spec = POD_SPECS.get(kind_of(live.root), ())
+    inside: _Underway = []
+    for pattern in patterns:
+        before, after = (_follow(pattern, way, pod_spec, encoded) for way in (trail, trail_after))
+        if pattern.is_match(before) and pattern.is_match(after):
             return True
-        states = rule.path.follow(trail)
-        if rule.path.is_match(states):
-            return True
-        if states:
-            inside.append((rule.path, states))
-    return bool(inside) and _differs_only_inside(difference, inside, encoded)
+        if (states := before & after) and not pattern.is_match(states):
+            inside.append((pattern, states))
+    if not inside:
+        return False
+    if isinstance(difference.live, list) or isinstance(difference.desired, list):
+        return _differs_only_in_items(difference, inside, live)
+    return _differs_only_inside(difference, inside, encoded)
 
 
 def trail_to(difference: Difference, live: Navigator) -> list[Visit]:
     """The way to a difference, with the list items that it leads through."""
-    added_item = difference.op == "add" and not isinstance(difference.path[-1], str)
-    trail = trail_of(difference.path)
-    for depth, (position, value) in enumerate(live.walk(difference.path)):
+    path = difference.path
+    trail = trail_of(path)
+    for depth, (position, value) in enumerate(live.walk(path)):
         if isinstance(position, int):
-            trail[depth] = Item(position, value)
-    if added_item and isinstance(trail[-1], Item):
-        trail[-1] = Item(trail[-1].position, difference.desired)
+            trail[depth] = _item(path[: depth + 1], position, value)
+    if difference.op == "add" and isinstance(trail[-1], Item):
+        trail[-1] = _item(path, trail[-1].position, difference.desired)
     return trail
 
 
-def _differs_only_inside(difference: Difference, patterns: list[tuple[Pattern, States]], encoded: bool) -> bool:
+def _item(path: Path, position: int | None, value: Any) -> Item:
+    """A printed key includes the defaults of key fields that the item leaves out."""
+    step = path[-1]
+    return Item(position, dict(step.pairs) | value if isinstance(step, Key) and isinstance(value, dict) else value)
+
+
+def _after(difference: Difference, trail: list[Visit]) -> list[Visit]:
+    """The trail once the difference is made. A rule for `[key=a]` must not hide that `b` takes the item's place."""
+    match trail:
+        case [*above, Item(position, dict(fields)), str(name)] if name in fields:
+            changed = {k: v for k, v in (fields | {name: difference.desired}).items() if v is not ABSENT}
+            return [*above, Item(position, changed), name]
+    return trail
+
+
+def _follow(pattern: Pattern, trail: list[Visit], pod_spec: tuple[str, ...], encoded: bool) -> States:
+    """Follows each spelling of a place: in full, as the text report shortens it, and as a Secret's `stringData`."""
+    states = pattern.follow(trail)
+    if pod_spec and pattern.starts_with_name and tuple(trail[: len(pod_spec)]) == pod_spec:
+        states |= pattern.follow(trail[len(pod_spec) :])
+    if encoded:
+        states |= pattern.follow(["stringData", *trail[1:]])
+    return states
+
+
+def _differs_only_in_items(difference: Difference, patterns: _Underway, live: Navigator) -> bool:
+    """For a list that comes, goes or is reordered as a whole: is it the same but for the patterns' items?"""
+    sides: list[Any] = [[] if side is ABSENT else side for side in (difference.live, difference.desired)]
+    if not all(isinstance(side, list) for side in sides) or same(*sides):
+        return False
+    if difference.op == "reorder" and not same(sides[0], live.get(difference.path)):
+        # A keyed list's order is given as the keys of its items.
+        items = live.items_by_name(difference.path)
+        sides = [[items.get(name, name) for name in side] for side in sides]
+    return same(*(_without(side, patterns) for side in sides))
+
+
+def _differs_only_inside(difference: Difference, patterns: _Underway, encoded: bool) -> bool:
     """For strings that hold JSON or YAML: do they differ at the patterns' places, and nowhere else?"""
     sides = [_embedded(text, encoded) for text in (difference.live, difference.desired)]
     if None in sides or same(*sides):
@@ -90,7 +138,7 @@ def _embedded(text: Any, encoded: bool) -> list[Any] | None:
     return values if len(values) == len(documents) else None
 
 
-def _without(value: Any, patterns: list[tuple[Pattern, States]]) -> Any:
+def _without(value: Any, patterns: _Underway) -> Any:
     if not patterns or not isinstance(value, dict | list):
         return value
     rest = {}

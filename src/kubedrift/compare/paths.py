@@ -71,12 +71,12 @@ class Navigator:
     """Follows paths into one value. It keys each list once, however many paths lead through it."""
 
     def __init__(self, root: Any, schema: Schema) -> None:
-        self._root, self._schema = root, schema
+        self.root, self._schema = root, schema
         self._indexes: dict[int, dict[Key, int]] = {}
 
     def walk(self, path: Path) -> Iterator[tuple[str | int, Any]]:
         """The field name or index and the value at each step, for as much of `path` as exists."""
-        value, schema = self._root, self._schema
+        value, schema = self.root, self._schema
         for step in path:
             position: str | int | None
             if isinstance(step, str):
@@ -92,8 +92,17 @@ class Navigator:
 
     def get(self, path: Path) -> Any:
         """The value at `path`, or ABSENT."""
-        values = [self._root, *(value for _, value in self.walk(path))]
+        values = [self.root, *(value for _, value in self.walk(path))]
         return values[-1] if len(values) > len(path) else ABSENT
+
+    def items_by_name(self, path: Path) -> dict[str, Any]:
+        """The items of the keyed list at `path`, by the values of their keys, as a `reorder` names them."""
+        schema = self._schema
+        for step in path:
+            schema = schema.child(step) if isinstance(step, str) else schema.items
+        items = self.get(path)
+        names = (",".join(value for _, value in key.pairs) for key in item_keys(items, schema))
+        return dict(zip(names, items, strict=True))
 
     def _index(self, items: list[Any], step: int | Key, schema: Schema) -> int | None:
         if isinstance(step, int):

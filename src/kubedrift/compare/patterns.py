@@ -68,6 +68,7 @@ class Pattern:
     def __init__(self, text: str) -> None:
         self.text = text
         self._tests = _parse(text)  # None stands for `**`.
+        self.starts_with_name = not text.lstrip(".[").startswith(("*", "]"))
         self.start = self._with_skips({0})
 
     def _with_skips(self, states: set[int]) -> States:

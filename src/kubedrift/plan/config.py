@@ -58,7 +58,7 @@ class _Parser:
             self._fail(("version",), f"this kubedrift reads version {FORMAT_VERSION} of the configuration")
         return Config(
             ignore=tuple(self._rule(item, where) for item, where in self._list(top, "ignore")),
-            managers=self._managers(top.get("managers") or {}),
+            managers=self._managers({} if top.get("managers") is None else top["managers"]),
             partial=tuple(
                 ObjectFilter(**self._texts(item, where, ObjectFilter._fields))
                 for item, where in self._list(top, "partial")
@@ -91,6 +91,10 @@ class _Parser:
         if not texts:
             self._fail(where, f"an empty rule would match everything; give one of {', '.join(keys)}")
         for key, text in texts.items():
+            if isinstance(text, list):
+                self._fail((*where, key), f"{key} must be one string; write a rule for each value")
+            if text is None or (text == "" and key != "namespace"):
+                self._fail((*where, key), f"{key} is empty; leave it out to match any")
             if not isinstance(text, str):
                 self._fail((*where, key), f"{key} must be one string; put it in quotes")
         return dict(texts)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from kubedrift.knowledge.short_paths import POD_SPECS
 from kubedrift.objects import group_of
 from kubedrift.plan.results import Cause, Change, KeptReason, ObjectResult, Op, Plan, Status
 from kubedrift.report.excerpts import Line, difference, inline_pair, whole
@@ -39,21 +40,6 @@ _KEPT_REASONS: dict[KeptReason, str] = {
     "admission": "added by admission",
     "partial": "outside a partial manifest",
     "ignored": "ignored by a rule",
-}
-# Dropped from paths. These kinds have one pod spec, and none of its fields is named like a top-level field.
-_POD_SPEC_PREFIXES = {
-    **dict.fromkeys(
-        [
-            ("", "ReplicationController"),
-            ("apps", "DaemonSet"),
-            ("apps", "Deployment"),
-            ("apps", "ReplicaSet"),
-            ("apps", "StatefulSet"),
-            ("batch", "Job"),
-        ],
-        "spec.template.spec.",
-    ),
-    ("batch", "CronJob"): "spec.jobTemplate.spec.template.spec.",
 }
 _INDENT = "    "
 _GAP = 3
@@ -117,7 +103,7 @@ def _title(item: ObjectResult, name: str) -> _Row:
 
 
 def _body(item: ObjectResult, paint: Paint, show_kept: bool, width: int, now: datetime) -> Iterator[str]:
-    prefix = _POD_SPEC_PREFIXES.get((group_of(item.api_version), item.kind), "")
+    prefix = "".join(f"{step}." for step in POD_SPECS.get((group_of(item.api_version), item.kind), ()))
     groups = {
         heading: [_change_row(change, prefix, width, now) for change in item.changes if change.cause == cause]
         for cause, heading in _HEADINGS.items()
