@@ -7,7 +7,7 @@ from kubedrift.compare.paths import format_path
 from kubedrift.compare.schema import Schema
 from kubedrift.compare.values import same
 from kubedrift.knowledge.kinds import NAMESPACE
-from kubedrift.objects import Identity, Object, dig
+from kubedrift.objects import Identity, Object
 from kubedrift.plan.case import Case, Outcome
 from kubedrift.plan.context import Context
 from kubedrift.plan.describe import describe
@@ -18,6 +18,7 @@ from kubedrift.settle.model import Problem
 from kubedrift.settle.refusals import Refusal
 
 _READS_OF_A_BUSY_OBJECT = 8
+_DEFINED = "its definition is applied"
 
 
 class Finding(NamedTuple):
@@ -35,7 +36,8 @@ class Hearing:
     def __init__(self, context: Context, wanted: Wanted, live: Object | None) -> None:
         self._context, self._wanted = context, wanted
         self._notes: list[str] = []
-        self._waits_for_input = not wanted.is_served
+        # What the input must bring about before the server can judge this object.
+        self._waits_until = None if wanted.is_served else _DEFINED
         if live is not None and not wanted.is_served:
             live = {**live, "apiVersion": wanted.resource.api_version}
             self._notes.append("compared in a version that its definition in the input is yet to add")
@@ -46,7 +48,7 @@ class Hearing:
 
     @property
     def wants_dry_run(self) -> bool:
-        if self._context.server is None or self._waits_for_input:
+        if self._context.server is None or self._waits_until:
             return False
         proven = self._case.live is not None and not self._modelled.differences and not self._modelled.doubts
         return not proven or self._context.settings.engine == "server"
@@ -66,7 +68,7 @@ class Hearing:
         schema = self._context.reader.schema(wanted.resource) if wanted.is_served else None
         case = self._case_with(schema or wanted.schema_from_input(), live)
         if case.expected.problems and self._definition_is_changing():
-            case, self._waits_for_input = self._case_with(wanted.schema_from_input(), live), True
+            case, self._waits_until = self._case_with(wanted.schema_from_input(), live), _DEFINED
         validate = self._context.settings.validate
         fatal = [problem for problem in case.expected.problems if validate == "strict" or not problem.unknown_field]
         if fatal:
@@ -83,21 +85,24 @@ class Hearing:
         return [f"{format_path(p.path)} (line {locate(p.path).line}): {p.message}" for p in problems]
 
     def _definition_is_changing(self) -> bool:
+        """Does the input change the schema of this object's own version?"""
         definition = self._wanted.definition
         if definition is None:
             return False
         live = self._context.surroundings.live_definition(definition["metadata"]["name"])
-        return not same(dig(live, "spec", "versions"), dig(definition, "spec", "versions"))
+        return not same(self._wanted.rules_in(live), self._wanted.rules_in(definition))
 
     def _check_namespace(self, name: str) -> None:
         surroundings = self._context.surroundings
         if surroundings.namespace_is_missing(name):
             if Identity(*NAMESPACE, "", name) not in surroundings.in_input:
                 raise ObjectError(f'namespace "{name}" does not exist, and the input does not create it')
-            self._waits_for_input = True
+            self._waits_until = f"Namespace {name} exists"
 
     def _try_to_conclude(self) -> Finding | None:
         """None if the live object has moved on."""
+        if self._waits_until and self._context.server:
+            return self._finding(self._waiting(self._waits_until))
         if not self.wants_dry_run:
             return self._finding(self._modelled)
         try:
@@ -112,17 +117,22 @@ class Hearing:
 
     def _after_refusal(self, error: ApiError, refusal: Refusal) -> Outcome:
         if missing := self._missing_input(error):
-            return self._modelled._replace(notes=(f"no dry run is possible until {missing} exists",))
+            return self._waiting(f"{missing} exists")
         if refusal is Refusal.INVALID and self._definition_is_changing():
-            return self._modelled._replace(notes=("no dry run is possible until its definition is updated",))
+            reason = refusals.explain(error, secret=self._case.is_secret)
+            return self._waiting(f"{_DEFINED}; the present one refuses it: {reason}")
         if refusal is Refusal.INVALID and self._modelled.differences:
             return self._recreation(error)
         return self._failed(error)
 
+    def _waiting(self, until: str) -> Outcome:
+        return self._modelled._replace(notes=(*self._modelled.notes, f"no dry run is possible until {until}"))
+
     def _missing_input(self, error: ApiError) -> Identity | None:
         """The object of this input whose absence the refusal is about, such as a Pod's ServiceAccount."""
         words = set(error.message.replace('"', " ").split())
-        if self._case.live is not None or not any(text in error.message for text in ("not found", "was found")):
+        says_missing = any(text in error.message for text in ("not found", "was found"))
+        if self._case.live is not None or not says_missing or refusals.names_a_denier(error):
             return None
         own = self._wanted.identity
         return next(
@@ -141,8 +151,8 @@ class Hearing:
         """An update is invalid. If a create of the same content is not, the change needs recreating."""
         assert self._context.server is not None
         modelled = self._modelled
-        fields = tuple(refusals.refused_fields(error))
-        named = (d.path for d in modelled.differences if format_path(d.path).startswith(fields))
+        fields = tuple(field + end for field in refusals.refused_fields(error) for end in ".[")
+        named = (d.path for d in modelled.differences if f"{format_path(d.path)}.".startswith(fields))
         outcome = modelled._replace(immutable=modelled.immutable or frozenset(named), needs_recreate=True, doubts=())
         try:
             self._context.server.check_recreation(self._wanted.resource, self._case.as_new(modelled.target))
@@ -156,7 +166,10 @@ class Hearing:
         return outcome._replace(by_server=True)
 
     def _failed(self, error: ApiError) -> Outcome:
-        return self._modelled._replace(error=refusals.explain(error, secret=self._case.is_secret), doubts=())
+        reason = refusals.explain(error, secret=self._case.is_secret)
+        if refusals.classify(error) is Refusal.NOT_ALLOWED:
+            reason = f"--engine server needs a dry run, which --engine auto can do without: {reason}"
+        return self._modelled._replace(error=reason, doubts=())
 
     def _finding(self, outcome: Outcome) -> Finding:
         result = describe(self._case, outcome._replace(notes=(*self._notes, *outcome.notes)))

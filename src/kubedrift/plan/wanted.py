@@ -34,9 +34,18 @@ class Wanted(NamedTuple):
     def is_served(self) -> bool:
         return self.served_as == self.resource
 
+    @property
+    def version(self) -> str:
+        return self.resource.api_version.rpartition("/")[2]
+
     def schema_from_input(self) -> Schema | None:
-        version = self.resource.api_version.rpartition("/")[2]
-        return crd_schema(self.definition, version) if self.definition else None
+        return crd_schema(self.definition, self.version) if self.definition else None
+
+    def rules_in(self, definition: Object | None) -> Any:
+        """The whole schema that a CRD gives this object's version, with what only the server checks."""
+        listed = dig(definition, "spec", "versions")
+        versions = listed if isinstance(listed, list) else ()
+        return next((dig(item, "schema") for item in versions if dig(item, "name") == self.version), None)
 
     def result(self, **outcome: Any) -> ObjectResult:
         return result_for(self.manifest, self.identity.namespace, **outcome)

@@ -9,6 +9,13 @@ _DENIER = re.compile(r"""admission webhook "[\w.-]+"(?= denied)|ValidatingAdmiss
 _CANNOT_TRY = ("is attempting to grant RBAC permissions not currently held", "does not support dry run")
 _HELD_BY_THE_OLD_OBJECT = ("exceeded quota", "already allocated")
 _FIELD = re.compile(r"[\w.\[\]/-]+")
+# A cause's reason is one of a fixed set, so unlike its message it cannot hold a value.
+_CAUSES = {
+    "FieldValueRequired": "required",
+    "FieldValueInvalid": "invalid",
+    "FieldValueForbidden": "forbidden",
+    "FieldValueTooLong": "too long",
+}
 
 
 class Refusal(Enum):
@@ -20,7 +27,7 @@ class Refusal(Enum):
 
 
 def classify(error: ApiError) -> Refusal:
-    if _DENIER.search(error.message):
+    if names_a_denier(error):
         return Refusal.DENIED
     if error.lacks_permission or error.code == 405 or any(text in error.message for text in _CANNOT_TRY):
         return Refusal.NOT_ALLOWED
@@ -29,13 +36,18 @@ def classify(error: ApiError) -> Refusal:
     return {403: Refusal.DENIED, 422: Refusal.INVALID}.get(error.code, Refusal.OTHER)
 
 
+def names_a_denier(error: ApiError) -> bool:
+    """A webhook or a policy refused, so the rest of the message is its author's and can say anything."""
+    return _DENIER.search(error.message) is not None
+
+
 def says_immutable(error: ApiError) -> bool:
     return any(text in error.message for text in ("immutable", "may not change", "may not be changed"))
 
 
 def collides_with_itself(error: ApiError) -> bool:
     """For a dry-run create of an object that exists: is the live object all that is in the way?"""
-    return any(text in error.message for text in _HELD_BY_THE_OLD_OBJECT)
+    return not names_a_denier(error) and any(text in error.message for text in _HELD_BY_THE_OLD_OBJECT)
 
 
 def refused_fields(error: ApiError) -> list[str]:
@@ -49,6 +61,8 @@ def explain(error: ApiError, *, secret: bool) -> str:
         return f"denied by admission: {error.message}" if denied else str(error)
     denier = _DENIER.search(error.message)
     what = f"denied by {denier[0] if denier else 'admission'}" if denied else f"refused with status {error.code}"
-    fields = [] if denier else sorted(set(refused_fields(error)))
+    reasons = {cause.get("field"): _CAUSES.get(str(cause.get("reason"))) for cause in error.causes}
+    named = [] if denier else sorted(set(refused_fields(error)))
+    fields = [f"{field} ({reasons[field]})" if reasons[field] else field for field in named]
     where = f" at {', '.join(fields)}" if fields else ""
     return f"{what}{where}; the server's message may hold Secret values, and --show-secrets prints it"
