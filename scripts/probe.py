@@ -39,12 +39,18 @@ SIBLINGS = {"sessionAffinityConfig": {"sessionAffinity": "ClientIP"}}
 # What a struct must hold for the server to keep it, by the end of its path.
 BALLAST = {("conversion", "webhook"): {"conversionReviewVersions": ["v1"]}}
 # OpenAPI marks a field that is off by default only in its prose.
-ALPHA = re.compile(r"\(alpha\)|\balpha[- ](level|field|feature|type)|\b(is|in) alpha\b", re.IGNORECASE)
+ALPHA = r"\(alpha\)|\balpha[- ](level|field|feature|type)|\b(is|in) alpha\b|\balpha, gated"
+DISABLED_GATE = r'kubernetes_feature_enabled\{name="(\w+)".*\} 0'
 
 
 class ProbedPlane(ControlPlane):
     def _spawn(self, name, *flags):
         super()._spawn(name, *flags, *(SERVER_FLAGS if name == "kube-apiserver" else []))
+
+    def disabled_gates(self):
+        """Patterns for their names. Releases before 1.26 do not publish them, so there any gate may be off."""
+        metrics = self._http.request("GET", f"{self.server}/metrics").data.decode()
+        return re.findall(DISABLED_GATE, metrics) or ["feature[- ](gate|flag)"]
 
     def read_back(self, kind, body):
         name, namespace = NAME, "default" if kind["namespaced"] else ""
@@ -124,7 +130,18 @@ def trial_value(schema):
     return None if schema.node.get("format") == "date-time" else ZERO.get(schema.type)
 
 
-def probe_kind(plane, kind, root, prose):
+def gated_fields(plane, published):
+    """Each type and field whose description calls it alpha or names a gate that is off."""
+    pattern = re.compile("|".join([f"(?i:{ALPHA})", *(rf"\b{gate}\b" for gate in plane.disabled_gates())]))
+    return {
+        (type_name, name)
+        for type_name, node in published.items()
+        for name, field in node.get("properties", {}).items()
+        if pattern.search(field.get("description", ""))
+    }
+
+
+def probe_kind(plane, kind, root, gated):
     """Type to field to `[flags]` or `[flags, default]`."""
     structs = list(structs_of(root))
     blanks = {schema.name: without_null_timestamps(stored_at(plane, kind, path, {})) for schema, path in structs}
@@ -140,7 +157,7 @@ def probe_kind(plane, kind, root, prose):
         types[short_name(schema.name)] = fields = {}
         for name, field in schema.fields.items():
             flags = flags_of(field, trial.get(name), stored.get(name), blank.get(name))
-            flags += GATED if ALPHA.search(prose[schema.name]["properties"][name].get("description", "")) else ""
+            flags += GATED if (schema.name, name) in gated else ""
             fields[name] = [flags]
             is_clock = field.node.get("format") == "date-time" and blank.get(name)
             if name in blank and not is_clock and name not in BALLAST.get(path[-2:], ()):
@@ -178,10 +195,11 @@ def by_type(by_kind):
 
 def main():
     with ProbedPlane(controllers=False) as plane:
-        kinds, prose = stored_kinds(plane)
-        definitions = {name: compact(node) for name, node in prose.items()}
+        kinds, published = stored_kinds(plane)
+        gated = gated_fields(plane, published)
+        definitions = {name: compact(node) for name, node in published.items()}
         by_kind = [
-            (kind["kind"], probe_kind(plane, kind, Schema({"$ref": kind["definition"]}, definitions), prose))
+            (kind["kind"], probe_kind(plane, kind, Schema({"$ref": kind["definition"]}, definitions), gated))
             for kind in kinds
         ]
     save_schemas(plane.minor, kinds, definitions)

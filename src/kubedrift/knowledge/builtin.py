@@ -10,6 +10,23 @@ ABSENT: Any = object()
 """No value, where None would be JSON's null."""
 
 KEEPS_ZERO, ROUNDS, GATED = "z", "r", "g"
+_RELEASES_BEHIND_A_GATE = 3
+# Where a field's description misleads the probe: the releases in which the server may really drop it.
+_GATED_IN: dict[tuple[str, str], range] = {
+    ("autoscaling.v1.HorizontalPodAutoscalerSpec", "minReplicas"): range(0),
+    ("autoscaling.v2.HorizontalPodAutoscalerSpec", "minReplicas"): range(0),
+    ("coordination.v1.LeaseSpec", "preferredHolder"): range(1000),
+    ("core.v1.Container", "restartPolicy"): range(1000),
+    ("core.v1.NodeSpec", "configSource"): range(1000),
+    ("core.v1.PersistentVolumeClaimSpec", "resources"): range(0),
+    ("core.v1.SecurityContext", "procMount"): range(33),
+    ("core.v1.TopologySpreadConstraint", "matchLabelKeys"): range(27),
+    ("core.v1.Volume", "image"): range(1000),
+    ("discovery.v1.Endpoint", "deprecatedTopology"): range(1000),
+    ("resource.v1.DeviceSubRequest", "capacity"): range(1000),
+    ("resource.v1.ExactDeviceRequest", "capacity"): range(1000),
+    ("storage.v1.CSIDriverSpec", "seLinuxMount"): range(27),
+}
 _PREFIXES = (
     "io.k8s.api.",
     "io.k8s.apimachinery.pkg.apis.",
@@ -26,6 +43,7 @@ class Field(NamedTuple):
     rounds: bool = False  # Its quantities are rounded up to 1m.
     gated: bool = False  # A feature gate may switch it off.
     default: Any = ABSENT  # What an otherwise empty object gets.
+    guessed: bool = False  # The release was not probed, and those on either side disagree on the default.
 
 
 def short_name(definition: str) -> str:
@@ -36,41 +54,59 @@ def short_name(definition: str) -> str:
     return definition
 
 
-def newest_minor() -> int:
-    return int(_probed()["minors"][-1])
-
-
-def nearest_minor(minor: int | None) -> int:
-    """The probed release that stands in for this one."""
+def probed_minors() -> list[int]:
     minors: list[int] = _probed()["minors"]
-    return minors[-1] if minor is None else min(minors, key=lambda probed: abs(probed - minor))
+    return minors
 
 
 def knows_type(name: str) -> bool:
     return name in _probed()["types"]
 
 
-def field(type_name: str, name: str, kind: str, minor: int | None) -> Field | None:
+def field(type_name: str, name: str, kind: str, minor: int) -> Field | None:
     """The field as it behaves inside an object of this kind; None if no probed server had it."""
-    types, minor = _probed()["types"], nearest_minor(minor)
+    minors = probed_minors()
+    older = max((probed for probed in minors if probed <= minor), default=minors[0])
+    newer = min((probed for probed in minors if probed >= minor), default=minors[-1])
+    found = _probed_field(type_name, name, kind, newer)
+    if found and older != newer and (before := _probed_field(type_name, name, kind, older)):
+        return found._replace(gated=found.gated or before.gated, guessed=found.default != before.default)
+    return found
+
+
+def _probed_field(type_name: str, name: str, kind: str, minor: int) -> Field | None:
+    types = _probed()["types"]
     special = [span for span in types.get(f"{type_name} in {kind}", {}).get(name, ()) if span[0] <= minor <= span[1]]
     spans = special or types.get(type_name, {}).get(name)
     if not spans:
         return None
     _, _, flags, *default = min(spans, key=lambda span: max(span[0] - minor, minor - span[1]))
-    return Field(KEEPS_ZERO in flags, ROUNDS in flags, GATED in flags, *default)
+    releases = _GATED_IN.get((type_name, name))
+    gated = minor in releases if releases is not None else GATED in flags or _is_young(type_name, name, minor)
+    return Field(KEEPS_ZERO in flags, ROUNDS in flags, gated, *default)
+
+
+def _is_young(type_name: str, name: str, minor: int) -> bool:
+    """A field that is added to a type starts behind a gate, whether or not its description says so."""
+    first: int = _probed()["types"][type_name][name][0][0]
+    return _first_minor(type_name) < first and minor - first < _RELEASES_BEHIND_A_GATE
 
 
 @cache
-def defaulted_fields() -> frozenset[tuple[str, str]]:
-    """Each type and field that has a default in some kind and release."""
-    return frozenset(
-        (where.partition(" ")[0], name)
-        for where, fields in _probed()["types"].items()
-        for name, spans in fields.items()
-        for span in spans
-        if len(span) > 3
-    )
+def _first_minor(type_name: str) -> int:
+    return int(min(spans[0][0] for spans in _probed()["types"][type_name].values()))
+
+
+@cache
+def probed_defaults() -> dict[tuple[str, str], Any]:
+    """By type and field, a value that the server fills in for some kind and release; never a null."""
+    found: dict[tuple[str, str], Any] = {}
+    for where, fields in _probed()["types"].items():
+        for name, spans in fields.items():
+            for span in spans:
+                if len(span) > 3 and span[3] is not None and not found.get(key := (where.partition(" ")[0], name)):
+                    found[key] = span[3]
+    return found
 
 
 @cache

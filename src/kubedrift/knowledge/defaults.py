@@ -1,5 +1,6 @@
 """The defaults that depend on other fields. Those that do not are probed: see `builtin`."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -33,8 +34,6 @@ def _pull_policy(image_field: str) -> Rule:
 
 def _is_image_reference(image: str) -> bool:
     """The server finds no tag in what it cannot parse, such as a placeholder in capitals."""
-    import re
-
     host = r"(?:[a-zA-Z0-9](?:[a-zA-Z0-9-]*[a-zA-Z0-9])?)"
     part = r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*"
     digest = r"sha256:[0-9a-f]{64}|sha384:[0-9a-f]{96}|sha512:[0-9a-f]{128}"
@@ -67,9 +66,8 @@ def _pod_replacement_policy(spec: Object, usual: Any) -> Any:
     return "Failed" if usual is not None and "podFailurePolicy" in spec else usual
 
 
-def is_reachable_from_outside(spec: Object) -> bool:
-    service_type = spec.get("type", "ClusterIP")
-    return service_type in ("NodePort", "LoadBalancer") or (service_type == "ClusterIP" and "externalIPs" in spec)
+def _external_traffic_policy(spec: Object, _: Any) -> str | None:
+    return "Cluster" if spec.get("type") in ("NodePort", "LoadBalancer") else None
 
 
 def _policy_types(spec: Object, _: Any) -> list[str]:
@@ -110,7 +108,7 @@ CONDITIONAL: dict[str, dict[str, Rule]] = {
     "core.v1.ReplicationControllerSpec": {"selector": _template_labels},
     "core.v1.ServicePort": {"targetPort": _copy_of("port")},
     "core.v1.ServiceSpec": {
-        "externalTrafficPolicy": lambda spec, _: "Cluster" if is_reachable_from_outside(spec) else None,
+        "externalTrafficPolicy": _external_traffic_policy,
         "internalTrafficPolicy": _when("type", None, "ClusterIP", "NodePort", "LoadBalancer"),
         "allocateLoadBalancerNodePorts": lambda spec, _: spec.get("type") == "LoadBalancer" or None,
         # Allocated, not defaulted: see `defaults_service`.
@@ -120,12 +118,12 @@ CONDITIONAL: dict[str, dict[str, Rule]] = {
     "core.v1.Volume": {"emptyDir": _empty_dir_without_source},
     "networking.v1.NetworkPolicySpec": {"policyTypes": _policy_types},
     "rbac.v1.Subject": {"apiGroup": _subject_group},
-    **{
-        f"resource.{version}.{name}": {"count": _DEVICE_COUNT}
-        for version in ("v1", "v1beta1", "v1beta2")
-        for name in ("ExactDeviceRequest", "DeviceSubRequest")
-    },
+    "resource.v1.DeviceSubRequest": {"count": _DEVICE_COUNT},
+    "resource.v1.ExactDeviceRequest": {"count": _DEVICE_COUNT},
 }
+
+KEEPS_EMPTY = frozenset({("autoscaling.v2.HPAScalingRules", "policies")})
+"""Lists that get no default where they are stated empty."""
 
 NOT_DEFAULTS = frozenset({
     # A PUT that leaves these out keeps the live value, so their absence restores nothing.

@@ -54,6 +54,28 @@ def _session_affinity(spec: Object) -> None:
         spec.setdefault("sessionAffinityConfig", {}).setdefault("clientIP", {}).setdefault("timeoutSeconds", 10800)
 
 
+def _external_ips_policy(spec: Object) -> None:
+    if spec.get("type") == "ClusterIP" and "externalIPs" in spec:
+        spec.setdefault("externalTrafficPolicy", "Cluster")
+
+
+def _claim_template_types(spec: Object) -> None:
+    for claim in spec.get("volumeClaimTemplates", ()):
+        claim.update(apiVersion="v1", kind="PersistentVolumeClaim")
+
+
+def _cpu_metric_last(spec: Object) -> None:
+    """Stored as autoscaling/v1, an autoscaler holds its CPU target apart from its other metrics."""
+
+    def is_cpu_utilization(metric: Object) -> bool:
+        return dig(metric, "resource", "name") == "cpu" and bool(
+            dig(metric, "resource", "target", "averageUtilization")
+        )
+
+    if spec.get("metrics"):
+        spec["metrics"].sort(key=is_cpu_utilization)
+
+
 def _string_data(secret: Object) -> None:
     if "stringData" in secret:
         from binascii import b2a_base64
@@ -94,8 +116,11 @@ _HOST_PORT = (("core.v1.ContainerPort", "hostPort"),)
 _SCALING = [Derivation(_scaling_rules)]
 
 DERIVED: dict[str, list[Derivation]] = {
+    "apps.v1.StatefulSetSpec": [Derivation(_claim_template_types)],
     "autoscaling.v2.HorizontalPodAutoscalerBehavior": _SCALING,
     "autoscaling.v2beta2.HorizontalPodAutoscalerBehavior": _SCALING,
+    "autoscaling.v2.HorizontalPodAutoscalerSpec": [Derivation(_cpu_metric_last, minors=range(27))],
+    "autoscaling.v2beta2.HorizontalPodAutoscalerSpec": [Derivation(_cpu_metric_last)],
     "batch.v1.Job": [Derivation(_labels_from_template)],
     "core.v1.LimitRangeItem": [
         Derivation(
@@ -114,6 +139,7 @@ DERIVED: dict[str, list[Derivation]] = {
     "core.v1.ReplicationController": [Derivation(_labels_from_template)],
     "core.v1.Secret": [Derivation(_string_data)],
     "core.v1.ServiceSpec": [
+        Derivation(_external_ips_policy, minors=range(29, 1000)),
         Derivation(
             _session_affinity,
             (
@@ -121,6 +147,6 @@ DERIVED: dict[str, list[Derivation]] = {
                 ("core.v1.SessionAffinityConfig", "clientIP"),
                 ("core.v1.ClientIPConfig", "timeoutSeconds"),
             ),
-        )
+        ),
     ],
 }

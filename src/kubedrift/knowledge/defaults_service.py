@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from kubedrift.knowledge.defaults import is_reachable_from_outside
 from kubedrift.objects import Object
 
 
@@ -18,6 +17,10 @@ def _is_load_balancer(spec: Object) -> bool:
     return spec.get("type") == "LoadBalancer"
 
 
+def _is_reachable_from_outside(spec: Object) -> bool:
+    return _has_node_ports(spec) or (spec.get("type") == "ClusterIP" and "externalIPs" in spec)
+
+
 def _has_health_check(spec: Object) -> bool:
     return _is_load_balancer(spec) and spec.get("externalTrafficPolicy") == "Local"
 
@@ -30,7 +33,7 @@ _NEEDED_WHILE: dict[str, Callable[[Object], bool]] = {
     "healthCheckNodePort": _has_health_check,
     "allocateLoadBalancerNodePorts": _is_load_balancer,
     "loadBalancerClass": _is_load_balancer,
-    "externalTrafficPolicy": is_reachable_from_outside,
+    "externalTrafficPolicy": _is_reachable_from_outside,
 }
 _CARRIED_OVER = ("clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy", "healthCheckNodePort")
 
@@ -40,7 +43,8 @@ def write_service(service: Object, live: Object | None) -> None:
     if live is not None:
         _update(spec, live.get("spec") or {})
     if not _has_address(spec):
-        spec.pop("internalTrafficPolicy", None)
+        if spec.get("internalTrafficPolicy") in ("Cluster", "Local"):
+            del spec["internalTrafficPolicy"]
         return
     if "clusterIP" in spec:
         spec.setdefault("clusterIPs", [spec["clusterIP"]])

@@ -9,10 +9,10 @@ from kubedrift.objects import Object, dig
 Write = Callable[[Object, Object | None], None]
 """Changes the object in place. The second argument is the live object, or None for a create."""
 
-Doubt = Callable[[Object, Object | None, int], Iterator[str]]
-"""Names what the model cannot tell about a settled object, given the live one and the server's minor version."""
+Doubt = Callable[[Object, Object | None], Iterator[str]]
+"""Names what the model cannot tell about a settled object, given the live one."""
 
-_TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
+_TARGET_FIELDS = {"Utilization": "averageUtilization", "AverageValue": "averageValue", "Value": "value"}
 _NODE_TAINTS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 
 
@@ -46,17 +46,6 @@ def _write_namespace(namespace: Object, live: Object | None) -> None:
         spec["finalizers"] = finalizers
 
 
-def _write_daemon_set(daemon_set: Object, live: Object | None) -> None:
-    """The counter is the server's own. That it rises with the template is not modelled: nothing compares it."""
-    annotations = daemon_set.setdefault("metadata", {}).setdefault("annotations", {})
-    if live is None:
-        annotations.setdefault(_TEMPLATE_GENERATION, "1")
-    elif generation := dig(live, "metadata", "annotations", _TEMPLATE_GENERATION):
-        annotations[_TEMPLATE_GENERATION] = generation
-    elif not annotations:
-        del daemon_set["metadata"]["annotations"]
-
-
 def _write_service_account(account: Object, _: Object | None) -> None:
     if "secrets" in account:
         account["secrets"] = [{"name": item["name"]} if "name" in item else {} for item in account["secrets"]]
@@ -83,7 +72,6 @@ def _write_signing_request(request: Object, live: Object | None) -> None:
 
 
 WRITES: dict[str, Write] = {
-    "apps.v1.DaemonSet": _write_daemon_set,
     "certificates.v1.CertificateSigningRequest": _write_signing_request,
     "core.v1.Namespace": _write_namespace,
     "core.v1.PersistentVolumeClaim": _write_claim,
@@ -99,7 +87,7 @@ def _holds(value: Any, fields: set[str]) -> bool:
     return isinstance(value, list) and any(_holds(item, fields) for item in value)
 
 
-def _pod_doubts(pod: Object, live: Object | None, _: int) -> Iterator[str]:
+def _pod_doubts(pod: Object, live: Object | None) -> Iterator[str]:
     spec = pod["spec"]
     if "resources" in spec:
         yield "spec.resources: the server works out a Pod's own requests"
@@ -110,14 +98,19 @@ def _pod_doubts(pod: Object, live: Object | None, _: int) -> Iterator[str]:
         yield "metadata.annotations: the server copies AppArmor profiles into fields"
 
 
-def _autoscaler_doubts(autoscaler: Object, _: Object | None, __: int) -> Iterator[str]:
+def _autoscaler_doubts(autoscaler: Object, _: Object | None) -> Iterator[str]:
     annotations = dig(autoscaler, "metadata", "annotations") or ()
     if any(f"autoscaling.alpha.kubernetes.io/{name}" in annotations for name in ("metrics", "behavior")):
         yield "metadata.annotations: the server rewrites those that hold fields of another API version"
+    for index, metric in enumerate(dig(autoscaler, "spec", "metrics") or ()):
+        targets = [source["target"] for source in metric.values() if isinstance(source, dict) and "target" in source]
+        if any(target.keys() != {"type", _TARGET_FIELDS.get(target.get("type"))} for target in targets):
+            yield f"spec.metrics[{index}]: older servers drop a value that the target's type does not use"
 
 
 DOUBTS: dict[str, Doubt] = {
     "autoscaling.v1.HorizontalPodAutoscaler": _autoscaler_doubts,
     "autoscaling.v2.HorizontalPodAutoscaler": _autoscaler_doubts,
+    "autoscaling.v2beta2.HorizontalPodAutoscaler": _autoscaler_doubts,
     "core.v1.Pod": _pod_doubts,
 }

@@ -78,6 +78,11 @@ def _is_ungated(pod: Object, _: Object) -> bool:
     return not dig(pod, "spec", "schedulingGates")
 
 
+def _replaces_range(live: Object, new: Object) -> bool:
+    before, after = (dig(ranges, "spec", "cidrs") or [] for ranges in (live, new))
+    return bool(after[: len(before)] != before)
+
+
 def _fields(prefix: str, names: str) -> tuple[str, ...]:
     return tuple(prefix + name for name in names.split())
 
@@ -154,6 +159,7 @@ FROZEN: dict[tuple[str, str], list[Frozen]] = {
     ("discovery.k8s.io", "EndpointSlice"): [Frozen(("addressType",))],
     ("networking.k8s.io", "IPAddress"): _SPEC,
     ("networking.k8s.io", "IngressClass"): [Frozen(("spec.controller",))],
+    ("networking.k8s.io", "ServiceCIDR"): [Frozen(("spec.cidrs",), when=_replaces_range)],
     ("node.k8s.io", "RuntimeClass"): [Frozen(("handler",))],
     ("rbac.authorization.k8s.io", "ClusterRoleBinding"): _ROLE_REF,
     ("rbac.authorization.k8s.io", "RoleBinding"): _ROLE_REF,

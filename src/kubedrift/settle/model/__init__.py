@@ -30,6 +30,7 @@ class _Plan(NamedTuple):
     settle: Settler
     type_name: str = ""  # Set for a built-in kind.
     doubt: str = ""
+    server_is_newer: bool = False
 
 
 def settle(body: Object, schema: Schema | None, *, live: Object | None = None, minor: int | None = None) -> Modelled:
@@ -39,23 +40,44 @@ def settle(body: Object, schema: Schema | None, *, live: Object | None = None, m
     """
     plan = _plan(schema, str(body.get("apiVersion")), str(body.get("kind")), minor)
     notes = Notes()
-    if "status" in body:
-        body = {field: value for field, value in body.items() if field != "status"}
     try:
-        stored = plan.settle(body, (), notes)
+        stored = plan.settle(_without_status(body), (), notes)
     except RecursionError:
         return Modelled(dict(body), [], [Problem((), "nested too deeply")])
     stored.pop("status", None)  # A custom resource's schema can default it.
     if plan.doubt:
         notes.doubts.append(plan.doubt)
+    if plan.type_name:
+        _finish_builtin(plan, stored, live, notes)
+    elif live is not None and notes.problems:
+        # A CRD can tighten after its objects are stored, and the server lets an unchanged value stand.
+        notes.problems = [
+            problem
+            for problem in notes.problems
+            if problem.unknown_field or not _same(_at(body, problem.path), _at(live, problem.path))
+        ]
+    return Modelled(stored, notes.doubts, notes.problems)
+
+
+def _finish_builtin(plan: _Plan, stored: Object, live: Object | None, notes: Notes) -> None:
     if write := WRITES.get(plan.type_name):
         write(stored, live)
     if doubts := DOUBTS.get(plan.type_name):
-        notes.doubts.extend(doubts(stored, live, minor or builtin.newest_minor()))
+        notes.doubts.extend(doubts(stored, live))
+    # The server keeps a gated field that the live object already has.
     for path in notes.gated:
         if _at(stored, path) is not ABSENT and _at(live, path) is ABSENT:
             notes.doubts.append(f"{format_path(path)}: a feature gate may switch it off")
-    return Modelled(stored, notes.doubts, notes.problems)
+    for path in notes.guessed:
+        notes.doubts.append(f"{format_path(path)}: its default in this release is not known")
+        # A read applies defaults too, so what the live object lacks has none.
+        if live is not None and _at(live, path) is ABSENT:
+            _at(stored, path[:-1]).pop(path[-1], None)
+    if plan.server_is_newer and live is not None and _differs(stored, live):
+        # The difference may be a default that is newer than the model.
+        seen = Notes()
+        plan.settle(_without_status(live), (), seen)
+        notes.doubts.extend(doubt for doubt in seen.doubts if doubt not in notes.doubts)
 
 
 def server_may_default(parent: Schema, field: str) -> bool:
@@ -63,14 +85,17 @@ def server_may_default(parent: Schema, field: str) -> bool:
     name = short_name(parent.name)
     if not builtin.knows_type(name):
         return field in parent.fields and parent.fields[field].default is not None
-    return (name, field) in _defaulted_fields()
+    if (name, field) in _filled_by_rules():
+        return (name, field) not in NOT_DEFAULTS
+    default = builtin.probed_defaults().get((name, field))
+    # A required field is printed even when blank, but validation then refuses it.
+    return default is not None and not (default in ("", 0) and field in parent.required)
 
 
 @lru_cache(maxsize=1)
-def _defaulted_fields() -> frozenset[tuple[str, str]]:
+def _filled_by_rules() -> set[tuple[str, str]]:
     conditional = {(name, field) for name, rules in CONDITIONAL.items() for field in rules}
-    derived = {pair for derivations in DERIVED.values() for derivation in derivations for pair in derivation.fills}
-    return (builtin.defaulted_fields() | conditional | derived) - NOT_DEFAULTS
+    return conditional | {pair for rules in DERIVED.values() for derivation in rules for pair in derivation.fills}
 
 
 @lru_cache(maxsize=2048)
@@ -79,7 +104,10 @@ def _plan(schema: Schema | None, api_version: str, kind: str, minor: int | None)
         return _Plan(Node(_ANYTHING, is_root=True).settle, doubt=f"no schema is known for {kind}")
     name = short_name(schema.name)
     if builtin.knows_type(name):
-        return _Plan(Compiler(kind, minor).settler(schema), name)
+        oldest, *_, newest = builtin.probed_minors()
+        minor = minor or newest
+        doubt = f"Kubernetes 1.{minor} is older than the local model" if minor < oldest else ""
+        return _Plan(Compiler(kind, minor).settler(schema), name, doubt, server_is_newer=minor > newest)
     if _is_custom(schema, api_version, kind):
         return _Plan(Node(schema, is_root=True).settle)
     return _Plan(Node(_ANYTHING, is_root=True).settle, doubt=f"the local model does not know the kind {kind}")
@@ -92,6 +120,18 @@ def _is_custom(schema: Schema, api_version: str, kind: str) -> bool:
     return schema.name in ("", name) and not any(
         field.name for key, field in schema.fields.items() if key != "metadata"
     )
+
+
+def _without_status(body: Object) -> Object:
+    return {field: value for field, value in body.items() if field != "status"} if "status" in body else body
+
+
+def _differs(stored: Object, live: Object) -> bool:
+    return any(stored.get(field) != live[field] for field in live.keys() - {"metadata", "status"})
+
+
+def _same(one: Any, other: Any) -> bool:
+    return type(one) is type(other) and bool(one == other)
 
 
 def _at(value: Any, path: tuple[str | int, ...]) -> Any:

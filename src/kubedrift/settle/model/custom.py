@@ -4,7 +4,7 @@ from functools import cache
 from typing import Any
 
 from kubedrift.compare.schema import UNKNOWN, Schema
-from kubedrift.knowledge.builtin import ABSENT, short_name
+from kubedrift.knowledge.builtin import ABSENT, probed_minors, short_name
 from kubedrift.objects import Object
 from kubedrift.settle.model.notes import Notes, Settler, Trail, copied
 from kubedrift.settle.model.scalars import scalar_settler
@@ -71,7 +71,7 @@ class Node:
 
     def _meta(self, name: str, value: Any, trail: Trail, notes: Notes) -> Any:
         if value is None:
-            return ABSENT
+            return {} if name == "metadata" else ABSENT
         settle = self._metadata if name == "metadata" and self._metadata else _checker("string")
         return settle(value, (trail, name), notes)
 
@@ -106,4 +106,4 @@ def _checker(type_name: str) -> Settler:
 def _metadata_settler(resource: Schema) -> Settler:
     published = resource.fields.get("metadata", UNKNOWN)
     is_real = short_name(published.name) == "meta.v1.ObjectMeta" and published.fields
-    return Compiler("", None).settler(published if is_real else object_meta_schema())
+    return Compiler("", probed_minors()[-1]).settler(published if is_real else object_meta_schema())

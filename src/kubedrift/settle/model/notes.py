@@ -18,12 +18,13 @@ class Problem(NamedTuple):
 
 
 class Notes:
-    __slots__ = ("doubts", "gated", "problems")
+    __slots__ = ("doubts", "gated", "guessed", "problems")
 
     def __init__(self) -> None:
         self.doubts: list[str] = []
         self.problems: list[Problem] = []
         self.gated: list[tuple[str | int, ...]] = []  # Stated fields that a feature gate may switch off.
+        self.guessed: list[tuple[str | int, ...]] = []  # Defaults that this release may not have.
 
     def doubt(self, trail: Trail, reason: str) -> None:
         self.doubts.append(f"{format_path(path_of(trail))}: {reason}")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from kubedrift.compare.schema import Schema
 from kubedrift.knowledge import builtin
 from kubedrift.knowledge.builtin import ABSENT, Field, short_name
-from kubedrift.knowledge.defaults import CONDITIONAL, Rule
+from kubedrift.knowledge.defaults import CONDITIONAL, KEEPS_EMPTY, Rule
 from kubedrift.knowledge.defaults_derived import DERIVED
 from kubedrift.objects import Object
 from kubedrift.settle.model.notes import Notes, Settler, Trail, copied, path_of
@@ -29,14 +29,16 @@ class _Slot(NamedTuple):
 class Compiler:
     """Builds the settlers for one kind on one release. Threads that race to build a part build equal ones."""
 
-    def __init__(self, kind: str, minor: int | None) -> None:
+    def __init__(self, kind: str, minor: int) -> None:
         self.kind = kind
         self.minor = minor
         self._structs: dict[str, _Struct] = {}
 
     def settler(self, schema: Schema, *, rounds: bool = False) -> Settler:
         if schema.fields:
-            if schema.name not in self._structs or not schema.name:
+            if not schema.name:
+                return _Struct(schema, self).settle
+            if schema.name not in self._structs:
                 self._structs[schema.name] = _Struct(schema, self)
             return self._structs[schema.name].settle
         if schema.type == "array":
@@ -66,11 +68,11 @@ class _Struct:
         ]
         self._nested_defaults = [(name, value) for name, value in defaults.items() if isinstance(value, dict | list)]
         self._flat_defaults = [(name, value) for name, value in defaults.items() if not isinstance(value, dict | list)]
-        minor = compiler.minor or builtin.newest_minor()
+        self._guessed = [name for name, field in self._known.items() if field and field.guessed]
         self._rewrites = [
             derivation.rewrite
             for derivation in DERIVED.get(self._name, ())
-            if minor in derivation.minors and (not derivation.kinds or compiler.kind in derivation.kinds)
+            if compiler.minor in derivation.minors and (not derivation.kinds or compiler.kind in derivation.kinds)
         ]
         self._has_defaults = bool(defaults or self._rules or self._rewrites)
 
@@ -92,6 +94,8 @@ class _Struct:
                 if item is not ABSENT and (item or slot[1]):
                     stored[name] = item
         if self._has_defaults:
+            if self._guessed:
+                notes.guessed += [path_of((trail, name)) for name in self._guessed if name not in stored]
             self._fill(stored, trail)
         return stored
 
@@ -119,14 +123,16 @@ class _Struct:
         schema, known = self._schema.fields[name], self._known[name]
         field = known or Field(keeps_zero=True)
         settle = self._compiler.settler(schema, rounds=field.rounds)
-        is_collection = schema.type == "array" or schema.values is not None
         if known is None:
             settle = _doubted(settle)
         elif field.gated:
             settle = _gated(settle)
         elif schema.type in _PLAIN and schema.node.get("format") not in ("byte", "date-time"):
             self._plain[name] = _PLAIN[schema.type]
-        keeps_empty = not is_collection and (field.keeps_zero or schema.type in ("object", "any"))
+        if schema.type == "array" or schema.values is not None:
+            keeps_empty = (self._name, name) in KEEPS_EMPTY
+        else:
+            keeps_empty = field.keeps_zero or schema.type in ("object", "any")
         slot = self._slots[name] = _Slot(settle, keeps_empty)
         return slot
 
