@@ -54,7 +54,9 @@ def failure(server, live, body, schema):
         if not (changes or modelled.problems or modelled.doubts):
             return f"clean in the model, but refused: {error}"
         # Among other errors, "immutable" can be the echo of a value that is simply invalid.
-        if len(error.causes) == 1 and IMMUTABLE.search(str(error)) and not (frozen or modelled.doubts):
+        is_immutable = len(error.causes) == 1 and IMMUTABLE.search(str(error))
+        # The table leaves out what recent releases allow: a missing entry costs less than a needless re-creation.
+        if is_immutable and server.minor >= 29 and not (frozen or modelled.doubts):
             return f"not known to be immutable: {error}"
         return None
     if modelled.doubts:
@@ -69,6 +71,8 @@ def test_the_model_updates_as_the_server_does(server, name):
     manifest = seed(server, name, server.new_namespace(f"mutated-{name}"))
     if manifest is None:
         pytest.skip("this release does not serve the kind")
+    if name == "autoscaler" and server.minor < 27:
+        pytest.skip("this release's dry run of an update garbles an autoscaler's metrics")
     schema = server.schema(manifest["apiVersion"], manifest["kind"])
     live = install(server, manifest)
     whole = content(live)

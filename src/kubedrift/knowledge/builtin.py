@@ -13,12 +13,16 @@ KEEPS_ZERO, ROUNDS, GATED = "z", "r", "g"
 _RELEASES_BEHIND_A_GATE = 3
 # Where a field's description misleads the probe: the releases in which the server may really drop it.
 _GATED_IN: dict[tuple[str, str], range] = {
+    ("apiextensions.v1.JSONSchemaProps", "default"): range(0),
+    ("apiextensions.v1.JSONSchemaProps", "x-kubernetes-validations"): range(0),
     ("autoscaling.v1.HorizontalPodAutoscalerSpec", "minReplicas"): range(0),
     ("autoscaling.v2.HorizontalPodAutoscalerSpec", "minReplicas"): range(0),
+    ("autoscaling.v2.MetricSpec", "type"): range(0),
     ("coordination.v1.LeaseSpec", "preferredHolder"): range(1000),
     ("core.v1.Container", "restartPolicy"): range(1000),
     ("core.v1.NodeSpec", "configSource"): range(1000),
     ("core.v1.PersistentVolumeClaimSpec", "resources"): range(0),
+    ("core.v1.Probe", "grpc"): range(0),
     ("core.v1.SecurityContext", "procMount"): range(33),
     ("core.v1.TopologySpreadConstraint", "matchLabelKeys"): range(27),
     ("core.v1.Volume", "image"): range(1000),

@@ -1,6 +1,6 @@
 """What a write does to a Service's addresses and ports: the server carries them over, or drops them with the type."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from kubedrift.objects import Object
 
@@ -52,6 +52,22 @@ def write_service(service: Object, live: Object | None) -> None:
     spec.setdefault("ipFamilyPolicy", "RequireDualStack" if unmanaged else "SingleStack")
 
 
+def service_doubts(service: Object, live: Object | None) -> Iterator[str]:
+    spec, old = service["spec"], (live or {}).get("spec") or {}
+    if _has_node_ports(spec) and not _both_allocate(spec, old):
+        before = _node_ports(old)
+        if any("nodePort" not in port and port.get("name") in before for port in spec.get("ports", ())):
+            yield "spec.ports: only older servers keep a node port that they would not allocate"
+
+
+def _both_allocate(spec: Object, old: Object) -> bool:
+    return all(each.get("allocateLoadBalancerNodePorts", True) for each in (spec, old))
+
+
+def _node_ports(spec: Object) -> dict[str | None, int]:
+    return {port.get("name"): port["nodePort"] for port in spec.get("ports") or () if "nodePort" in port}
+
+
 def _update(spec: Object, old: Object) -> None:
     for field, needed in _NEEDED_WHILE.items():
         if field not in old or not needed(old):
@@ -86,13 +102,13 @@ def _update_families(spec: Object, old: Object) -> None:
 
 def _update_node_ports(spec: Object, old: Object) -> None:
     ports = spec.get("ports", ())
-    before = {port.get("name"): port["nodePort"] for port in old.get("ports") or () if "nodePort" in port}
+    before = _node_ports(old)
     stated = {port["nodePort"] for port in ports if "nodePort" in port}
     if not _has_node_ports(spec):
         if stated <= set(before.values()):
             for port in ports:
                 port.pop("nodePort", None)
-    elif spec.get("allocateLoadBalancerNodePorts", True) and old.get("allocateLoadBalancerNodePorts", True):
+    elif _both_allocate(spec, old):
         for port in ports:
             number = before.get(port.get("name"))
             if number is not None and number not in stated:

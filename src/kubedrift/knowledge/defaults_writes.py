@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from kubedrift.knowledge.defaults_service import write_service
+from kubedrift.knowledge.defaults_service import service_doubts, write_service
 from kubedrift.objects import Object, dig
 
 Write = Callable[[Object, Object | None], None]
@@ -113,4 +113,5 @@ DOUBTS: dict[str, Doubt] = {
     "autoscaling.v2.HorizontalPodAutoscaler": _autoscaler_doubts,
     "autoscaling.v2beta2.HorizontalPodAutoscaler": _autoscaler_doubts,
     "core.v1.Pod": _pod_doubts,
+    "core.v1.Service": service_doubts,
 }
