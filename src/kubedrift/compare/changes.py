@@ -1,9 +1,10 @@
 """The structural comparison of a live object with a settled target."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
+from kubedrift.compare.alignment import align
 from kubedrift.compare.lists import by_key, order_matters, steps_of
 from kubedrift.compare.paths import Key, Path, Step
 from kubedrift.compare.quantity import same_quantity
@@ -133,29 +134,10 @@ class _Walker:
                 ABSENT if new is None else desired[new],
                 place.into((new if old is None else old) or 0),
             )
-            for old, new in _align(before, after)
+            for old, new in align(before, after)
         )
         return [item for item in items if item is not ABSENT]
 
 
 def _names(keys: list[Key]) -> list[str]:
     return [",".join(value for _, value in key.pairs) for key in keys]
-
-
-def _align(before: list[str], after: list[str]) -> Iterator[tuple[int | None, int | None]]:
-    """Pairs of indexes, in order, with None beside an item that only one side has."""
-    from difflib import SequenceMatcher
-
-    shortest = min(len(before), len(after))
-    head = next((i for i in range(shortest) if before[i] != after[i]), shortest)
-    tail = next((i for i in range(shortest - head) if before[-1 - i] != after[-1 - i]), shortest - head)
-    yield from ((index, index) for index in range(head))
-    matcher = SequenceMatcher(None, before[head : len(before) - tail], after[head : len(after) - tail])
-    for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
-        old, new = range(head + old_start, head + old_end), range(head + new_start, head + new_end)
-        if len(old) == len(new):
-            yield from zip(old, new, strict=True)
-        else:
-            yield from ((index, None) for index in old)
-            yield from ((None, index) for index in new)
-    yield from ((len(before) - back, len(after) - back) for back in range(tail, 0, -1))

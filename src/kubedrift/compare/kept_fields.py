@@ -29,14 +29,14 @@ def _rules_at(kind: Kind, path: Path) -> list[kept.KeptField]:
 
 def listed_reason(path: Path, facts: kept.Facts) -> KeptReason | None:
     """Why the tables keep this field, if they do."""
-    if len(path) > 1 and path[-2] in kept.STAMP_HOLDERS and _is_stamp(facts):
+    if len(path) > 1 and path[-2] in kept.STAMP_HOLDERS and _is_stamp(path, facts):
         return "stamp"
     return next((rule.reason for rule in _rules_at(kind_of(facts.live), path) if rule.when(facts)), None)
 
 
-def _is_stamp(facts: kept.Facts) -> bool:
+def _is_stamp(path: Path, facts: kept.Facts) -> bool:
     if facts.name in kept.SHARED_STAMPS:
-        return kept.SHARED_STAMPS[facts.name](facts)
+        return path[:-1] == ("metadata", "labels") and kept.SHARED_STAMPS[facts.name](facts)
     return matches_any(kept.STAMPS, facts.name)
 
 

@@ -15,7 +15,7 @@ from kubedrift.compare.values import canonical
 from kubedrift.compare.views import annotations_of, kind_of
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.kinds import SAME_SETTING
-from kubedrift.knowledge.managers import PATCHING_TOOLS
+from kubedrift.knowledge.managers import KEEPERS_OF_LAST_APPLIED, PATCHING_TOOLS, REWRITERS_OF_LAST_APPLIED
 from kubedrift.objects import Object, dig
 
 
@@ -57,6 +57,21 @@ class Ownership:
             if entry.get("apiVersion") != self._live["apiVersion"]
             and not all(_found(_without_status(entry["fieldsV1"]), self._live))
         ]
+
+    @property
+    def last_applied_is_current(self) -> bool:
+        """Not if a hand edit rewrote it, as kubectl replace does, or a tool that ignores it has deployed since."""
+        authors = self.at(("metadata", "annotations", LAST_APPLIED)).writers
+        if any(w.role == "person" or w.name in REWRITERS_OF_LAST_APPLIED for w in authors):
+            return False
+        written = max((writer.time or "" for writer in authors), default="")
+        return not written or not any(
+            writer.role == "deploy"
+            and writer.operation == "Apply"
+            and writer.name not in KEEPERS_OF_LAST_APPLIED
+            and (writer.time or "") > written
+            for writer, _ in self._claims
+        )
 
     def writers_of(self, difference: Difference) -> list[Writer]:
         """Who wrote the live side of a difference. Nothing records who deleted a field or reordered keyed items."""
@@ -167,8 +182,11 @@ def _found(fields: Object, value: Any) -> Iterator[bool]:
         if member == ".":
             continue
         children = _members(member, value)
-        if children and node:
-            yield from _found(node, children[0])
+        # Whoever writes inside an item owns its key as well, which says nothing.
+        naming = {".", *(f"f:{name}" for name, _ in member_key(member) or ())}
+        inside = {name: child for name, child in node.items() if name not in naming}
+        if children and inside:
+            yield from _found(inside, children[0])
         else:
             yield bool(children)
 

@@ -8,14 +8,16 @@ from kubedrift.compare.kept_fields import KeptReason, listed_reason
 from kubedrift.compare.lists import by_key, order_matters, steps_of
 from kubedrift.compare.owners import Owners, Writer
 from kubedrift.compare.ownership import Ownership
-from kubedrift.compare.paths import Navigator, Path
+from kubedrift.compare.paths import Navigator, Path, Step
 from kubedrift.compare.schema import UNKNOWN, Schema
-from kubedrift.compare.values import ABSENT, contains, find_in_order, in_live_order, same, weave
+from kubedrift.compare.taken_over import merge_three_ways
+from kubedrift.compare.values import ABSENT, find_in_order, in_live_order, same, weave
 from kubedrift.compare.views import kind_of
+from kubedrift.knowledge.alternatives import ALTERNATIVES
 from kubedrift.knowledge.bookkeeping import NESTED_FIELDS
 from kubedrift.knowledge.kept import STICKY_FIELDS, Facts
 from kubedrift.knowledge.kinds import ORPHANED_FIELDS, REPLICAS, SECRET
-from kubedrift.objects import Object
+from kubedrift.objects import Object, dig
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,15 +52,22 @@ class _Place(NamedTuple):
     schema: Schema
     parent: Schema
     owners: Owners
+    deployed_path: Path | None  # The same place in the last deploy, where an item may have had another index.
 
     def field(self, name: str) -> "_Place":
-        return _Place((*self.path, name), self.schema.child(name), self.schema, self.owners.field(name, self.schema))
+        before = None if self.deployed_path is None else (*self.deployed_path, name)
+        owners = self.owners.field(name, self.schema)
+        return _Place((*self.path, name), self.schema.child(name), self.schema, owners, before)
+
+    def item(self, step: Step, owners: Owners, deployed_step: Step | None) -> "_Place":
+        before = None if self.deployed_path is None or deployed_step is None else (*self.deployed_path, deployed_step)
+        return _Place((*self.path, step), self.schema.items, UNKNOWN, owners, before)
 
 
 def build_target(situation: Situation, *, trust_expected: bool = False) -> Target:
     """`trust_expected` skips what already looks as expected: enough to prove an object clean, but not to write it."""
     builder = _Builder(situation, trust_expected)
-    root = _Place((), situation.schema, UNKNOWN, situation.ownership.root)
+    root = _Place((), situation.schema, UNKNOWN, situation.ownership.root, ())
     return Target(builder.merge(situation.manifest, situation.expected, situation.live, root), builder.kept)
 
 
@@ -81,9 +90,15 @@ class _Builder:
             expected = expected if isinstance(expected, list) and len(expected) >= len(stated) else stated
             merge = self._merge_atomic_list if place.schema.list_type == "atomic" else self._merge_keyed_list
             return merge(stated, expected, live, place)
-        if stated == "" and self._keep(place, self._listed(live, place) or self._foreign(place.owners.writers)):
+        if stated == "" and self._keep(place, self._fills_blank(live, place)):
             return live
         return stated
+
+    def _fills_blank(self, live: Any, place: _Place) -> KeptReason | None:
+        """A blank that the server stores is a placeholder, unless a built-in type gives it a meaning."""
+        if place.parent.name and place.parent.fields:
+            return None
+        return self._listed(live, place) or self._foreign(place.owners.writers)
 
     def _unstated(self, stated: Any, expected: Any, live: Any, place: _Place) -> Any:
         """The manifest has nothing here, or a blank that the server would drop."""
@@ -101,6 +116,8 @@ class _Builder:
             del self.kept[kept_before:]
         elif live and isinstance(live, list) and place.schema.list_type != "atomic":
             return self._merge_keyed_list([], [], live, place) or stated
+        elif isinstance(live, list) and self._foreign(place.owners.writers) and self._deployed_at(place) is not ABSENT:
+            return self._merge_atomic_list([], [], live, place) or stated
         elif expected == live and place.owners.writers:
             return stated  # A default, whoever triggered it.
         elif self._keep(place, self._owned(live, expected, place)):
@@ -116,8 +133,11 @@ class _Builder:
     def _merge_map(self, stated: Object, expected: Any, live: Object, place: _Place) -> Object:
         merged = dict(stated)
         expected = expected if isinstance(expected, dict) else {}
+        ruled_out = ALTERNATIVES.get(place.schema.name)
         for name, value in live.items():
             settled = expected.get(name, ABSENT)
+            if ruled_out and settled is ABSENT and ruled_out(expected, name):
+                continue
             if (self._trust_expected and settled == value) or (place.schema.name, name) in NESTED_FIELDS:
                 continue
             result = self.merge(stated.get(name, ABSENT), settled, value, place.field(name))
@@ -134,7 +154,7 @@ class _Builder:
             if self._trust_expected and expected_items.get(key) == item:
                 continue
             owners = place.owners.item(key, repeated=key._replace(nth=1) in live_items)
-            inner = _Place((*place.path, step), place.schema.items, UNKNOWN, owners)
+            inner = place.item(step, owners, step)
             if key in expected_items:
                 merged[key] = self.merge(merged[key], expected_items[key], item, inner)
             elif self._keep(
@@ -148,23 +168,51 @@ class _Builder:
 
     def _merge_atomic_list(self, stated: list[Any], expected: list[Any], live: list[Any], place: _Place) -> list[Any]:
         """Whoever adds an item takes over the whole list. A controller's additions stay."""
-        reason = self._foreign(place.owners.writers) or (None if stated else self._listed(live, place))
-        if reason is None or expected == live:
+        if expected == live:
             return stated
+        if not stated and self._keep(place, self._listed(live, place)):
+            return live
+        reason = self._foreign(place.owners.writers)
+        if reason is None:
+            return self._merge_embedded_objects(stated, expected, live, place)
         # Only the last deploy can tell an addition from an item that has since left the manifest.
-        deployed = self._deployed_at(place.path)
-        found = find_in_order(live, deployed) if isinstance(deployed, list) and not same(deployed, expected) else None
-        if found is None:
+        deployed = self._deployed_at(place)
+        if not isinstance(deployed, list) or same(deployed, expected):
             complete = find_in_order(live, expected) is not None
             return live if complete and self._keep(place, reason) else stated
-        others = set(range(len(live))).difference(found)
-        added = [index for index in sorted(others) if not any(contains(live[index], item) for item in expected)]
-        for index in added:
-            self._keep(place._replace(path=(*place.path, index)), reason)
-        return [*stated, *(live[index] for index in added)]
+        slots = merge_three_ways(deployed, expected[: len(stated)], live)
+        if slots is None:
+            return stated
+        merged = []
+        for new, now, old in slots:
+            if now is None:
+                merged.append(stated[new or 0])
+                continue
+            inner = place.item(now, place.owners.whole(), old)
+            if new is None:
+                self._keep(inner, reason)
+            merged.append(live[now] if new is None else self.merge(stated[new], expected[new], live[now], inner))
+        return merged
 
-    def _deployed_at(self, path: Path) -> Any:
-        return Navigator(self.situation.last_deployed(), self.situation.schema).get(path)
+    def _merge_embedded_objects(
+        self, stated: list[Any], expected: list[Any], live: list[Any], place: _Place
+    ) -> list[Any]:
+        """Items with metadata, such as claim templates, carry stamps as whole objects do."""
+        names = (dig(item, "metadata", "name") for item in live)
+        indexes = {name: index for index, name in enumerate(names) if isinstance(name, str)}
+        merged = list(stated)
+        for new, item in enumerate(stated):
+            if (now := indexes.get(str(dig(item, "metadata", "name")))) is not None:
+                merged[new] = self.merge(item, expected[new], live[now], place.item(now, place.owners.whole(), None))
+        return merged
+
+    def _deployed_at(self, place: _Place) -> Any:
+        if place.deployed_path is None:
+            return ABSENT
+        return Navigator(self.situation.last_deployed(), self.situation.schema).get(place.deployed_path)
+
+    def _was_deployed(self, live: Any, place: _Place) -> bool:
+        return same(self._deployed_at(place), live)
 
     def _keep(self, place: _Place, reason: KeptReason | None) -> bool:
         if reason is None:
@@ -195,10 +243,10 @@ class _Builder:
         ownership = self.situation.ownership
         if writers := place.owners.writers:
             reason = self._foreign(writers)
-            if reason and place.owners.inside_atomic_value and same(self._deployed_at(place.path), live):
+            if reason and place.owners.inside_atomic_value and self._was_deployed(live, place):
                 return None  # The last deploy wrote it, before the value was taken over.
             return reason
-        if not ownership.is_recorded or self._is_leftover(expected, place):
+        if not ownership.is_recorded or self._is_leftover(expected, place) or self._was_deployed(live, place):
             return None
         writers = ownership.writers_in_other_versions
         return self._foreign(writers) if writers else "admission"

@@ -44,11 +44,21 @@ STAMPS = (
     "argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance", "argocd.argoproj.io/installation-id",
     "kapp.k14s.io/app", "kapp.k14s.io/association", "kapp.k14s.io/identity", "kapp.k14s.io/original*",
     "applyset.kubernetes.io/*",
+    "reconcile.fluxcd.io/*", "argocd.argoproj.io/refresh", "kapp.k14s.io/nonce", "skaffold.dev/run-id",
+    "kluctl.io/discriminator", "kluctl.io/tag-*", "kluctl.io/deployment-item-dir", "kluctl.io/kustomize_dir",
+    "werf.io/version", "werf.io/release-channel", "project.werf.io/*", "ci.werf.io/*", "pulumi.com/autonamed",
 )  # fmt: skip
 
-# Stamps under names that manifests use too.
+
+def _names_its_deployer(facts: Facts) -> bool:
+    if facts.value == "Helm":
+        return bool(dig(facts.live, "metadata", "annotations", "meta.helm.sh/release-name"))
+    return facts.value == "pulumi" and any(name.startswith("pulumi") for name in facts.managers)
+
+
+# Stamps under names that manifests use too. Tools put these in an object's own labels and nowhere else.
 SHARED_STAMPS: dict[str, Condition] = {
-    "app.kubernetes.io/managed-by": lambda facts: facts.value == "Helm",
+    "app.kubernetes.io/managed-by": _names_its_deployer,
     "app.kubernetes.io/instance": lambda facts: any(name.startswith("argocd") for name in facts.managers),
 }
 
@@ -85,7 +95,12 @@ def _selector_is_generated(facts: Facts) -> bool:
 
 
 def _copied_from_template(facts: Facts) -> bool:
-    return bool(dig(facts.live, "spec", "template", "metadata", "labels", facts.name) == facts.value)
+    """The server gives a Job that has no labels all of its template's."""
+    template = dig(facts.live, "spec", "template", "metadata", "labels") or {}
+    if template.get(facts.name) != facts.value:
+        return False
+    copied_whole = template.items() <= facts.live["metadata"]["labels"].items()
+    return copied_whole or not dig(facts.manifest, "metadata", "labels")
 
 
 def _is_token_secret(facts: Facts) -> bool:
@@ -107,7 +122,8 @@ FOR_EVERY_KIND = (
     KeptField("metadata.finalizers", "lifecycle"),
     KeptField("metadata.ownerReferences", "lifecycle"),
     KeptField("metadata.generateName", "lifecycle"),
-    KeptField("**.caBundle"),
+    # Where injectors write. Anywhere else the name is a setting, or a key of somebody's data.
+    KeptField("**.clientConfig.caBundle"),
 )
 
 BY_KIND: dict[Kind, tuple[KeptField, ...]] = {
@@ -142,6 +158,7 @@ BY_KIND: dict[Kind, tuple[KeptField, ...]] = {
         KeptField('data["ca.crt"]', "controller", _is_token_secret),
         KeptField('metadata.annotations["kubernetes.io/service-account.uid"]', "controller", _is_token_secret),
     ),
+    ("apiregistration.k8s.io", "APIService"): (KeptField("spec.caBundle"),),
     ("batch", "Job"): (
         KeptField("spec.selector", when=_selector_is_generated, generated=True),
         *(

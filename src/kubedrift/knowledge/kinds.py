@@ -7,6 +7,13 @@ SECRET: Kind = ("", "Secret")
 CRD: Kind = ("apiextensions.k8s.io", "CustomResourceDefinition")
 AUTOSCALER: Kind = ("autoscaling", "HorizontalPodAutoscaler")
 
+# Kinds that scale their `spec.scaleTargetRef`, with what that reference means where it is silent.
+# KEDA works through an HPA, but removes it while scaling is paused.
+SCALERS: dict[Kind, dict[str, str]] = {
+    AUTOSCALER: {},
+    ("keda.sh", "ScaledObject"): {"apiVersion": "apps/v1", "kind": "Deployment"},
+}
+
 REPLICAS = ("spec", "replicas")
 
 # Kinds whose controller replaces running pods when `spec.template` changes.

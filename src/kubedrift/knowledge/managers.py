@@ -11,13 +11,13 @@ MANAGERS: dict[Role, tuple[str, ...]] = {
         "kubectl-annotate", "kubectl-autoscale", "kubectl-cordon", "kubectl-debug", "kubectl-drain", "kubectl-edit",
         "kubectl-expose", "kubectl-label", "kubectl-patch", "kubectl-rollout", "kubectl-run", "kubectl-scale",
         "kubectl-set", "kubectl-taint", "kubectl-uncordon",
-        "k9s", "node-fetch", "Mozilla", "GoogleCloudConsole", "curl",
+        "k9s", "node-fetch", "PostmanRuntime", "Mozilla", "GoogleCloudConsole", "curl",
     ),
     "deploy": (
         "kubectl", "kubectl-create", "kubectl-replace", "kubectl-client-side-apply", "kubectl-last-applied",
         "before-first-apply", "ancient-changes", "helm", "helm-controller", "kustomize-controller",
         "argocd-controller", "argocd-application-controller", "tanka", "kpt", "kapp", "kluctl", "werf*", "pulumi-*",
-        "Terraform", "HashiCorp", OUR_MANAGER,
+        "Terraform", "HashiCorp", "terraform-provider-helm*", "terraform-provider-kubectl*", OUR_MANAGER,
     ),
     "controller": (
         "kube-controller-manager", "kube-apiserver", "kube-scheduler", "kubelet", "k3s",
@@ -35,3 +35,9 @@ CATCH_ALL_MANAGERS = frozenset({"before-first-apply", "ancient-changes"})
 
 # Deploy tools with resources made for adding a few fields to somebody else's object.
 PATCHING_TOOLS = ("Terraform", "HashiCorp", "pulumi-*")
+
+# Server-side appliers after whose writes last-applied is still current.
+KEEPERS_OF_LAST_APPLIED = frozenset({"kubectl", OUR_MANAGER})
+
+# They copy whatever they write into last-applied, a hand edit too.
+REWRITERS_OF_LAST_APPLIED = frozenset({"kubectl-replace"})

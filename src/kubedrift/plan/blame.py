@@ -1,11 +1,12 @@
 """Says who made each difference, and whether it came from the cluster or from the manifest."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from kubedrift.cluster.errors import ApiError
 from kubedrift.compare.changes import Difference
 from kubedrift.compare.owners import Writer
-from kubedrift.compare.paths import Path, PathSet
+from kubedrift.compare.paths import Navigator, PathSet
 from kubedrift.compare.values import same
 from kubedrift.knowledge.kinds import REPLICAS
 from kubedrift.knowledge.managers import AMBIGUOUS_UPDATERS, CATCH_ALL_MANAGERS
@@ -13,6 +14,8 @@ from kubedrift.plan.case import Case, Outcome
 from kubedrift.plan.results import Cause
 
 _MOST_TELLING_FIRST = ("person", "controller", "unknown", "deploy")
+
+_Drifted = Callable[[Difference], bool]
 
 
 class Blame(NamedTuple):
@@ -23,13 +26,22 @@ class Blame(NamedTuple):
 
 def blame(case: Case, outcome: Outcome) -> list[Blame]:
     """One for each of the outcome's differences."""
-    writers = [_most_telling(case.ownership.writers_of(difference)) for difference in outcome.differences]
-    undecided = [d.path for d, writer in zip(outcome.differences, writers, strict=True) if not _plain_cause(writer)]
+    owned = [(d, _most_telling(case.ownership.writers_of(d))) for d in outcome.differences]
+    undecided = [d for d, writer in owned if not _plain_cause(writer) or _took_over(case, d, writer)]
     drifted = _drift_since_last_deploy(case, outcome, undecided) if undecided else None
-    return [
-        Blame(_plain_cause(writer) or _cause(difference, writer, drifted), writer, _holder(case, difference, writer))
-        for difference, writer in zip(outcome.differences, writers, strict=True)
-    ]
+    return [_blame(case, difference, writer, drifted) for difference, writer in owned]
+
+
+def _blame(case: Case, difference: Difference, writer: Writer | None, drifted: _Drifted | None) -> Blame:
+    if drifted and _took_over(case, difference, writer) and not drifted(difference):
+        writer = None  # This part is as it was deployed.
+    cause = _plain_cause(writer) or _cause(difference, writer, drifted)
+    return Blame(cause, writer, _holder(case, difference, writer))
+
+
+def _took_over(case: Case, difference: Difference, writer: Writer | None) -> bool:
+    """Whoever changes one part of an atomic value owns all of it, also the parts that they never touched."""
+    return writer is not None and writer.role != "deploy" and case.ownership.at(difference.path).inside_atomic_value
 
 
 def _most_telling(writers: list[Writer]) -> Writer | None:
@@ -49,28 +61,54 @@ def _plain_cause(writer: Writer | None) -> Cause | None:
     return "manifest" if writer.role == "deploy" and writer.operation == "Apply" else None
 
 
-def _cause(difference: Difference, writer: Writer | None, drifted: PathSet | None) -> Cause:
+def _cause(difference: Difference, writer: Writer | None, drifted: _Drifted | None) -> Cause:
     if drifted is not None:
-        return "drift" if drifted.overlaps(difference.path) else "manifest"
+        return "drift" if drifted(difference) else "manifest"
     return "manifest" if writer and writer.role == "deploy" and writer.name not in AMBIGUOUS_UPDATERS else "unknown"
 
 
-def _drift_since_last_deploy(case: Case, outcome: Outcome, undecided: list[Path]) -> PathSet | None:
-    """Where the live object is not what the last deploy's manifest settles to. None if there is no record."""
+def _drift_since_last_deploy(case: Case, outcome: Outcome, undecided: list[Difference]) -> _Drifted | None:
+    """Tells where the live object is not what the last deploy's manifest settles to. None if there is no record."""
     record = case.last_deploy()
     if record is None:
         return None
     if same(record.expected.body, case.expected.body):
-        return PathSet(undecided)
+        return lambda _: True
     then = record.by_model()
-    drifted = PathSet(difference.path for difference in then.differences)
-    if outcome.by_server and any(map(drifted.overlaps, undecided)):
+    drifted = _drift_in(record, then)
+    if outcome.by_server and any(map(drifted, undecided)):
         # Admission may explain what the model takes for drift.
         try:
-            return PathSet(difference.path for difference in record.by_server(then).differences)
+            return _drift_in(record, record.by_server(then))
         except ApiError:
             pass
     return drifted
+
+
+def _drift_in(record: Case, then: Outcome) -> _Drifted:
+    # A missing item has its index in the manifest, which differs between the two. So it is matched by value.
+    missing = [d for d in then.differences if _is_missing_item(d)]
+    paths = PathSet(d.path for d in then.differences if not _is_missing_item(d))
+    lists = PathSet(d.path[:-1] for d in missing)
+    deployed = Navigator(record.expected.body, record.schema)
+
+    def drifted(difference: Difference) -> bool:
+        path = difference.path
+        if not isinstance(path[-1], int):
+            return paths.overlaps(path) or any(d.path[: len(path)] == path for d in missing)
+        if difference.op != "add" and paths.overlaps(path):
+            return True
+        if difference.op == "remove" or not (lists.overlaps(path[:-1]) or paths.overlaps(path[:-1])):
+            return False
+        items = deployed.get(path[:-1])
+        wanted_then = [*(items if isinstance(items, list) else ()), *(d.desired for d in missing)]
+        return any(same(item, difference.desired) for item in wanted_then)
+
+    return drifted
+
+
+def _is_missing_item(difference: Difference) -> bool:
+    return difference.op == "add" and isinstance(difference.path[-1], int)
 
 
 def _holder(case: Case, difference: Difference, writer: Writer | None) -> str | None:

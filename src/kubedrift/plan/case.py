@@ -13,7 +13,8 @@ from kubedrift.compare.paths import Navigator, Path
 from kubedrift.compare.schema import UNKNOWN, Schema
 from kubedrift.compare.target import KeptPath, Situation, build_target
 from kubedrift.compare.values import same
-from kubedrift.compare.views import comparable, stated
+from kubedrift.compare.views import annotations_of, comparable, stated
+from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.objects import Object
 from kubedrift.plan.context import Context
 from kubedrift.plan.wanted import Wanted
@@ -63,7 +64,9 @@ class Case:
     def last_deploy(self) -> Case | None:
         """The same object, with the manifest that was last deployed."""
         if not self._record:
-            body = self.context.surroundings.last_deployed(self.live) if self.live else None
+            body = self.live and self.context.surroundings.last_deployed(
+                self.live, trust_last_applied=self.ownership.last_applied_is_current
+            )
             self._record.append(Case(self.context, self.wanted, self.known_schema, self.live, body) if body else None)
         return self._record[0]
 
@@ -110,15 +113,17 @@ class Case:
         return self._with_immutable(outcome, carried)
 
     def _compared(self, outcome: Outcome) -> Outcome:
-        if self.live is not None and same(outcome.settled, self.view):
-            return outcome
         settled = without_generated(outcome.settled, outcome.target)
+        if self.live is not None and same(settled, self.view):
+            return outcome
         if self.live is None:
             return outcome._replace(settled=settled)
         differences, ignored, merged = self._compare(settled)
         known = {entry.path for entry in outcome.kept}
         kept = [
-            KeptPath(d.path, "ignored", next(iter(self._managers(d)), None)) for d in ignored if d.path not in known
+            KeptPath(d.path, "ignored", next(iter(self._managers(d)), None))
+            for d in ignored
+            if d.path not in known and not self._is_null_never_sent(d)
         ]
         return outcome._replace(
             target=merged if ignored else outcome.target,  # Ignored fields keep their live values.
@@ -130,14 +135,27 @@ class Case:
     def _compare(self, settled: Object) -> Comparison:
         rules = [rule for rule in self.context.settings.config.ignore if rule.objects.matches(self.wanted.identity)]
         if not rules:
-            return compare(self.view, settled, self.schema)
+            return compare(self.view, settled, self.schema, self._is_null_never_sent)
         live = Navigator(self.view, self.schema)
 
         def leave(difference: Difference) -> bool:
+            if self._is_null_never_sent(difference):
+                return True
             encoded = holds_secrets(self.manifest) and difference.path[0] == "data"
             return is_ignored(difference, self._managers(difference), rules, live, encoded=encoded)
 
         return compare(self.view, settled, self.schema, leave)
+
+    def _is_null_never_sent(self, difference: Difference) -> bool:
+        """Client-side apply takes null for "absent", also in free-form content where the server would store it."""
+        if (
+            difference.op != "add"
+            or difference.desired is not None
+            or LAST_APPLIED not in annotations_of(self.live or {})
+        ):
+            return False
+        record = self.last_deploy()
+        return record is not None and Navigator(record.manifest, self.schema).get(difference.path) is None
 
     def _managers(self, difference: Difference) -> list[str]:
         return [writer.name for writer in self.ownership.writers_of(difference)]

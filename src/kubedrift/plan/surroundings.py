@@ -10,7 +10,7 @@ from kubedrift.cluster.once import Once
 from kubedrift.compare.views import annotations_of
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
-from kubedrift.knowledge.kinds import AUTOSCALER, CRD
+from kubedrift.knowledge.kinds import AUTOSCALER, CRD, SCALERS
 from kubedrift.manifests.load import parse
 from kubedrift.manifests.model import Manifest
 from kubedrift.objects import Identity, Object, dig, group_of, identity_of
@@ -26,9 +26,9 @@ class Surroundings:
         self._reader = reader
         self.in_input = {item.identity: item for item in wanted}
         self._autoscaled_by_input = {
-            _scale_target(item.manifest.body, identity.namespace)
+            _scale_target(item.manifest.body, identity.namespace, SCALERS[identity[:2]])
             for identity, item in self.in_input.items()
-            if identity[:2] == AUTOSCALER
+            if identity[:2] in SCALERS
         }
         self._once = Once()
 
@@ -58,23 +58,24 @@ class Surroundings:
 
     def _read_scale_targets(self, namespace: str) -> set[Identity] | None:
         try:
-            return {_scale_target(autoscaler, namespace) for autoscaler in self._reader.list(_AUTOSCALERS, namespace)}
+            return {_scale_target(hpa, namespace, {}) for hpa in self._reader.list(_AUTOSCALERS, namespace)}
         except ApiError as error:
             if error.lacks_permission:
                 return None
             raise
 
-    def last_deployed(self, live: Object) -> Object | None:
+    def last_deployed(self, live: Object, *, trust_last_applied: bool = True) -> Object | None:
         """The manifest of the last deploy, from last-applied or from Helm's stored release."""
         annotations = annotations_of(live)
         release = tuple(str(annotations.get(f"meta.helm.sh/release-{part}") or "") for part in ("namespace", "name"))
+        last_applied = annotations.get(LAST_APPLIED) if trust_last_applied else None
         record: Any
         if all(release) and (LAST_APPLIED not in annotations or _helm_wrote_last(live)):
             identity, objects = identity_of(live), self._once.get(release, lambda: self._read_release(*release))
             record = objects.get(identity) or objects.get(identity._replace(namespace=""))
         else:
             try:
-                record = json.loads(annotations.get(LAST_APPLIED) or "null")
+                record = json.loads(last_applied or "null")
             except (ValueError, RecursionError):
                 return None
         # A record in another API version has other fields, and cannot be compared.
@@ -96,9 +97,9 @@ class Surroundings:
         return {identity_of(item.body): item.body for item in manifests if isinstance(item, Manifest)}
 
 
-def _scale_target(autoscaler: Object, namespace: str) -> Identity:
+def _scale_target(autoscaler: Object, namespace: str, defaults: dict[str, str]) -> Identity:
     api_version, kind, name = (
-        str(dig(autoscaler, "spec", "scaleTargetRef", k)) for k in ("apiVersion", "kind", "name")
+        str(dig(autoscaler, "spec", "scaleTargetRef", k) or defaults.get(k)) for k in ("apiVersion", "kind", "name")
     )
     return Identity(group_of(api_version), kind, namespace, name)
 
