@@ -57,7 +57,12 @@ def build_parser(program: str, commands: Sequence[str] = tuple(COMMANDS)) -> arg
 
 
 def _dispatch(program: str, arguments: list[str]) -> int:
-    args = build_parser(program, arguments[:1]).parse_args(arguments)
+    args, extras = build_parser(program, arguments[:1]).parse_known_args(arguments)
+    if extras:
+        # Only the name: a misspelt --token may have its value beside it.
+        flag = extras[0].partition("=")[0]
+        fault = f"unknown flag {flag}" if flag.startswith("-") else f"unexpected {flag!r}; name manifests with -f"
+        raise KubedriftError(f"{fault} (see {program} {arguments[0]} --help)")
     return int(args.run(args))
 
 

@@ -102,7 +102,7 @@ class Schema:
         pending = [self.node]
         while pending:
             node = pending.pop()
-            if (name := node.get("$ref")) in self._definitions and name not in used:
+            if (name := node.get("$ref", "")) in self._definitions and name not in used:
                 used[name] = self._definitions[name]
                 pending.append(used[name])
             pending += node.get("properties", {}).values()

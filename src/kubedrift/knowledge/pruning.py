@@ -14,7 +14,8 @@ CLUSTER_MADE: frozenset[tuple[Kind, str]] = frozenset({
 
 # Controllers make these with no ownerReferences, so one is pruned only if its managedFields show who made it.
 OFTEN_MADE_BY_CONTROLLERS: frozenset[Kind] = frozenset({
-    SECRET, ("", "Endpoints"), ("", "PersistentVolume"), ("", "PersistentVolumeClaim"), ("coordination.k8s.io", "Lease"),
+    SECRET, ("", "Endpoints"), ("", "PersistentVolume"), ("", "PersistentVolumeClaim"),
+    ("coordination.k8s.io", "Lease"),
 })  # fmt: skip
 
 # Managers that can change an object and never make one.

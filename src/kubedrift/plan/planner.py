@@ -55,17 +55,21 @@ class Draft(NamedTuple):
         )
 
 
+def context_for(reader: Reader, settings: Settings, in_input: list[Wanted]) -> Context:
+    server = None
+    if settings.engine != "local" and isinstance(reader, LiveCluster):
+        server = ServerEngine(reader, settings.field_manager, reject_unknown_fields=settings.validate == "strict")
+    minor = reader.minor_version() if in_input else None
+    return Context(reader, settings, settings.roles(), Surroundings(reader, in_input), server, minor)
+
+
 def draft_plan(
     inputs: Inputs, reader: Reader, settings: Settings, progress: Progress = unheard, on_read: OnRead = unheard
 ) -> Draft:
     settings = settings._replace(config=settings.config._replace(partial=settings.config.partial + inputs.partial))
     rows, everything, complete = resolve_rows(inputs.entries, reader, settings)
-    server = None
-    if settings.engine != "local" and isinstance(reader, LiveCluster):
-        server = ServerEngine(reader, settings.field_manager, reject_unknown_fields=settings.validate == "strict")
+    context = context_for(reader, settings, everything)
     wanted = [row for row in rows if isinstance(row, Wanted)]
-    minor = reader.minor_version() if wanted else None
-    context = Context(reader, settings, settings.roles(), Surroundings(reader, everything), server, minor)
     found = _Run(context, wanted, progress, on_read).findings()
     findings = [found[row.identity] if isinstance(row, Wanted) else Finding(row) for row in rows]
     pruning = Pruning()

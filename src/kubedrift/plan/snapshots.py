@@ -43,7 +43,7 @@ def take_snapshot(
             snapshot.absent.add(item.identity)
     namespaces = {item.identity.namespace for item in wanted} - {""}
     with ThreadPoolExecutor(settings.concurrency) as pool:
-        list(pool.map(lambda group: _save(snapshot, reader, *group, groups[group]), groups))
+        list(pool.map(lambda group: _save(snapshot, reader, group[0], group[1], groups[group]), groups))
         list(pool.map(lambda namespace: _save_surroundings(snapshot, reader, namespace), namespaces))
     unread = [item for item in wanted if item.identity in snapshot.unread]
     errors = [item.result(status="error", error=snapshot.unread[item.identity]) for item in unread]

@@ -38,8 +38,8 @@ def search(
     kinds = scope.kinds if scope.members is None else frozenset((m.group, m.kind) for m in scope.members)
     if allowed is not None:
         unknown = allowed - {(resource.group, resource.kind) for resource in catalogue.resources}
-        if unknown := sorted(kind for group, kind in unknown if group not in map(group_of, catalogue.failures)):
-            raise KubedriftError(f"--prune-allowlist names a kind that the cluster lacks: {', '.join(unknown)}")
+        if names := sorted(kind for group, kind in unknown if group not in map(group_of, catalogue.failures)):
+            raise KubedriftError(f"--prune-allowlist names a kind that the cluster lacks: {', '.join(names)}")
         kinds = allowed if kinds is None else kinds & allowed
     resources = [
         resource

@@ -1,0 +1,90 @@
+"""Everything that an apply will write, in order, and what stands in its way."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from kubedrift.apply.data_loss import DataLoss
+from kubedrift.apply.policy import Policy
+from kubedrift.apply.steps import Left, Step, step_for, succession_for
+from kubedrift.compare.ownership import managed_entries
+from kubedrift.compare.views import annotations_of, stated
+from kubedrift.knowledge.applying import RECONCILERS, WRITE_ORDER
+from kubedrift.objects import Identity, Object, identity_of
+from kubedrift.plan.planner import Draft
+from kubedrift.plan.wanted import Wanted
+
+_RANKS = {kind: rank for rank, kinds in enumerate(WRITE_ORDER) for kind in kinds or ()}
+_OTHER_KINDS = WRITE_ORDER.index(None)
+
+
+class Agenda(NamedTuple):
+    steps: list[Step]  # Deletes come last.
+    left: list[Left]
+    warnings: list[str]
+    obstacles: list[str]  # While there is one, nothing is written.
+
+
+class EarlierWrites:
+    """Collects, as a plan is made, the objects on which an apply may have stopped before its hand-over."""
+
+    def __init__(self, field_manager: str) -> None:
+        self._us = field_manager, "Update"
+        self.found: dict[Identity, tuple[Wanted, Object]] = {}
+
+    def __call__(self, wanted: Wanted, live: Object) -> None:
+        if any((entry.get("manager"), entry.get("operation")) == self._us for entry in managed_entries(live)):
+            self.found[wanted.identity] = wanted, live
+
+
+def agenda_for(draft: Draft, policy: Policy, earlier: Iterable[tuple[Wanted, Object]] = ()) -> Agenda:
+    if errors := sum(item.status == "error" for item in draft.plan.objects):
+        return Agenda([], [], [], [f"{errors} of the objects could not be checked"])
+    decided = [step_for(finding, policy) for finding in draft.findings]
+    writes = [step for step, _ in decided if step]
+    writes += _unfinished_handovers(draft, policy, earlier, {step.identity for step in writes})
+    deletes = [Step("delete", identity_of(item.live), item.resource, item.live) for item in draft.pruning.leftovers]
+    steps = [*sorted(writes, key=_rank), *sorted(deletes, key=_rank, reverse=True)]
+    warnings, obstacles = _reconciler_warnings(steps), []
+    data_loss = DataLoss(draft.context.reader)
+    for step in steps:
+        if step.action == "recreate" and not policy.recreate:
+            obstacles.append(f"{step.identity} needs recreating; --recreate deletes it and creates it again")
+        if losses := data_loss.of(step):
+            loss = f"{step.identity}: this destroys {' and '.join(losses)}"
+            if policy.allow_data_loss:
+                warnings.append(loss)
+            else:
+                obstacles.append(f"{loss}; --allow-data-loss permits that")
+    return Agenda(steps, [item for _, left in decided for item in left], warnings, obstacles)
+
+
+def _rank(step: Step) -> int:
+    return _RANKS.get(step.identity.kind, _OTHER_KINDS)
+
+
+def _unfinished_handovers(
+    draft: Draft, policy: Policy, earlier: Iterable[tuple[Wanted, Object]], written: set[Identity]
+) -> list[Step]:
+    steps = []
+    for wanted, live in earlier:
+        succession = succession_for(draft.context, stated(wanted.manifest.body, wanted.identity.namespace), policy)
+        if wanted.identity not in written and wanted.is_served and succession.was_cut_short(live):
+            steps.append(Step("hand-over", wanted.identity, wanted.resource, live, None, wanted, succession))
+    return steps
+
+
+def _reconciler_warnings(steps: list[Step]) -> list[str]:
+    managed = defaultdict(list)
+    for step in steps:
+        if step.live is None or step.action == "hand-over":
+            continue
+        signs = {*annotations_of(step.live), *(step.live["metadata"].get("labels") or ())}
+        signs |= {entry.get("manager", "") for entry in managed_entries(step.live)}
+        for tool, marks in RECONCILERS.items():
+            if signs.intersection(marks):
+                managed[tool].append(str(step.identity))
+    return [
+        f"{tool} manages {', '.join(names)}, and may put back what its own source says"
+        for tool, names in managed.items()
+    ]

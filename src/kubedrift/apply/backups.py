@@ -1,0 +1,171 @@
+"""Backups: the objects that an apply touches, as they were, and a journal of how far it got.
+
+A backup is a file of JSON lines. The first is written whole before any write to the cluster, and holds the objects.
+Each later line is appended as a write starts or ends.
+"""
+
+import json
+import os
+import secrets
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from platformdirs import user_state_path
+
+from kubedrift.apply.steps import Step
+from kubedrift.cluster.errors import ApiError
+from kubedrift.cluster.interface import Resource
+from kubedrift.cluster.live import LiveCluster
+from kubedrift.errors import KubedriftError
+from kubedrift.objects import Identity, Object, dig, group_of
+from kubedrift.plan.surroundings import NAMESPACES
+from kubedrift.private_files import write_private
+
+FORMAT_VERSION = 1
+KEPT_DAYS = 30
+
+
+class ClusterId(NamedTuple):
+    name: str
+    server: str
+    uid: str | None  # Of kube-system, where the user may read it. Addresses get reused; this does not.
+
+    def is_same(self, other: "ClusterId") -> bool:
+        return self.uid == other.uid if self.uid and other.uid else self.server == other.server
+
+
+class Entry(NamedTuple):
+    action: str
+    identity: Identity
+    resource: Resource
+    before: Object | None
+    state: str  # "planned", "started", "written" or "not-written"
+    uid_after: str | None
+
+
+class Backup(NamedTuple):
+    path: Path
+    command: str
+    made_at: str
+    cluster: ClusterId
+    field_manager: str
+    entries: list[Entry]
+    undone: bool
+
+    @property
+    def touched(self) -> list[Entry]:
+        """The entries that were, or may have been, written."""
+        return [entry for entry in self.entries if entry.state in ("started", "written")]
+
+
+def cluster_id(cluster: LiveCluster) -> ClusterId:
+    try:
+        uid = dig(cluster.get(NAMESPACES, "", "kube-system"), "metadata", "uid")
+    except ApiError as error:
+        if not error.lacks_permission:
+            raise
+        uid = None
+    return ClusterId(cluster.name, cluster.server, uid)
+
+
+def backup_folder() -> Path:
+    return Path(os.environ.get("KUBEDRIFT_BACKUP_DIR") or user_state_path("kubedrift", appauthor=False) / "backups")
+
+
+def backup_files() -> list[Path]:
+    """The newest first."""
+    return sorted(backup_folder().glob("????????T??????.*Z-*.jsonl"), reverse=True)
+
+
+class Journal:
+    """A new backup, open for the news of each write."""
+
+    def __init__(self, command: str, cluster: ClusterId, field_manager: str, steps: list[Step]) -> None:
+        now = datetime.now(UTC)
+        steps = [step for step in steps if step.action != "hand-over"]
+        self._indexes = {step.identity: index for index, step in enumerate(steps)}
+        self.path = backup_folder() / f"{now:%Y%m%dT%H%M%S.%f}Z-{secrets.token_hex(2)}.jsonl"
+        head = {
+            "formatVersion": FORMAT_VERSION,
+            "command": command,
+            "madeAt": f"{now:%Y-%m-%dT%H:%M:%SZ}",
+            "cluster": cluster._asdict(),
+            "fieldManager": field_manager,
+            "objects": [_saved(step) for step in steps],
+        }
+        try:
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            write_private(self.path, json.dumps(head) + "\n")
+        except OSError as error:
+            raise KubedriftError(
+                f"nothing was written, since no backup could be saved in {self.path.parent}: {error.strerror}; "
+                "KUBEDRIFT_BACKUP_DIR names another folder"
+            ) from None
+        _expire()
+
+    def starting(self, step: Step) -> None:
+        self._note(step, "started")
+
+    def written(self, step: Step, after: Object | None) -> None:
+        self._note(step, "written", uid=dig(after, "metadata", "uid"))
+
+    def not_written(self, step: Step) -> None:
+        self._note(step, "not-written")
+
+    def _note(self, step: Step, state: str, **more: object) -> None:
+        if step.identity in self._indexes:
+            _append(self.path, {"object": self._indexes[step.identity], "state": state, **more})
+
+
+def mark_undone(backup: Backup) -> None:
+    _append(backup.path, {"undone": True})
+
+
+def _append(path: Path, line: Object) -> None:
+    with path.open("a", encoding="utf-8", newline="\n") as file:
+        # The break comes first, so that a line that a crash cut short cannot swallow this one.
+        file.write("\n" + json.dumps(line))
+
+
+def _saved(step: Step) -> Object:
+    resource = step.resource
+    named = {"apiVersion": resource.api_version, "kind": resource.kind, "plural": resource.plural}
+    place = {"namespace": step.identity.namespace, "name": step.identity.name}
+    return {"action": step.action, **named, **place, "before": step.live}
+
+
+def _expire() -> None:
+    for path in backup_files():
+        with suppress(OSError):
+            if path.stat().st_mtime < time.time() - KEPT_DAYS * 86400:
+                path.unlink()
+
+
+def read_backup(path: Path) -> Backup:
+    try:
+        first, *rest = path.read_text(encoding="utf-8").split("\n")
+        head = json.loads(first)
+        if head["formatVersion"] != FORMAT_VERSION:
+            raise KubedriftError(f"{path} is in backup format {head['formatVersion']}; upgrade kubedrift to read it")
+        news = []
+        for line in rest:
+            with suppress(ValueError):
+                news.append(json.loads(line))
+        latest = {line["object"]: line for line in news if "object" in line}
+        entries = [_entry(saved, latest.get(index, {})) for index, saved in enumerate(head["objects"])]
+        undone = any(line.get("undone") for line in news)
+        cluster = ClusterId(*(head["cluster"][name] for name in ClusterId._fields))
+        return Backup(path, head["command"], head["madeAt"], cluster, head["fieldManager"], entries, undone)
+    except OSError as error:
+        raise KubedriftError(f"cannot read the backup {path}: {error.strerror}") from None
+    except (KeyError, TypeError, ValueError, AttributeError):
+        raise KubedriftError(f"{path} is not a kubedrift backup, or is damaged") from None
+
+
+def _entry(saved: Object, news: Object) -> Entry:
+    identity = Identity(group_of(saved["apiVersion"]), saved["kind"], saved["namespace"], saved["name"])
+    resource = Resource(saved["apiVersion"], saved["kind"], saved["plural"], bool(saved["namespace"]))
+    return Entry(saved["action"], identity, resource, saved["before"], news.get("state", "planned"), news.get("uid"))

@@ -1,0 +1,120 @@
+"""What apply and undo share: the flags of consent, and the way from a shown Plan to the writes."""
+
+import argparse
+import sys
+from collections import Counter
+from pathlib import Path
+
+from kubedrift.apply.agenda import Agenda
+from kubedrift.apply.backups import Journal, cluster_id
+from kubedrift.apply.execution import Event, Execution
+from kubedrift.apply.policy import Policy
+from kubedrift.apply.steps import Step
+from kubedrift.cli.output import print_plan
+from kubedrift.cli.switches import add_switch
+from kubedrift.cluster.live import LiveCluster
+from kubedrift.errors import KubedriftError
+from kubedrift.plan.planner import Draft
+from kubedrift.report.terminal import escape
+from kubedrift.report.wording import plural
+
+DECLINED = 1
+_DONE = {
+    "create": "created",
+    "update": "updated",
+    "recreate": "recreated",
+    "delete": "deleted",
+    "hand-over": "handed over the fields of",
+}
+
+
+def add_consent_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    group = parser.add_argument_group("writing")
+    add_switch(group, "-y", "--yes", help="do not ask")
+    add_switch(group, "--dry-run", help="try every write on the server, and make none")
+    for value, is_dry in (("server", True), ("client", True), ("none", False)):  # As kubectl spells it.
+        group.add_argument(
+            f"--dry-run={value}", dest="dry_run", action="store_const", const=is_dry, help=argparse.SUPPRESS
+        )
+    add_switch(group, "--recreate", help="delete and create again what has an immutable change")
+    add_switch(group, "--allow-data-loss", help="permit writes that destroy Secret keys, claims, volumes and the like")
+    return group
+
+
+def policy_from(args: argparse.Namespace) -> Policy:
+    return Policy(**{name: getattr(args, name) for name in Policy._fields if hasattr(args, name)})
+
+
+def say(text: str) -> None:
+    print(escape(text), file=sys.stderr, flush=True)
+
+
+def carry_out(command: str, draft: Draft, agenda: Agenda, policy: Policy, args: argparse.Namespace) -> int:
+    cluster = draft.context.reader
+    assert isinstance(cluster, LiveCluster)
+    where = cluster.name if cluster.name == cluster.server else f"{cluster.name} ({cluster.server})"
+    print_plan(draft.plan, args)
+    say(f"cluster: {where}")
+    for identity, path, why in agenda.left:
+        say(f"left as it is: {identity}{' ' if path else ''}{path}: {why}")
+    for warning in agenda.warnings:
+        say(f"warning: {warning}")
+    execution = Execution(draft.context, policy, agenda.steps)
+    if obstacles := agenda.obstacles or [_failure(event) for event in execution.rehearse()]:
+        for obstacle in obstacles:
+            say(f"error: {obstacle}")
+        raise KubedriftError("nothing was written")
+    if not agenda.steps or args.dry_run:
+        say(f"dry run: would {_tally(agenda.steps)}; nothing was written" if agenda.steps else "nothing to write")
+        return 0
+    if not args.yes and not _agrees(f"{_tally(agenda.steps).capitalize()} on {where}?", args):
+        say("nothing was written")
+        return DECLINED
+    journal = Journal(command, cluster_id(cluster), draft.context.settings.field_manager, agenda.steps)
+    say(f"backup: {journal.path}")
+    try:
+        execution.run(journal, lambda event: say(f"error: {_failure(event)}" if event.error else _success(event)))
+    finally:
+        _account(execution, agenda.steps, command)
+    return 2 if execution.failed else 0
+
+
+def _failure(event: Event) -> str:
+    return f"{event.step.identity}: {event.error}"
+
+
+def _success(event: Event) -> str:
+    return f"{_DONE[event.step.action]} {event.step.identity}"
+
+
+def _tally(steps: list[Step]) -> str:
+    counts = Counter(step.action for step in steps)
+    verbs = {"hand-over": "finish the ownership hand-over of"}
+    return ", ".join(f"{verbs.get(action, action)} {plural(count, 'object')}" for action, count in counts.items())
+
+
+def _agrees(question: str, args: argparse.Namespace) -> bool:
+    if sys.stdin is not None and sys.stdin.isatty():
+        keyboard = sys.stdin
+    elif "-" in getattr(args, "filename", ()) and sys.stderr.isatty():  # The manifests took standard input.
+        keyboard = Path("CON" if sys.platform == "win32" else "/dev/tty").open()  # noqa: SIM115
+    else:
+        raise KubedriftError("nothing was written: there is no terminal to ask on; --yes agrees in advance")
+    print(f"{escape(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+    return keyboard.readline().strip().lower() in ("y", "yes")
+
+
+def _account(execution: Execution, steps: list[Step], command: str) -> None:
+    if len(execution.done) == len(steps):
+        say(
+            f"{plural(len(steps), 'object')} written"
+            + ("; `kubedrift undo` takes that back" if command == "apply" else "")
+        )
+        return
+    tried = {step.identity for step in (*execution.done, *execution.failed)}
+    for step in steps:
+        if step is execution.in_flight:
+            say(f"may or may not be written: {step.identity}")
+        elif step.identity not in tried:
+            say(f"not {'pruned' if step.action == 'delete' else 'written'}: {step.identity}")
+    say(f"{len(execution.done)} of {plural(len(steps), 'object')} written; running it again finishes the job")
