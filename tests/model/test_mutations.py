@@ -56,7 +56,7 @@ def failure(server, live, body, schema):
         # Among other errors, "immutable" can be the echo of a value that is simply invalid.
         is_immutable = len(error.causes) == 1 and IMMUTABLE.search(str(error))
         # The table leaves out what recent releases allow: a missing entry costs less than a needless re-creation.
-        if is_immutable and server.minor >= 29 and not (frozen or modelled.doubts):
+        if is_immutable and server.minor >= 30 and not (frozen or modelled.doubts):
             return f"not known to be immutable: {error}"
         return None
     if modelled.doubts:

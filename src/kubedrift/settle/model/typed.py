@@ -12,7 +12,7 @@ from kubedrift.knowledge.defaults import CONDITIONAL, KEEPS_EMPTY, Rule
 from kubedrift.knowledge.defaults_derived import DERIVED
 from kubedrift.objects import Object
 from kubedrift.settle.model.notes import Notes, Settler, Trail, copied, path_of
-from kubedrift.settle.model.scalars import anything, scalar_settler
+from kubedrift.settle.model.scalars import scalar_settler
 
 _PLAIN: dict[str, type] = {"string": str, "integer": int, "boolean": bool, "int-or-string": int}
 _ZERO: dict[str, Any] = {"string": "", "integer": 0, "number": 0, "boolean": False, "quantity": "0", "object": {}}
@@ -46,7 +46,9 @@ class Compiler:
         if schema.values is not None:
             return _map_of(self.settler(schema.values, rounds=rounds), schema.values)
         if schema.name.endswith(_SCHEMA_UNIONS):
-            return _union_with(self._structs[schema.name.rpartition("Or")[0]].settle)
+            return _union_with(
+                self._structs[schema.name.rpartition("Or")[0]].settle, not schema.name.endswith("OrArray")
+            )
         return scalar_settler(schema, rounds=rounds)
 
 
@@ -172,12 +174,15 @@ def _map_of(settle_item: Settler, schema: Schema) -> Settler:
     return settle
 
 
-def _union_with(settle_schema: Settler) -> Settler:
+def _union_with(settle_schema: Settler, keeps_scalars: bool) -> Settler:
     def settle(value: Any, trail: Trail, notes: Notes) -> Any:
         if isinstance(value, list):
-            return [settle(item, (trail, index), notes) for index, item in enumerate(value)]
+            return [
+                settle(item, (trail, index), notes) if isinstance(item, dict) else copied(item)
+                for index, item in enumerate(value)
+            ]
         if not isinstance(value, dict):
-            return anything(value, trail, notes)
+            return value if keeps_scalars else ABSENT
         start = len(notes.problems)
         stored = settle_schema(value, trail, notes)
         # Below here even strict validation drops unknown fields in silence, and published CRDs rely on it.
