@@ -1,0 +1,34 @@
+title: An operator added a toleration and so owns the list; the deployed one has since left the manifest
+files:
+  manifest.yaml: |
+    apiVersion: apps/v1
+    kind: Deployment
+    metadata: {name: shop}
+    spec:
+      selector: {matchLabels: {app: shop}}
+      template:
+        metadata: {labels: {app: shop}}
+        spec:
+          containers:
+            - name: app
+              image: shop:1
+  old.yaml: |
+    apiVersion: apps/v1
+    kind: Deployment
+    metadata: {name: shop}
+    spec:
+      selector: {matchLabels: {app: shop}}
+      template:
+        metadata: {labels: {app: shop}}
+        spec:
+          tolerations: [{key: gpu, operator: Exists}]
+          containers:
+            - name: app
+              image: shop:1
+setup: |
+  kubectl apply -f old.yaml
+  kubectl patch deploy shop --field-manager=operator --type=json -p '[{"op":"add","path":"/spec/template/spec/tolerations/-","value":{"key":"spot","operator":"Exists"}}]'
+expect:
+  - {object: Deployment/shop, op: remove, path: 'spec.template.spec.tolerations[0]', cause: manifest}
+after_apply: |
+  test "$(kubectl get deploy shop -o jsonpath='{.spec.template.spec.tolerations[*].key}')" = spot
