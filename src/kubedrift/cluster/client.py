@@ -8,13 +8,12 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlencode
 
-import urllib3
-
 from kubedrift.cluster.credentials import Credential
 from kubedrift.cluster.endpoint import Endpoint
 from kubedrift.cluster.errors import ApiError, Unreachable
 from kubedrift.cluster.replies import Reply, interpret
-from kubedrift.cluster.transport import NoReply, Response, Transport
+from kubedrift.cluster.route import NoReply
+from kubedrift.cluster.transport import Response, Transport
 from kubedrift.objects import Object
 
 DEFAULT_TIMEOUT = 70.0  # The server gives up after 60 s, and its own error says more than ours.
@@ -36,11 +35,11 @@ class Client:
         self._endpoint = endpoint
         self._timeout = timeout or DEFAULT_TIMEOUT
         self._transport = Transport(endpoint, self._timeout)
-        self._headers = urllib3.HTTPHeaderDict({"Accept": "application/json", "User-Agent": "kubedrift"})
+        self._headers = [("Accept", "application/json"), ("User-Agent", "kubedrift")]
         if self._transport.compresses:
-            self._headers["Accept-Encoding"] = "gzip"
+            self._headers.append(("Accept-Encoding", "gzip"))
         for name, value in endpoint.impersonation:
-            self._headers.add(name, value.encode().decode("latin-1"))  # http.client writes Latin-1.
+            self._headers.append((name, value.encode().decode("latin-1")))  # http.client writes Latin-1.
         self._failure_streak = 0  # Unlocked: a lost update only changes how soon we give up.
 
     def request(
@@ -110,9 +109,9 @@ class Client:
     ) -> Response:
         headers = self._headers.copy()
         if credential.authorization:
-            headers["Authorization"] = credential.authorization
+            headers.append(("Authorization", credential.authorization))
         if data is not None:
-            headers["Content-Type"] = content_type
+            headers.append(("Content-Type", content_type))
         start = time.monotonic()
         try:
             response = self._transport.send(method, target, headers, data, credential)
@@ -159,5 +158,5 @@ def _attempts(failure: ApiError | NoReply, harmless: bool) -> int:
 
 
 def _retry_after(response: Response) -> float | None:
-    seconds = response.headers.get("Retry-After", "")
+    seconds = response.headers.get("retry-after", "")
     return float(seconds) if seconds.isdecimal() else None

@@ -37,7 +37,7 @@ def unexpected(path: str, expected: str) -> ApiError:
 
 
 def _hint(response: Response) -> str:
-    is_page = "html" in response.headers.get("Content-Type", "") or response.data[:100].lstrip().startswith(b"<")
+    is_page = "html" in response.headers.get("content-type", "") or response.data[:100].lstrip().startswith(b"<")
     return " (an HTML page, perhaps from a proxy)" if is_page else ""
 
 
@@ -54,5 +54,5 @@ def _status_error(code: int, status: Object, request: str) -> ApiError:
 
 def _warnings(response: Response) -> list[str]:
     # http.client reads headers as Latin-1, and the server writes UTF-8.
-    header = response.headers.get("Warning", "").encode("latin-1", "replace").decode(errors="replace")
+    header = response.headers.get("warning", "").encode("latin-1", "replace").decode(errors="replace")
     return [re.sub(r"\\(.)", r"\1", text) for text in _WARNING.findall(header)]
