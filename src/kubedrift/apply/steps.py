@@ -9,6 +9,7 @@ from kubedrift.apply.policy import Policy
 from kubedrift.cluster.interface import Resource
 from kubedrift.compare.changes import Difference, compare
 from kubedrift.compare.paths import Path, PathSet
+from kubedrift.compare.target import KeptPath
 from kubedrift.compare.values import ABSENT, canonical
 from kubedrift.compare.views import annotations_of, for_update
 from kubedrift.knowledge.applying import DELETION_FINALIZERS
@@ -35,6 +36,7 @@ class Step(NamedTuple):
     succession: Succession | None = None
     differences: tuple[Difference, ...] = ()
     waits_for_input: bool = False  # It cannot be tried until earlier steps are written.
+    kept: tuple[KeptPath, ...] = ()
 
     @property
     def effect(self) -> tuple[Action, frozenset[tuple[str, Path, str]]]:
@@ -79,7 +81,7 @@ def step_for(finding: Finding, policy: Policy) -> tuple[Step | None, list[Left]]
     succession = succession_for(case.context, case.manifest, policy)
     body = _with_due_record(_body(action, case, target), case, succession, policy)
     waits = not outcome.by_server and not finding.dry_run_forbidden and action != "recreate"
-    step = Step(action, wanted.identity, wanted.resource, case.live, body, wanted, succession, made, waits)
+    step = Step(action, wanted.identity, wanted.resource, case.live, body, wanted, succession, made, waits, (*outcome.kept,))
     return step, list(left.values())
 
 

@@ -9,6 +9,8 @@ from kubedrift.apply.steps import Step, step_for
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.live import LiveCluster, WriteOptions
 from kubedrift.cluster.updates import replace_content
+from kubedrift.compare.credit import with_additions_credited
+from kubedrift.compare.ownership import managed_entries
 from kubedrift.compare.values import same
 from kubedrift.compare.views import comparable
 from kubedrift.errors import KubedriftError
@@ -177,7 +179,10 @@ class Writer:
         if self._policy.restoring is not None:
             return restored_entries(self._policy.restoring[step.identity], current, self._context.roles)
         assert step.succession is not None
-        return step.succession.handed_over(step.live, current, is_new=step.action in ("create", "recreate"))
+        handed_over = step.succession.handed_over(step.live, current, is_new=step.action in ("create", "recreate"))
+        entries = handed_over or managed_entries(current)
+        credited = with_additions_credited(entries, step.live, step.kept) if step.live else entries
+        return handed_over if credited == entries else credited
 
     def _set_managed_fields(self, step: Step, live: Object, entries: list[Object]) -> None:
         metadata = {"resourceVersion": live["metadata"]["resourceVersion"], "managedFields": entries}
