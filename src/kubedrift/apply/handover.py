@@ -4,10 +4,11 @@ A PUT makes us the owner of what it changes, and that tool's next server-side ap
 manifest in its name would delete kept fields. So only managedFields are edited, in a write of their own.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from kubedrift.compare.fieldsets import union, within
 from kubedrift.compare.managers import Roles
-from kubedrift.compare.ownership import Ownership, _members, managed_entries, union, writer_of
+from kubedrift.compare.ownership import Ownership, managed_entries, writer_of
 from kubedrift.compare.schema import UNKNOWN
 from kubedrift.compare.views import annotations_of
 from kubedrift.knowledge.applying import CLIENT_SIDE_APPLIER, LAST_APPLIED_HOLDER, SERVER_SIDE_APPLIER
@@ -136,17 +137,4 @@ def _as_applied(fields: Object, *, is_item: bool = False) -> Object:
 def _stated_part(fields: Object, manifest: Object, after: Object) -> Object:
     record = {LAST_APPLIED: ""} if LAST_APPLIED in annotations_of(after) else {}
     metadata = {**manifest["metadata"], "annotations": annotations_of(manifest) | record}
-    return _within(fields, {**manifest, "metadata": metadata})
-
-
-def _within(fields: Object, value: Any) -> Object:
-    kept: Object = {}
-    for member, node in fields.items():
-        if member == ".":
-            kept[member] = node
-            continue
-        for child in _members(member, value)[:1]:
-            inner = _within(node, child)
-            if inner or not node:
-                kept[member] = inner
-    return kept
+    return within(fields, {**manifest, "metadata": metadata})

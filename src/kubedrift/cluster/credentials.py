@@ -2,20 +2,21 @@
 
 import threading
 import time
-from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from kubedrift.cluster.errors import Unreachable
 
 _REREAD_SECONDS = 60
 
 
-@dataclass(frozen=True, repr=False)
-class Credential:
+class Credential(NamedTuple):
     authorization: str | None = None  # The header's value.
     certificate: bytes | None = None
     key: bytes | None = None
+
+    def __repr__(self) -> str:
+        return "<Credential>"
 
 
 class CredentialSource(Protocol):
@@ -74,7 +75,7 @@ class TokenFile:
         except ValueError:
             token, problem = "", "it is not UTF-8 text"
         if token:
-            self._credential = replace(self._credential, authorization=bearer(token))
+            self._credential = self._credential._replace(authorization=bearer(token))
         elif not self._credential.authorization:
             raise Unreachable(f"cannot read the token from tokenFile: {problem}")
         self._stale_at = time.monotonic() + _REREAD_SECONDS

@@ -2,8 +2,8 @@
 
 import base64
 import os
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote, urlsplit
 
 from kubedrift.cluster.connection import Connection
@@ -34,18 +34,20 @@ _REPLACES = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
-class Endpoint:
+class Endpoint(NamedTuple):
     server: str  # With its scheme and any path prefix, and no final slash.
     context: str
     namespace: str
-    authority: bytes | None = field(repr=False)  # PEM. None means the system's authorities.
+    authority: bytes | None  # PEM. None means the system's authorities.
     insecure: bool
     tls_server_name: str | None
-    proxy_url: str | None = field(repr=False)
+    proxy_url: str | None
     compress: bool
-    credentials: CredentialSource = field(repr=False)
+    credentials: CredentialSource
     impersonation: list[tuple[str, str]]  # Headers.
+
+    def __repr__(self) -> str:  # Without the credentials.
+        return f"<Endpoint {self.server}>"
 
 
 def resolve(connection: Connection) -> Endpoint:

@@ -5,8 +5,8 @@ A write that changes such a value takes all of it over, and the next diff would 
 
 from collections.abc import Iterable
 
-from kubedrift.compare.owners import member_key
-from kubedrift.compare.ownership import managed_entries, union
+from kubedrift.compare.fieldsets import member_key, union
+from kubedrift.compare.ownership import managed_entries
 from kubedrift.compare.paths import Key, Path
 from kubedrift.compare.target import KeptPath
 from kubedrift.objects import Object

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import json
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from kubedrift.compare.lists import SET_MEMBER
-from kubedrift.compare.paths import Key, key_text
+from kubedrift.compare.fieldsets import member_key
+from kubedrift.compare.paths import Key
 from kubedrift.compare.schema import UNKNOWN, Schema
-from kubedrift.compare.values import canonical
 from kubedrift.knowledge.managers import Role
 from kubedrift.objects import Object
 
@@ -74,16 +72,3 @@ class Owners:
 
 def _items_of(fields: Object) -> dict[tuple[tuple[str, str], ...], Object]:
     return {pairs: node for member, node in fields.items() if (pairs := member_key(member)) is not None}
-
-
-def member_key(member: str) -> tuple[tuple[str, str], ...] | None:
-    """The key that a FieldsV1 member such as `k:{"name":"app"}` or `v:"x"` stands for, if it is one."""
-    if not member.startswith(("k:", "v:")):
-        return None
-    try:
-        value: Any = json.loads(member[2:])
-    except (ValueError, RecursionError):
-        return None
-    if member[0] == "v":
-        return ((SET_MEMBER, canonical(value)),)
-    return tuple(sorted((name, key_text(part)) for name, part in value.items())) if isinstance(value, dict) else None

@@ -1,17 +1,16 @@
 """Reads an object's managedFields: who wrote it, and in what role."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 from kubedrift.compare.changes import Difference
+from kubedrift.compare.fieldsets import leaves_found, union
 from kubedrift.compare.lists import by_key
 from kubedrift.compare.managers import Roles
-from kubedrift.compare.owners import Claim, Owners, Writer, member_key
-from kubedrift.compare.paths import Key, Path, key_text
+from kubedrift.compare.owners import Claim, Owners, Writer
+from kubedrift.compare.paths import Key, Path
 from kubedrift.compare.patterns import matches_any
 from kubedrift.compare.schema import Schema
-from kubedrift.compare.values import canonical
 from kubedrift.compare.views import annotations_of, kind_of
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.kinds import SAME_SETTING
@@ -55,7 +54,7 @@ class Ownership:
             claim.writer
             for entry, claim in zip(self._entries, self._claims, strict=True)
             if entry.get("apiVersion") != self._live["apiVersion"]
-            and not all(_found(_without_status(entry["fieldsV1"]), self._live))
+            and not all(leaves_found(_without_status(entry["fieldsV1"]), self._live))
         ]
 
     @property
@@ -130,7 +129,7 @@ class Ownership:
         )
 
     def _owns_stated_field(self, claim: Claim) -> bool:
-        return any(_found(claim.fields or {}, self._manifest))
+        return any(leaves_found(claim.fields or {}, self._manifest))
 
 
 def managed_entries(live: Object) -> list[Object]:
@@ -167,41 +166,3 @@ def _with_aliases(entry: Object, aliases: tuple[tuple[tuple[str, ...], tuple[str
                 node = {f"f:{name}": node}
             fields = union(fields, node)
     return fields
-
-
-def union(one: Object, other: Object) -> Object:
-    """Of two FieldsV1 sets. An empty node is itself a member, which `.` says once it has children."""
-    if not one or not other:
-        return {".": {}, **one, **other} if one or other else {}
-    return {**one, **{member: union(one[member], node) if member in one else node for member, node in other.items()}}
-
-
-def _found(fields: Object, value: Any) -> Iterator[bool]:
-    """For each leaf of a field set, whether `value` has it."""
-    for member, node in fields.items():
-        if member == ".":
-            continue
-        children = _members(member, value)
-        # Whoever writes inside an item owns its key as well, which says nothing.
-        naming = {".", *(f"f:{name}" for name, _ in member_key(member) or ())}
-        inside = {name: child for name, child in node.items() if name not in naming}
-        if children and inside:
-            yield from _found(inside, children[0])
-        else:
-            yield bool(children)
-
-
-def _members(member: str, value: Any) -> list[Any]:
-    if member.startswith("f:"):
-        return [value[member[2:]]] if isinstance(value, dict) and member[2:] in value else []
-    pairs = member_key(member)
-    if pairs is None or not isinstance(value, list):
-        return []
-    if member.startswith("v:"):
-        return [item for item in value if canonical(item) == pairs[0][1]]
-    # A manifest may leave a key field to its default.
-    return [
-        item
-        for item in value
-        if isinstance(item, dict) and all(key_text(item.get(name, text)) == text for name, text in pairs)
-    ]

@@ -7,7 +7,7 @@ A pattern covers everything below the place that it names.
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from kubedrift.compare.paths import Key, Path, key_text
@@ -69,6 +69,7 @@ class Pattern:
         self.text = text
         self._tests = _parse(text)  # None stands for `**`.
         self.starts_with_name = not text.lstrip(".[").startswith(("*", "]"))
+        self._advance_by_field = lru_cache(maxsize=1024)(self._advance)
         self.start = self._with_skips({0})
 
     def _with_skips(self, states: set[int]) -> States:
@@ -78,6 +79,9 @@ class Pattern:
         return frozenset(states)
 
     def advance(self, states: States, visit: Visit) -> States:
+        return self._advance_by_field(states, visit) if isinstance(visit, str) else self._advance(states, visit)
+
+    def _advance(self, states: States, visit: Visit) -> States:
         following = set()
         for state in states:
             if state == len(self._tests) or (test := self._tests[state]) is None:

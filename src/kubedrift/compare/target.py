@@ -1,7 +1,6 @@
 """The target: the manifest, plus the live fields that belong to someone else."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from kubedrift.compare.kept_fields import KeptReason, listed_reason
@@ -20,8 +19,7 @@ from kubedrift.knowledge.kinds import ORPHANED_FIELDS, REPLICAS, SECRET
 from kubedrift.objects import Object, dig
 
 
-@dataclass(frozen=True, kw_only=True)
-class Situation:
+class Situation(NamedTuple):
     """What decides a target. The callables may cost a request, and are asked only when it matters."""
 
     manifest: Object
@@ -131,8 +129,12 @@ class _Builder:
         return all(name in rest or self.situation.server_may_default(schema, name) for name in schema.required)
 
     def _merge_map(self, stated: Object, expected: Any, live: Object, place: _Place) -> Object:
-        merged = dict(stated)
         expected = expected if isinstance(expected, dict) else {}
+        # The server drops these blanks, but only after an immutability check has told them from nothing.
+        blanks = (name for name in stated.keys() - live.keys() - expected.keys() if stated[name] in ({}, []))
+        merged = dict(stated)
+        for name in blanks if place.schema.name else ():
+            del merged[name]
         ruled_out = ALTERNATIVES.get(place.schema.name)
         for name, value in live.items():
             settled = expected.get(name, ABSENT)

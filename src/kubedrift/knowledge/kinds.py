@@ -43,3 +43,6 @@ SAME_SETTING: dict[Kind, tuple[tuple[tuple[str, ...], tuple[str, ...]], ...]] = 
         (("spec", "behavior"), ("metadata", "annotations", "autoscaling.alpha.kubernetes.io/behavior")),
     ),
 }
+
+# Up to this Kubernetes 1.x, a dry-run update of the kind may return doubled or blank list items (seen on 1.25).
+GARBLED_DRY_RUNS: dict[Kind, int] = {AUTOSCALER: 26}

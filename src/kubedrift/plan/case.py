@@ -5,17 +5,19 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from kubedrift.compare.changes import Comparison, Difference, compare
+from kubedrift.compare.fieldsets import implied_schema
 from kubedrift.compare.ignore import is_ignored
 from kubedrift.compare.kept_fields import without_generated
 from kubedrift.compare.masking import holds_secrets
-from kubedrift.compare.ownership import Ownership
+from kubedrift.compare.ownership import Ownership, managed_entries
 from kubedrift.compare.paths import Navigator, Path
-from kubedrift.compare.schema import UNKNOWN, Schema
+from kubedrift.compare.schema import Schema
 from kubedrift.compare.target import KeptPath, Situation, build_target
 from kubedrift.compare.values import same
-from kubedrift.compare.views import annotations_of, comparable, stated
+from kubedrift.compare.views import annotations_of, comparable, kind_of, stated
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
-from kubedrift.objects import Object
+from kubedrift.knowledge.kinds import GARBLED_DRY_RUNS
+from kubedrift.objects import Object, dig
 from kubedrift.plan.context import Context
 from kubedrift.plan.wanted import Wanted
 from kubedrift.settle.immutable import immutable_changes
@@ -43,7 +45,8 @@ class Case:
     ) -> None:
         """`body` stands in for the manifest's own, to compare another version of it."""
         self.context, self.wanted, self.live = context, wanted, live
-        self.known_schema, self.schema = schema, schema or UNKNOWN
+        self.known_schema = schema
+        self.schema = schema or implied_schema(entry["fieldsV1"] for entry in (managed_entries(live) if live else ()))
         self.manifest = stated(body or wanted.manifest.body, wanted.identity.namespace)
         self.expected = self._model(self.manifest)
         self.view = comparable(live) if live else {}
@@ -104,6 +107,8 @@ class Case:
         """Settles the same target with a dry run. Raises the server's refusal."""
         assert self.context.server is not None
         body, warnings = self.context.server.settle(self.wanted.resource, modelled.target, self.live)
+        if self.live and (self.context.minor or 99) <= GARBLED_DRY_RUNS.get(kind_of(self.live), 0):
+            body = self._model(modelled.target, self.view).body
         if warnings and self.is_secret:
             warnings = ["the server gave a warning that may hold Secret values; --show-secrets prints it"]
         outcome = self._compared(Outcome(modelled.target, body, [], modelled.kept, by_server=True, notes=(*warnings,)))
@@ -163,7 +168,8 @@ class Case:
     def _with_immutable(self, outcome: Outcome, suspects: list[Difference]) -> Outcome:
         if not suspects:
             return outcome
-        paths = immutable_changes(self.view, outcome.settled, self.known_schema, [d.path for d in suspects])
+        live = {**self.view, "status": dig(self.live, "status")}  # A claim's phase or a Job's start decides some.
+        paths = immutable_changes(live, outcome.settled, self.known_schema, [d.path for d in suspects])
         return outcome._replace(immutable=frozenset(paths), needs_recreate=bool(paths))
 
     def as_new(self, target: Object) -> Object:
