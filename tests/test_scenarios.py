@@ -11,7 +11,7 @@ A scenario's keys:
     after_apply          bash that must succeed after apply
     never_print          text that must appear in no output
     min_minor            the oldest Kubernetes 1.x that can stage it
-    skip                 check (diff, read-only, apply) to the reason why it has no right answer
+    skip                 check (diff, read-only, snapshot, apply) to the reason why it has no right answer
 """
 
 from pathlib import Path
@@ -73,6 +73,12 @@ class Scenario:
             for style in ([], ["-o", "unified"]):
                 assert self.command("diff", *flags, *style, user=user).returncode == bool(expected), label
 
+    def check_snapshot(self, expected):
+        """What a reader finds in the cluster, a snapshot shows too."""
+        saved = self.kubedrift("snapshot", "-f", "manifest.yaml", "--show-secrets", "-o", "saved.json", user="viewer")
+        assert saved.returncode == 0, f"snapshot: {saved.stderr}"
+        self.check_diff(expected, "--live", "saved.json")
+
     def check_apply(self):
         done = self.command("apply", *self.case.get("apply_args", []), "--yes")
         assert done.returncode == 0, f"apply: {done.stderr}"
@@ -96,6 +102,8 @@ def test_scenario(path, control_plane, namespace, kubedrift, write, tmp_path):
             scenario.check_diff(case["expect"], "--engine", "server")
         if "read-only" not in skipped:
             scenario.check_diff(case["expect"], user="viewer")
+            if "args" not in case and "snapshot" not in skipped:
+                scenario.check_snapshot(case["expect"])
         if "apply" not in skipped:
             scenario.check_apply()
     finally:

@@ -49,7 +49,10 @@ class SavedCluster:
         pass
 
     def _load(self, paths: Sequence[str]) -> None:
-        for entry in load(paths, recursive=True):
+        entries = list(load(paths, recursive=True))
+        if not entries:  # As a failed `kubectl get > file` leaves it. Everything would look new.
+            raise KubedriftError(f"--live: {self.name} holds no objects")
+        for entry in entries:
             if isinstance(entry, Failure):  # Its objects would look absent from the cluster.
                 raise KubedriftError(f"--live: {entry.source}: {entry.message}")
             if not is_snapshot(entry.body):
