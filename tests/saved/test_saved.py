@@ -1,4 +1,4 @@
-"""`--live` and `kubedrift snapshot`. What is saved comes from the real server; the diff then runs with no kubeconfig."""
+"""`--live` and `kubedrift snapshot`. What is saved comes from the real server; the diff runs with no kubeconfig."""
 
 import base64
 import json

@@ -23,3 +23,4 @@ expect:
   - {object: ConfigMap/settings, op: replace, path: data.mode, cause: manifest, by: helm}
 after_apply: |
   test "$(kubectl get cm settings -o jsonpath='{.metadata.labels.app\.kubernetes\.io/managed-by}')" = Helm
+skip: {snapshot: "Helm's stored release holds Secret values, so a snapshot leaves it out"}
