@@ -36,13 +36,13 @@ class Written(NamedTuple):
 class LiveCluster:
     """An interface.Reader. Safe to call from many threads."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, client_type: type[Client] = Client) -> None:
         endpoint = resolve(connection)
         self.server = endpoint.server
         self.context = endpoint.context  # Empty where no kubeconfig context is used.
         self.name = endpoint.server if connection.server or connection.cluster else self.context or self.server
         self.default_namespace = endpoint.namespace
-        self.client = Client(endpoint, connection.request_timeout)
+        self.client = client_type(endpoint, connection.request_timeout)
         self._cache = DiskCache(connection.cache_dir, endpoint.server)
         self.refresh()
 

@@ -1,0 +1,57 @@
+"""`kubedrift diff --contexts`: the same comparison on many clusters, with one report."""
+
+import argparse
+import os
+import shutil
+import sys
+
+from kubedrift.cluster.kubeconfig import context_names
+from kubedrift.errors import KubedriftError
+from kubedrift.plan.fleet.checking import check_fleet
+from kubedrift.plan.fleet.contexts import choose_contexts
+from kubedrift.plan.fleet.results import Fleet
+from kubedrift.plan.job import Job
+from kubedrift.report.fleet.json_report import render_fleet_json
+from kubedrift.report.fleet.text import FleetText
+from kubedrift.report.progress import progress_bar
+from kubedrift.report.terminal import use_colour
+
+_FORMATS = (None, "text", "json", "html")
+_ONE_CLUSTER_ONLY = {
+    "it names one cluster": ("context", "cluster", "server"),
+    "it stands in for one cluster": ("live",),
+    "one cluster's credential must not go to the others": (
+        "token", "user", "username", "password", "client-certificate", "client-key",
+    ),
+    "each cluster has its own certificate": ("certificate-authority", "tls-server-name"),
+}  # fmt: skip
+
+
+def fleet_from(job: Job, args: argparse.Namespace) -> Fleet:
+    for reason, flags in _ONE_CLUSTER_ONLY.items():
+        for flag in flags:
+            if getattr(args, flag.replace("-", "_")):
+                raise KubedriftError(f"--{flag} cannot go with --contexts: {reason}")
+    if args.output not in _FORMATS:
+        raise KubedriftError(f"-o {args.output} describes one cluster; with --contexts use text, json or html")
+    contexts = choose_contexts(args.contexts, context_names(job.connection))
+    with progress_bar() as progress:
+        return check_fleet(job, contexts, progress)
+
+
+def print_fleet(fleet: Fleet, args: argparse.Namespace) -> None:
+    text = FleetText(fleet)
+    if args.output == "json":
+        report = render_fleet_json(fleet, show_kept=args.show_kept)
+    elif args.output == "html":
+        from kubedrift.report.html.rendering import render_html
+
+        report = render_html(fleet, show_kept=args.show_kept)
+    else:
+        width = shutil.get_terminal_size((120, 24)).columns
+        report = text.report(colour=use_colour(sys.stdout), show_kept=args.show_kept, width=width)
+    sys.stdout.write(report)
+    sys.stdout.flush()
+    if not args.output and os.environ.get("KUBECTL_EXTERNAL_DIFF", "").strip():
+        print("note: KUBECTL_EXTERNAL_DIFF compares with one cluster, so --contexts does not use it", file=sys.stderr)
+    sys.stderr.write(text.summary(colour=use_colour(sys.stderr)))

@@ -1,0 +1,128 @@
+"""The text report on many clusters: the clusters, a matrix of the objects that differ, then each difference once."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from textwrap import wrap
+
+from kubedrift.plan.fleet.results import Fleet
+from kubedrift.plan.results import ObjectResult, Plan
+from kubedrift.report.counts import count
+from kubedrift.report.excerpts import Line
+from kubedrift.report.fleet.matrix import Row, rows_of, variants_of
+from kubedrift.report.fleet.wording import fleet_line, which
+from kubedrift.report.summary import count_line, message_lines
+from kubedrift.report.terminal import Paint, defuse, escape
+from kubedrift.report.text import render_text, status_sign
+from kubedrift.report.wording import Names
+
+_KEY = "· in sync   ~ changed   ! needs recreating   + to create   - to prune   ? not checked"
+_SCREENFUL = 40  # Past this many rows, those with the same cells fold, and the heading repeats.
+_NAMED_IN_A_FOLD = 3
+_LABEL_WIDTHS = (24, 60)
+_NARROWEST = 40
+
+
+class FleetText:
+    def __init__(self, fleet: Fleet) -> None:
+        self._fleet = fleet
+        self._rows = rows_of(fleet.plans)
+        shared: defaultdict[tuple[str, ...], list[ObjectResult]] = defaultdict(list)
+        for row in self._rows:
+            for contexts, item in variants_of(row):
+                shared[contexts].append(item)
+        widest_first = sorted(shared, key=len, reverse=True)
+        self._shared = [(which(contexts, fleet), Plan(objects=tuple(shared[contexts]))) for contexts in widest_first]
+
+    def report(self, *, colour: bool, show_kept: bool, width: int) -> str:
+        """For stdout. Empty when all is clean, unless `show_kept` has something to list."""
+        paint, width = Paint(colour), max(width, _NARROWEST)
+        blocks = [list(self._clusters(paint)), *self._matrix(paint, width)] if self._fleet.exit_status else []
+        for where, plan in self._shared:
+            if text := render_text(plan, colour=colour, show_kept=show_kept, width=width):
+                heading = wrap(f"in {where}", width - 3, break_on_hyphens=False, break_long_words=False)
+                blocks.append([*(paint(f"== {line}", "bold") for line in heading), text.removesuffix("\n")])
+        return defuse("\n".join("".join(f"{line}\n" for line in block) for block in blocks))
+
+    def summary(self, *, colour: bool) -> str:
+        """For stderr, with every format."""
+        paint = Paint(colour)
+        notes: defaultdict[str, list[str]] = defaultdict(list)
+        for context, plan in self._fleet.plans.items():
+            for note in dict.fromkeys(plan.notes):
+                notes[note].append(context)
+        lines = [f"{paint('note:', 'cyan')} {which(where, self._fleet)}: {escape(n)}" for n, where in notes.items()]
+        for where, plan in self._shared:
+            if messages := message_lines(plan, paint):
+                lines += [f"in {where}:", *(f"  {message}" for message in messages)]
+        failed = (cluster for cluster in self._fleet.clusters if cluster.plan is None)
+        lines += [f"{paint('error:', 'red')} {escape(f'{cluster.context}: {cluster.error}')}" for cluster in failed]
+        unverified = sum(not all(cell.verified for cell in row.cells.values()) for row in self._rows)
+        lines.append(fleet_line(self._fleet) + (f"; {paint(f'{unverified} unverified', 'yellow')}" * bool(unverified)))
+        return defuse("".join(f"{line}\n" for line in lines))
+
+    def _clusters(self, paint: Paint) -> Iterator[str]:
+        names = [escape(cluster.context) for cluster in self._fleet.clusters]
+        digits, longest = len(str(len(names))), max(map(len, names))
+        for number, (name, cluster) in enumerate(zip(names, self._fleet.clusters, strict=True), 1):
+            if cluster.plan is None:
+                outcome = paint(f"could not be checked: {escape(cluster.error or '')}", "red")
+            else:
+                outcome = count_line(count(cluster.plan), paint)
+            yield f"{paint(f'{number:>{digits}}', 'dim')}  {paint(name.ljust(longest), 'bold')}   {outcome}"
+
+    def _matrix(self, paint: Paint, width: int) -> Iterator[list[str]]:
+        """One block, or several where the clusters do not fit side by side."""
+        entries = list(self._entries())
+        if not entries:
+            return
+        names = [escape(cluster.context) for cluster in self._fleet.clusters]
+        label_width = min(max(len(label) for label, _ in entries), _LABEL_WIDTHS[1])
+        heads = [f" {name}" for name in names]
+        if label_width + sum(len(head) + 1 for head in heads) > width:
+            heads = [str(number).rjust(len(str(len(names)))) for number in range(1, len(names) + 1)]
+            step = len(heads[0]) + 1
+            label_width = min(label_width, max(width - step * len(heads), _LABEL_WIDTHS[0]))
+            at_once = (width - label_width) // step
+        else:
+            at_once = len(heads)
+        for start in range(0, len(heads), at_once):
+            band = slice(start, start + at_once)
+            lines = []
+            for index, (label, cells) in enumerate(entries):
+                if index % _SCREENFUL == 0:
+                    lines.append(" " * label_width + paint("".join(f" {head}" for head in heads[band]), "bold"))
+                signs = (paint(*cell).join(_padding(head)) for cell, head in zip(cells[band], heads[band], strict=True))
+                lines.append(f"{_shortened(label, label_width):<{label_width}}{''.join(signs)}".rstrip())
+            yield lines
+        yield [paint(line, "dim") for line in wrap(_KEY, width)]
+
+    def _entries(self) -> Iterator[tuple[str, tuple[Line, ...]]]:
+        rows = [row for row in self._rows if not row.in_sync]
+        names = Names(Plan(objects=tuple(row.item for row in self._rows)))
+        alike: defaultdict[tuple[Line, ...], list[str]] = defaultdict(list)
+        for row in rows:
+            alike[tuple(self._cells(row))].append(names(row.item) or escape(str(row.item.source or "(the run)")))
+        for cells, labels in alike.items():
+            folds = len(rows) > _SCREENFUL and len(labels) > _NAMED_IN_A_FOLD + 1
+            yield from ((label, cells) for label in (labels[:_NAMED_IN_A_FOLD] if folds else labels))
+            if folds:
+                yield f"  and {len(labels) - _NAMED_IN_A_FOLD} more alike", cells
+
+    def _cells(self, row: Row) -> Iterator[Line]:
+        for cluster in self._fleet.clusters:
+            if (item := row.cells.get(cluster.context)) is None:
+                yield Line("?", "red") if cluster.plan is None else Line(" ")
+            else:
+                yield Line("·", "dim") if item.status == "unchanged" else status_sign(item)
+
+
+def _padding(head: str) -> tuple[str, str]:
+    """Around a sign, to put it under the middle of a name or the last digit of a number."""
+    before = len(head) // 2 + 1
+    return " " * before, " " * (len(head) - before)
+
+
+def _shortened(label: str, width: int) -> str:
+    """The end of a name says the most."""
+    lead = width // 3
+    return label if len(label) <= width else f"{label[:lead]}…{label[lead + 1 - width :]}"

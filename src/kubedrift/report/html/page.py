@@ -1,0 +1,152 @@
+"""What the page shows, worked out for the template. One cluster is shown as a fleet of one."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kubedrift.plan.fleet.results import Fleet
+from kubedrift.plan.results import Change, ObjectResult, Plan, Status
+from kubedrift.report.fleet.matrix import Row, Variant, rows_of, variants_of
+from kubedrift.report.fleet.wording import which
+from kubedrift.report.text import HEADINGS
+from kubedrift.report.wording import Names, place, plural
+
+# Gravest first. An object takes the first that it has in any cluster.
+STATUSES: dict[Status, str] = {
+    "error": "not checked",
+    "changed": "changed",
+    "create": "to create",
+    "prune": "to prune",
+    "unchanged": "in sync",
+}
+
+
+class Facet:
+    """One filter. The page refers to its values by number, so that no name ever needs quoting in a script."""
+
+    def __init__(self, plural_name: str, values: dict[str, str]) -> None:
+        self.plural_name = plural_name
+        self.labels = list(values.values())
+        self._numbers = {value: number for number, value in enumerate(values)}
+
+    def __call__(self, value: str | None) -> int:
+        return self._numbers.get(value or "", -1)
+
+
+class Entry(NamedTuple):
+    anchor: str
+    name: str
+    status: Status
+    row: Row
+    variants: list[Variant]  # Those with something to show.
+
+
+class Notice(NamedTuple):
+    level: str
+    message: str
+    where: str
+    objects: list[str]
+
+
+class Page:
+    def __init__(self, fleet: Fleet, *, is_fleet: bool, show_kept: bool) -> None:
+        self.fleet, self.is_fleet, self.show_kept = fleet, is_fleet, show_kept
+        rows = rows_of(fleet.plans)
+        self._names = Names(Plan(objects=tuple(row.item for row in rows)))
+        self._variants = [variants_of(row) for row in rows]
+        entries = [self._entry(number, row) for number, row in enumerate(rows)]
+        self.shown = [entry for entry in entries if entry.variants]
+        self.in_sync = [entry for entry in entries if not entry.variants]
+        self.differing = [entry for entry in entries if not entry.row.in_sync]
+        self.total = len(rows)
+        cells = [cell for row in rows for cell in row.cells.values()]
+        self.counts = Counter(status for row in rows for status in self._statuses(row))
+        self.drifted = sum(any(c.cause == "drift" for i in row.cells.values() for c in i.changes) for row in rows)
+        self.unverified = sum(not all(cell.verified for cell in row.cells.values()) for row in rows)
+        self.facets = _facets(fleet, cells)
+
+    @property
+    def verdict(self) -> str:
+        differing = sum(bool(self._statuses(entry.row) - {"error"}) for entry in self.differing)
+        unreached = len(self.fleet.clusters) - len(self.fleet.plans)
+        failed = [plural(n, noun) for n, noun in ((unreached, "cluster"), (self.counts["error"], "object")) if n]
+        parts = [
+            (differing, f"{plural(differing, 'object')} {'differs' if differing == 1 else 'differ'}"),
+            (failed, f"{' and '.join(failed)} could not be checked"),
+            (not differing and not failed, "No differences"),
+            (self.unverified, f"{self.unverified} unverified"),
+        ]
+        return "; ".join(text for due, text in parts if due)
+
+    @property
+    def notices(self) -> list[Notice]:
+        """Errors, unverified objects and notes: each message once, with all that it is about."""
+        notices = [Notice("error", c.error or "", c.context, []) for c in self.fleet.clusters if c.plan is None]
+        about: defaultdict[tuple[str, str, tuple[str, ...]], list[str]] = defaultdict(list)
+        for contexts, item in (variant for variants in self._variants for variant in variants):
+            for level, message in dict.fromkeys(_messages(item)):
+                about[level, message, contexts] += filter(None, [self._names(item) or place(item)])
+        plans = self.fleet.plans
+        for note in dict.fromkeys(note for plan in plans.values() for note in plan.notes):
+            about.setdefault(("note", note, tuple(context for context in plans if note in plans[context].notes)), [])
+        notices += [Notice(level, text, self.where(where), names) for (level, text, where), names in about.items()]
+        return sorted(notices, key=lambda notice: ("error", "unverified", "note").index(notice.level))
+
+    def where(self, contexts: tuple[str, ...]) -> str:
+        return which(contexts, self.fleet) if self.is_fleet else ""
+
+    def sightings(self, row: Row, contexts: tuple[str, ...] | None = None) -> str:
+        """For the filters: `clusters:namespace:status` for each way in which the object occurs."""
+        cluster, namespace, status = (self.facets[name] for name in ("cluster", "namespace", "status"))
+        clusters: defaultdict[str, list[str]] = defaultdict(list)
+        for context in contexts or row.cells:
+            cell = row.cells[context]
+            clusters[f"{namespace(cell.namespace)}:{status(cell.status)}"].append(str(cluster(context)))
+        return " ".join(f"{','.join(numbers)}:{rest}" for rest, numbers in clusters.items())
+
+    def _entry(self, number: int, row: Row) -> Entry:
+        statuses = self._statuses(row)
+        variants = [
+            variant
+            for variant in self._variants[number]
+            if variant.item.status != "unchanged" or variant.item.changes or (self.show_kept and variant.item.kept)
+        ]
+        name = self._names(row.item) or place(row.item) or "The run"
+        return Entry(f"object-{number}", name, next(s for s in STATUSES if s in statuses), row, variants)
+
+    @staticmethod
+    def _statuses(row: Row) -> set[Status]:
+        return {cell.status for cell in row.cells.values()} - {"unchanged"} or {"unchanged"}
+
+
+def blamed(change: Change) -> str | None:
+    """Who deployed the old value says nothing about a change in the manifest."""
+    return change.held_by or (None if change.cause == "manifest" else change.manager)
+
+
+def _messages(item: ObjectResult) -> Iterator[tuple[str, str]]:
+    if item.error or item.status == "error":
+        yield "error", item.error or "could not be checked"
+    if not item.verified:
+        yield "unverified", "; ".join(item.notes) or "no dry run was possible"
+    else:
+        yield from (("note", note) for note in item.notes)
+    for kept in item.kept:
+        if kept.reason == "unknown-manager":
+            yield "note", f"kept fields of the unknown manager {kept.manager}; --strict reports them as changes"
+
+
+def _facets(fleet: Fleet, cells: list[ObjectResult]) -> dict[str, Facet]:
+    def named(values: set[str]) -> dict[str, str]:
+        return {value: value or "(none)" for value in sorted(values)}
+
+    changes = [change for cell in cells for change in cell.changes]
+    causes, statuses = {change.cause for change in changes}, {cell.status for cell in cells}
+    return {
+        "cluster": Facet("clusters", {cluster.context: cluster.context for cluster in fleet.clusters}),
+        "namespace": Facet("namespaces", named({cell.namespace or "" for cell in cells})),
+        "kind": Facet("kinds", named({cell.kind for cell in cells})),
+        "status": Facet("statuses", {status: label for status, label in STATUSES.items() if status in statuses}),
+        "cause": Facet("causes", {cause: heading.text for cause, heading in HEADINGS.items() if cause in causes}),
+        "manager": Facet("managers", named({manager for change in changes if (manager := blamed(change))})),
+    }

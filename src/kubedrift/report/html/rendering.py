@@ -1,0 +1,66 @@
+"""Fills the template. Only the page's own style and script are trusted; everything else is escaped."""
+
+import base64
+import hashlib
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from kubedrift.plan.fleet.results import ClusterResult, Fleet
+from kubedrift.plan.results import Plan
+from kubedrift.report import text
+from kubedrift.report.counts import count
+from kubedrift.report.fleet.wording import fleet_line
+from kubedrift.report.html.page import STATUSES, Page, blamed
+from kubedrift.report.html.sides import side_by_side
+from kubedrift.report.terminal import escape
+from kubedrift.report.values import yaml_lines
+from kubedrift.report.wording import place, plural
+from kubedrift.version import __version__
+
+_FOLDER = Path(__file__).parent
+_HELPERS = {
+    "STATUSES": STATUSES, "CAUSES": text.HEADINGS, "KEPT_REASONS": text.KEPT_REASONS, "version": __version__,
+    "blamed": blamed, "change_marks": text.change_marks, "status_sign": text.status_sign, "count": count,
+    "fleet_line": fleet_line, "place": place, "plural": plural, "side_by_side": side_by_side, "yaml_lines": yaml_lines,
+}  # fmt: skip
+
+
+def render_html(found: Plan | Fleet, *, show_kept: bool, now: datetime | None = None) -> str:
+    fleet = found if isinstance(found, Fleet) else Fleet((ClusterResult(context=found.cluster, plan=found),))
+    environment = Environment(
+        loader=FileSystemLoader(_FOLDER),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    style, script = ((_FOLDER / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
+    policy = (
+        f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
+    )
+    page = environment.get_template("page.html.jinja", globals=_HELPERS).render(
+        page=Page(fleet, is_fleet=fleet is found, show_kept=show_kept),
+        now=now or datetime.now(UTC),
+        policy=Markup(policy),
+        style=Markup(style),
+        script=Markup(script),
+    )
+    # Printed in a CI job, no text of the cluster's may pass for a command to the runner.
+    return re.sub(r"(?m)^( *):(?=:)", r"\1&#58;", page).replace("##[", "#&#35;[") + "\n"
+
+
+def _visible(value: object) -> object:
+    """A browser too hides control characters, and obeys those that turn text around."""
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return "\n".join(map(escape, value.split("\n")))
+    return value
+
+
+def _digest(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

@@ -1,0 +1,70 @@
+"""A change as two columns, the cluster's and the manifest's, made from the lines that the text report shows."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby, zip_longest
+from typing import Literal, NamedTuple
+
+from kubedrift.plan.results import Change
+from kubedrift.report.edits import find_edits
+from kubedrift.report.excerpts import Line, difference, whole
+
+_TEXT_WIDTH = 240  # A page wraps lines, so only a very long one is cut down to the parts that differ.
+_FLOW_WIDTH = 60  # A list or map that is wider reads better as a block.
+_WORD = re.compile(r"\w+|.")
+
+# Text that both sides share and text that differs, by turns.
+Parts = list[str]
+
+
+class Pair(NamedTuple):
+    """One row. A side that has nothing there is None, and a remark has only `live`."""
+
+    kind: Literal["differs", "same", "remark"]
+    live: Parts | None
+    desired: Parts | None
+
+
+def side_by_side(change: Change) -> list[Pair]:
+    if change.masked:
+        live = None if change.op == "add" else [str(change.live)]
+        return [Pair("differs", live, None if change.op == "remove" else [str(change.desired)])]
+    if change.op == "add":
+        return [Pair("differs", None, [_block(change.desired)])]
+    if change.op == "remove":
+        return [Pair("differs", [_block(change.live)], None)]
+    width = _TEXT_WIDTH if isinstance(change.live, str) else _FLOW_WIDTH
+    return list(_paired(difference(change.live, change.desired, width)))
+
+
+def _block(value: object) -> str:
+    return "\n".join(line.text for line in whole(value, "red", _FLOW_WIDTH))
+
+
+def _paired(lines: list[Line]) -> Iterator[Pair]:
+    for differs, group in groupby(lines, key=lambda line: line.style in ("red", "green")):
+        run = list(group)
+        if differs:
+            old, new = ([line.text[2:] for line in run if line.style == style] for style in ("red", "green"))
+            yield from (_marked(one, other) for one, other in zip_longest(old, new))
+            continue
+        for text, _ in run:
+            is_remark = text.startswith(("…", "\\"))
+            yield (
+                Pair("remark", [text.removeprefix("\\ ")], None) if is_remark else Pair("same", [text[2:]], [text[2:]])
+            )
+
+
+def _marked(old: str | None, new: str | None) -> Pair:
+    if old is None or new is None:
+        return Pair("differs", None if old is None else [old], None if new is None else [new])
+    old_words, new_words = _WORD.findall(old), _WORD.findall(new)
+    live, desired, x, y = [], [], 0, 0
+    for edit in find_edits(old_words, new_words):
+        live += ["".join(old_words[x : edit.old_start]), "".join(old_words[edit.old_start : edit.old_end])]
+        desired += ["".join(new_words[y : edit.new_start]), "".join(new_words[edit.new_start : edit.new_end])]
+        x, y = edit.old_end, edit.new_end
+    live.append("".join(old_words[x:]))
+    desired.append("".join(new_words[y:]))
+    # Where the lines share nothing, marking all of both says no more than their colour does.
+    return Pair("differs", live, desired) if "".join(live[::2]).strip(' "') else Pair("differs", [old], [new])
