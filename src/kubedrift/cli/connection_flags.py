@@ -37,7 +37,7 @@ def add_connection_flags(parser: argparse.ArgumentParser) -> None:
     add("--request-timeout", type=duration, metavar="TIME", help="how long one request may take (default: 70s)")
     add("--cache-dir", metavar="DIR", help="where schemas are cached (default: $KUBECACHEDIR, or ~/.kube/cache)")
     add_switch(group, "--disable-compression", help="do not ask for compressed replies")
-    add_switch(group, "--warnings-as-errors", help="fail if the server sends a warning")
+    add_switch(group, "--warnings-as-errors", help="count a dry run's warning as an error")
     add("-v", "--v", dest="verbosity", type=int, default=0, metavar="LEVEL", help="from 6, log each request's URL")
     add_switch(group, "--match-server-version")
     add(*_WITHOUT_EFFECT, dest="without_effect", help=argparse.SUPPRESS)

@@ -7,8 +7,9 @@ import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
 
+from kubedrift.cli.switches import as_go_reads
 from kubedrift.errors import KubedriftError, describe_bug
-from kubedrift.report.terminal import escape
+from kubedrift.report.terminal import defuse, escape
 from kubedrift.version import __version__
 
 COULD_NOT_CHECK = 2
@@ -19,14 +20,19 @@ COMMANDS = {
     "diff": "show how the cluster differs from the manifests",
     "apply": "make the cluster match the manifests",
     "undo": "restore what an apply changed",
+    "watch": "keep comparing, and serve metrics",
+    "adopt": "write edits made in the cluster back into the manifests",
+    "scan": "list the hand edits in a cluster; needs no manifests",
     "snapshot": "save the live objects, to diff with no cluster",
     "demo": "show a diff of a bundled example; needs no cluster",
+    "completion": "print a completion script for bash, zsh or fish",
+    "schema": "print the JSON Schema of the report or of the configuration",
 }
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
-    return guarded(lambda: _dispatch("kubedrift", arguments))
+    return guarded(lambda: dispatch("kubedrift", arguments))
 
 
 def plugin_main(argv: Sequence[str] | None = None) -> int:
@@ -34,7 +40,7 @@ def plugin_main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     if not arguments or arguments[0] not in (*COMMANDS, "--version"):
         arguments.insert(0, "diff")
-    return guarded(lambda: _dispatch("kubectl drift", arguments))
+    return guarded(lambda: dispatch("kubectl drift", arguments))
 
 
 def build_parser(program: str, commands: Sequence[str] = tuple(COMMANDS)) -> argparse.ArgumentParser:
@@ -56,13 +62,25 @@ def build_parser(program: str, commands: Sequence[str] = tuple(COMMANDS)) -> arg
     return parser
 
 
-def _dispatch(program: str, arguments: list[str]) -> int:
-    args, extras = build_parser(program, arguments[:1]).parse_known_args(arguments)
+def command_parsers(parser: argparse.ArgumentParser) -> dict[str, argparse.ArgumentParser]:
+    return next(action.choices for action in parser._actions if isinstance(action, argparse._SubParsersAction))
+
+
+def parse(program: str, arguments: list[str]) -> argparse.Namespace:
+    parser = build_parser(program, arguments[:1])
+    if arguments and arguments[0] in COMMANDS:
+        arguments = [arguments[0], *as_go_reads(command_parsers(parser)[arguments[0]], arguments[1:])]
+    args, extras = parser.parse_known_args(arguments)
     if extras:
         # Only the name: a misspelt --token may have its value beside it.
         flag = extras[0].partition("=")[0]
         fault = f"unknown flag {flag}" if flag.startswith("-") else f"unexpected {flag!r}; name manifests with -f"
         raise KubedriftError(f"{fault} (see {program} {arguments[0]} --help)")
+    return args
+
+
+def dispatch(program: str, arguments: list[str]) -> int:
+    args = parse(program, arguments)
     return int(args.run(args))
 
 
@@ -90,5 +108,5 @@ def guarded(run: Callable[[], int]) -> int:
 
 
 def _fail(message: str, status: int = COULD_NOT_CHECK) -> int:
-    print(f"error: {escape(message)}", file=sys.stderr)
+    print(defuse(f"error: {escape(message)}"), file=sys.stderr)
     return status

@@ -1,6 +1,7 @@
 """Prints a Plan: the report to stdout, and notes and the summary to stderr."""
 
 import argparse
+import os
 import shutil
 import sys
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from collections.abc import Callable
 from kubedrift.cli.switches import add_switch
 from kubedrift.plan.results import Plan
 from kubedrift.report.summary import render_summary
-from kubedrift.report.terminal import use_colour
+from kubedrift.report.terminal import defuse, use_colour
 
 
 def _text(plan: Plan, args: argparse.Namespace) -> str:
@@ -27,19 +28,51 @@ def _json(plan: Plan, args: argparse.Namespace) -> str:
 def _unified(plan: Plan, _: argparse.Namespace) -> str:
     from kubedrift.report.unified import render_unified
 
-    return render_unified(plan, colour=use_colour(sys.stdout))
+    patch = render_unified(plan, colour=use_colour(sys.stdout))
+    # Defusing changes a patch's lines, so it is done only where a runner reads them.
+    return defuse(patch) if os.environ.get("GITHUB_ACTIONS") else patch
 
 
-FORMATS: dict[str, Callable[[Plan, argparse.Namespace], str]] = {"text": _text, "json": _json, "unified": _unified}
+def _markdown(plan: Plan, args: argparse.Namespace) -> str:
+    from kubedrift.report.markdown import render_markdown
+
+    return render_markdown(plan, show_kept=args.show_kept)
 
 
-def add_output_flags(parser: argparse.ArgumentParser) -> None:
+def _github(plan: Plan, _: argparse.Namespace) -> str:
+    from kubedrift.report.github import render_annotations
+
+    return render_annotations(plan, os.environ.get("GITHUB_WORKSPACE") or ".")
+
+
+def _html(plan: Plan, args: argparse.Namespace) -> str:
+    from kubedrift.report.html.rendering import render_html
+
+    return render_html(plan, show_kept=args.show_kept)
+
+
+FORMATS: dict[str, Callable[[Plan, argparse.Namespace], str]] = {
+    "text": _text,
+    "json": _json,
+    "unified": _unified,
+    "markdown": _markdown,
+    "github": _github,
+    "html": _html,
+}
+
+
+def add_output_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("output")
     group.add_argument("-o", "--output", choices=FORMATS, help="the report's format (default: text)")
     add_switch(group, "--show-kept", help="list every live field that was left alone, and why")
+    return group
 
 
 def print_plan(plan: Plan, args: argparse.Namespace) -> None:
     sys.stdout.write(FORMATS[args.output or "text"](plan, args))
+    print_summary(plan)
+
+
+def print_summary(plan: Plan) -> None:
     sys.stdout.flush()
     sys.stderr.write(render_summary(plan, colour=use_colour(sys.stderr)))

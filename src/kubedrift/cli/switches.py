@@ -1,6 +1,7 @@
-"""Boolean flags as Go programs read them: `--flag`, `--flag=true` and `--flag=false`."""
+"""Flags as kubectl reads them, where argparse would read them otherwise."""
 
 import argparse
+from collections.abc import Iterable, Iterator
 
 _SPELLINGS = {True: ("true", "True", "TRUE", "t", "T", "1"), False: ("false", "False", "FALSE", "f", "F", "0")}
 
@@ -12,10 +13,36 @@ def add_switch(
     default: bool | None = False,
     dest: str | None = None,
 ) -> None:
-    """Each `name=value` is a hidden flag of its own: one with an optional value would swallow the next argument."""
+    """`--flag`, `--flag=true` and `--flag=false`.
+
+    Each `name=value` is a hidden flag of its own: one with an optional value would swallow the next argument.
+    """
     bare = parser.add_argument(*names, action="store_true", default=default, dest=dest, help=help)
     for value, spellings in _SPELLINGS.items():
         flags = [f"{name}={spelling}" for name in names for spelling in spellings]
         parser.add_argument(
             *flags, action="store_const", const=value, default=default, dest=bare.dest, help=argparse.SUPPRESS
         )
+
+
+def as_go_reads(parser: argparse.ArgumentParser, arguments: Iterable[str]) -> Iterator[str]:
+    """Respells `-Rf=dir`, `--field_manager`, a value that starts with a dash, and a closing `--`."""
+    flags = parser._option_string_actions
+    rest = iter(arguments)
+    for word in rest:
+        if word == "--":
+            if positional := list(rest):
+                yield from (word, *positional)
+            return
+        if word.startswith("--"):
+            name, equals, value = word.partition("=")
+            word = name.replace("_", "-") + equals + value
+        while len(word) > 2 and word[2] != "=" and word[:2] in flags and flags[word[:2]].nargs == 0:
+            yield word[:2]
+            word = f"-{word[2:]}"
+        if word in flags and flags[word].nargs is None and (given := next(rest, None)) is not None:
+            # A flag in a value's place is a slip, such as an empty variable after -n, and argparse says so.
+            is_value = given.startswith("-") and given.partition("=")[0] not in flags
+            yield from [f"{word}={given}"] if is_value else [word, given]
+        else:
+            yield word

@@ -112,6 +112,8 @@ class Case:
         if warnings and self.is_secret:
             warnings = ["the server gave a warning that may hold Secret values; --show-secrets prints it"]
         outcome = self._compared(Outcome(modelled.target, body, [], modelled.kept, by_server=True, notes=(*warnings,)))
+        if warnings and self.context.settings.warnings_as_errors:
+            outcome = outcome._replace(notes=(), error=f"the server warned: {'; '.join(warnings)}")
         # The server accepted the rest. What it carried over unasked, it would not have let go of.
         sent_back = Navigator(body, self.schema)
         carried = [d for d in outcome.differences if d.op == "remove" and same(sent_back.get(d.path), d.live)]

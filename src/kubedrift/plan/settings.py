@@ -22,6 +22,7 @@ class Settings(NamedTuple):
     show_secrets: bool = False
     field_manager: str = OUR_MANAGER
     concurrency: int = 8
+    warnings_as_errors: bool = False
     prune: bool = False
     prune_allowlist: frozenset[Kind] | None = None
 

@@ -6,6 +6,7 @@ from typing import Any
 from kubedrift.objects import Source
 from kubedrift.plan.results import Change, ObjectResult, Plan
 from kubedrift.report.counts import count
+from kubedrift.report.terminal import defuse
 
 SCHEMA_VERSION = 1
 
@@ -25,7 +26,7 @@ def render_json(plan: Plan, *, show_kept: bool) -> str:
     document = to_document(plan, show_kept=show_kept)
     objects = ",".join(f"\n    {json.dumps(item)}" for item in document.pop("objects"))
     head = "".join(f'  "{key}": {json.dumps(value)},\n' for key, value in document.items())
-    return f'{{\n{head}  "objects": [{objects}\n  ]\n}}\n'
+    return defuse(f'{{\n{head}  "objects": [{objects}\n  ]\n}}\n')
 
 
 def _object(item: ObjectResult, show_kept: bool) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from kubedrift.plan.results import ObjectResult, Plan
 from kubedrift.report.counts import Counts, count
-from kubedrift.report.terminal import Paint, escape
+from kubedrift.report.terminal import Paint, defuse, escape
 from kubedrift.report.values import inline
 from kubedrift.report.wording import Names, place, plural
 
@@ -14,7 +14,12 @@ _PATHS_NAMED = 3
 
 
 def render_summary(plan: Plan, *, colour: bool) -> str:
-    paint, names = Paint(colour), Names(plan)
+    paint = Paint(colour)
+    return defuse("".join(f"{line}\n" for line in (*message_lines(plan, paint), count_line(count(plan), paint))))
+
+
+def message_lines(plan: Plan, paint: Paint) -> list[str]:
+    names = Names(plan)
     notes: defaultdict[str, list[ObjectResult]] = defaultdict(list)
     errors: defaultdict[str, list[ObjectResult]] = defaultdict(list)
     for item in plan.objects:
@@ -24,14 +29,12 @@ def render_summary(plan: Plan, *, colour: bool) -> str:
             errors[item.error or "could not be checked"].append(item)
     note_label = paint("note:", "cyan")
     # Errors come last, where a long report cannot scroll them away.
-    lines = [
+    return [
         *(f"{note_label} {escape(note)}" for note in dict.fromkeys(plan.notes)),
         *_messages(note_label, notes, names),
         *_unknown_managers(note_label, plan, names),
         *_messages(paint("error:", "red"), errors, names),
-        _count_line(count(plan), paint),
     ]
-    return "".join(f"{line}\n" for line in lines)
 
 
 def _messages(label: str, messages: dict[str, list[ObjectResult]], names: Names) -> Iterator[str]:
@@ -70,7 +73,7 @@ def _joined(*parts: str) -> str:
     return ": ".join(part for part in parts if part)
 
 
-def _count_line(counts: Counts, paint: Paint) -> str:
+def count_line(counts: Counts, paint: Paint) -> str:
     drifted = f" ({counts.drifted} drifted)" if counts.drifted else ""
     parts = [
         (counts.changed, paint(f"{counts.changed} changed{drifted}", "yellow")),

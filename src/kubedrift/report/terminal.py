@@ -12,6 +12,8 @@ _SHORT_ESCAPES = {"\t": r"\t", "\n": r"\n", "\r": r"\r"}
 _BEYOND_PLAIN_ASCII = re.compile(r"[^ -~]")
 # Python calls these fillers and variation selectors printable, yet they draw nothing.
 _INVISIBLE = re.compile(r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
+# A GitHub runner obeys `::` at the start of a log line, after any space, and the older `##[` anywhere in one.
+_LOG_COMMAND = r"(?m)^([^\S\n]*):(?=:)"
 
 
 def is_terminal(stream: TextIO) -> bool:
@@ -46,6 +48,13 @@ def quote(text: str, *, ascii_only: bool = False) -> str:
     """A double-quoted YAML string. No two texts are quoted alike."""
     inner = text.replace("\\", "\\\\").replace('"', '\\"')
     return '"' + _BEYOND_PLAIN_ASCII.sub(_spell if ascii_only else _spell_if_hidden, inner) + '"'
+
+
+def defuse(lines: str) -> str:
+    """The same lines, of which a CI runner takes none for a command. In JSON, the data stays the same."""
+    if "::" in lines:
+        lines = re.sub(_LOG_COMMAND, r"\1\\u003a", lines)
+    return lines.replace("##[", r"#\u0023[")
 
 
 def _spell_if_hidden(match: re.Match[str]) -> str:

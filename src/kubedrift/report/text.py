@@ -8,7 +8,7 @@ from kubedrift.knowledge.short_paths import POD_SPECS
 from kubedrift.objects import group_of
 from kubedrift.plan.results import Cause, Change, KeptReason, ObjectResult, Op, Plan, Status
 from kubedrift.report.excerpts import Line, difference, inline_pair, whole
-from kubedrift.report.terminal import Paint, escape
+from kubedrift.report.terminal import Paint, defuse, escape
 from kubedrift.report.values import inline
 from kubedrift.report.wording import Names, age, place, plural
 
@@ -25,12 +25,12 @@ _OP_SIGNS: dict[Op, Line] = {
     "replace": Line("~", "yellow"),
     "reorder": Line("~", "yellow"),
 }
-_HEADINGS: dict[Cause, Line] = {
+HEADINGS: dict[Cause, Line] = {
     "drift": Line("edited in the cluster", "magenta"),
     "manifest": Line("changed in the manifest", "cyan"),
     "unknown": Line("cause unknown", "dim"),
 }
-_KEPT_REASONS: dict[KeptReason, str] = {
+KEPT_REASONS: dict[KeptReason, str] = {
     "stamp": "a tool's stamp",
     "lifecycle": "a finalizer or owner",
     "allocation": "bound or allocated",
@@ -88,7 +88,16 @@ def render_text(plan: Plan, *, colour: bool, show_kept: bool, width: int, now: d
     # The errors go to stderr, but stdout alone must not read as clean either.
     if failed := sum(item.status == "error" for item in plan.objects):
         lines.append(paint(f"? {plural(failed, 'object')} could not be checked", "red"))
-    return "".join(f"{line}\n" for line in lines)
+    return defuse("".join(f"{line}\n" for line in lines))
+
+
+def change_lines(item: ObjectResult, *, show_kept: bool = False, width: int = 120) -> list[str]:
+    """What stands under an object's title, without colour or indent, for other reports to embed."""
+    return [line.removeprefix(_INDENT) for line in _body(item, Paint(False), show_kept, width, datetime.now(UTC))]
+
+
+def status_sign(item: ObjectResult) -> Line:
+    return Line("!", "red") if item.needs_recreate else _STATUS_SIGNS[item.status]
 
 
 def _title(item: ObjectResult, name: str) -> _Row:
@@ -98,7 +107,7 @@ def _title(item: ObjectResult, name: str) -> _Row:
         (item.restarts_pods, Line("restarts pods", "yellow")),
         (not item.verified, Line("unverified", "yellow")),
     ]
-    sign = Line("!", "red") if item.needs_recreate else _STATUS_SIGNS[item.status]
+    sign = status_sign(item)
     return _Row(sign, Line(name, "bold"), [Line(place(item), "dim")], [mark for due, mark in marks if due], [])
 
 
@@ -106,14 +115,14 @@ def _body(item: ObjectResult, paint: Paint, show_kept: bool, width: int, now: da
     prefix = "".join(f"{step}." for step in POD_SPECS.get((group_of(item.api_version), item.kind), ()))
     groups = {
         heading: [_change_row(change, prefix, width, now) for change in item.changes if change.cause == cause]
-        for cause, heading in _HEADINGS.items()
+        for cause, heading in HEADINGS.items()
     }
     if show_kept:
         groups[Line("left alone", "dim")] = list(_kept_rows(item, prefix))
     columns = _fit_columns([row for rows in groups.values() for row in rows], width - len(_INDENT))
     causes_known = any(change.cause != "unknown" for change in item.changes)
     for heading, rows in groups.items():
-        if rows and (causes_known or heading != _HEADINGS["unknown"]):
+        if rows and (causes_known or heading != HEADINGS["unknown"]):
             yield _INDENT + paint(*heading)
         for row in rows:
             yield from _draw(row, columns, _INDENT, paint, width)
@@ -121,14 +130,14 @@ def _body(item: ObjectResult, paint: Paint, show_kept: bool, width: int, now: da
 
 def _kept_rows(item: ObjectResult, prefix: str) -> Iterator[_Row]:
     for kept in item.kept:
-        path, reason = escape(kept.path.removeprefix(prefix)), _KEPT_REASONS[kept.reason]
+        path, reason = escape(kept.path.removeprefix(prefix)), KEPT_REASONS[kept.reason]
         marks = [Line(escape(kept.manager), "dim")] if kept.manager else []
         yield _Row(Line("=", "dim"), Line(path), [Line(reason, "dim")], marks, [])
 
 
 def _change_row(change: Change, prefix: str, width: int, now: datetime) -> _Row:
     path = escape(change.path.removeprefix(prefix))
-    row = _Row(_OP_SIGNS[change.op], Line(path), _in_one_line(change), list(_marks(change, now)), [])
+    row = _Row(_OP_SIGNS[change.op], Line(path), _in_one_line(change), list(change_marks(change, now)), [])
     room = width - len(_GUTTER) - 1
     if change.masked:
         return row
@@ -157,7 +166,7 @@ def _in_one_line(change: Change) -> list[Line]:
     return [Line(live, "red"), Line(" → "), Line(desired, "green")]
 
 
-def _marks(change: Change, now: datetime) -> Iterator[Line]:
+def change_marks(change: Change, now: datetime) -> Iterator[Line]:
     if change.op == "reorder":
         yield Line("reordered", "yellow")
     if change.immutable:

@@ -28,6 +28,24 @@ def place(item: ObjectResult) -> str:
     return escape(str(item.source)) if item.source else ""
 
 
+def consequences(item: ObjectResult) -> list[str]:
+    """What making the cluster match would do to this object, gravest first."""
+    overwritten = [change for change in item.changes if not change.held_by]
+    marks = {
+        "deletes": item.status == "prune",
+        "needs recreating": item.needs_recreate,
+        "overwrites a hand edit": any(change.cause == "drift" for change in overwritten),
+        "restarts pods": item.restarts_pods,
+        "creates": item.status == "create",
+    }
+    due = [mark for mark, applies in marks.items() if applies]
+    return due or ["held by a controller" if item.changes and not overwritten else "updates in place"]
+
+
+def clip(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most]}… ({plural(len(text) - most, 'more character')})"
+
+
 def plural(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 

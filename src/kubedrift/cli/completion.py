@@ -1,0 +1,22 @@
+"""Print a completion script for a shell."""
+
+import argparse
+
+from kubedrift.cli.main import build_parser, command_parsers
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("shell", choices=("bash", "zsh", "fish"), help="the shell")
+
+
+def run(args: argparse.Namespace) -> int:
+    import shtab
+
+    parser = build_parser("kubedrift")
+    by_metavar = {"FILE": shtab.FILE, "PATH": shtab.FILE, "DIR": shtab.DIRECTORY}
+    for command in command_parsers(parser).values():
+        for action in command._actions:
+            if action.metavar in by_metavar and action.dest != "ignore":  # That path is a field's.
+                vars(action)["complete"] = by_metavar[str(action.metavar)]
+    print(shtab.complete(parser, args.shell))
+    return 0

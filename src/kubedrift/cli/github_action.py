@@ -1,0 +1,52 @@
+"""The GitHub Action's program: one comparison, reported to the log, the annotations, the summary and files."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from kubedrift.cli import diff
+from kubedrift.cli.main import COULD_NOT_CHECK, guarded, parse
+from kubedrift.cli.output import FORMATS, print_summary
+from kubedrift.errors import KubedriftError
+from kubedrift.report.markdown import render_failure
+
+
+def run() -> int:
+    folder = Path(tempfile.mkdtemp(prefix="kubedrift-report-", dir=os.environ.get("RUNNER_TEMP")))
+    outputs = {"exit-status": str(COULD_NOT_CHECK), "markdown": str(folder / "report.md")}
+    comment = render_failure("see the job's log")
+    try:
+        args = parse("kubedrift", ["diff", *_arguments()])
+        plan = diff.plan_from(args)
+        (folder / "report.json").write_text(FORMATS["json"](plan, args), encoding="utf-8")
+        sys.stdout.write(FORMATS["text"](plan, args) + FORMATS["github"](plan, args))
+        print_summary(plan)
+        comment, status = FORMATS["markdown"](plan, args), diff.exit_status(plan, args)
+        outputs |= {"exit-status": str(status), "json": str(folder / "report.json")}
+        return status
+    except KubedriftError as error:
+        comment = render_failure(str(error))
+        raise
+    finally:
+        Path(outputs["markdown"]).write_text(comment, encoding="utf-8")
+        _append("GITHUB_STEP_SUMMARY", comment)
+        _append("GITHUB_OUTPUT", "".join(f"{name}={value}\n" for name, value in outputs.items()))
+
+
+def _arguments() -> list[str]:
+    def lines(name: str) -> list[str]:
+        return [line.strip() for line in os.environ.get(f"INPUT_{name}", "").splitlines() if line.strip()]
+
+    flags = {"PATH": "--filename", "FAIL_ON": "--fail-on"}
+    return [*(f"{flag}={value}" for name, flag in flags.items() for value in lines(name)), *lines("ARGS")]
+
+
+def _append(variable: str, text: str) -> None:
+    if path := os.environ.get(variable):
+        with Path(path).open("a", encoding="utf-8") as file:
+            file.write(text)
+
+
+if __name__ == "__main__":
+    sys.exit(guarded(run))

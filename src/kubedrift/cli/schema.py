@@ -1,0 +1,26 @@
+"""Print the JSON Schema of `-o json` for one cluster or for many, or of .kubedrift.yaml."""
+
+import argparse
+import json
+from pathlib import Path
+
+SCHEMAS = Path(__file__).parent.parent / "schemas"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", choices=("report", "clusters", "config"), help="which schema")
+
+
+def run(args: argparse.Namespace) -> int:
+    print(_text(args.name), end="")
+    return 0
+
+
+def _text(name: str) -> str:
+    text = (SCHEMAS / f"{name}.schema.json").read_text(encoding="utf-8")
+    if name != "clusters":
+        return text
+    # Bundled, so that what is printed needs no other file.
+    schema = json.loads(text)
+    schema["$defs"]["report"] = {"$id": "report.schema.json", **json.loads(_text("report"))}
+    return json.dumps(schema, indent=2) + "\n"

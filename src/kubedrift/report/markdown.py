@@ -1,0 +1,144 @@
+"""The Markdown report: one comment for a pull request, within GitHub's limit."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kubedrift.plan.results import ObjectResult, Plan
+from kubedrift.report.counts import count
+from kubedrift.report.markup import cell, code, folded
+from kubedrift.report.summary import count_line
+from kubedrift.report.terminal import Paint, escape
+from kubedrift.report.text import change_lines
+from kubedrift.report.values import yaml_lines
+from kubedrift.report.wording import Names, clip, consequences, place, plural
+
+LIMIT = 65_536  # Characters to GitHub. Counting UTF-8 bytes is safe however it counts them.
+MARKER = "<!-- kubedrift -->"
+_ROOM_FOR_FOOTER = 500
+_SHORT_LINE = 300
+_SHORT_DETAILS = 6000
+_OBJECTS_NAMED = 3
+_GRAVE = ("deletes", "needs recreating", "overwrites a hand edit")
+
+
+class _Section(NamedTuple):
+    head: str
+    entries: list[str]
+    left_out: str  # What the footer calls the entries, with a place for their number.
+
+
+def render_markdown(plan: Plan, *, show_kept: bool) -> str:
+    names = Names(plan)
+    differing = [item for item in plan.objects if item.status in ("changed", "create", "prune") or item.changes]
+    differing.sort(key=lambda item: [mark not in consequences(item) for mark in _GRAVE])
+    with_kept = [item for item in plan.objects if show_kept and item.kept and item.status == "unchanged"]
+    details = [(names(item), lines) for item in (*differing, *with_kept) if (lines := _details(item, show_kept))]
+    # In the order of their claim to the room, which is also the order on the page.
+    sections = [
+        _Section("\n#### Not checked\n\n", list(_not_checked(plan, names)), "{} of the objects not checked"),
+        _Section("\n#### Notes on the run\n\n", [f"- {code(note)}\n" for note in plan.notes], "{} of the run's notes"),
+        _Section(
+            "\n| Object | Consequence | Source |\n|---|---|---|\n",
+            [_row(item, names) for item in differing],
+            "{} of the table's rows",
+        ),
+        _Section("\n#### Notes\n\n", list(_notes(plan, names)), "{} of the notes"),
+        _Section("", [f"\n{folded(*entry)}" for entry in details], "the details of {} of the objects"),
+    ]
+    headline = _headline(plan)
+    whole = headline + "".join(head + "".join(entries) for head, entries, _ in sections if entries)
+    if _size(whole) <= LIMIT:
+        return whole
+    sections[-1] = sections[-1]._replace(entries=[f"\n{folded(name, _shortened(lines))}" for name, lines in details])
+    return _cut(headline, sections)
+
+
+def render_failure(message: str) -> str:
+    """For a run that ended with no Plan, so that an earlier comment does not stand."""
+    return f"{MARKER}\n### kubedrift: nothing could be checked\n\n{code(message)}\n"
+
+
+def _headline(plan: Plan) -> str:
+    counts = count(plan)
+    differing = counts.changed + counts.create + counts.prune
+    parts = [
+        (counts.error, f"{plural(counts.error, 'object')} could not be checked"),
+        (differing, f"{plural(differing, 'object')} {'differs' if differing == 1 else 'differ'}"),
+        (not counts.error and not differing, "no differences"),
+        (counts.unverified, f"{counts.unverified} unverified"),
+    ]
+    verdict = ", ".join(text for due, text in parts if due)
+    return f"{MARKER}\n### kubedrift: {verdict}\n\n{count_line(counts, Paint(False))}\n"
+
+
+def _not_checked(plan: Plan, names: Names) -> Iterator[str]:
+    def entry(verdict: str, item: ObjectResult, why: str) -> str:
+        return " ".join(filter(None, ["-", verdict, code(names(item)), code(place(item))])) + f": {code(why)}\n"
+
+    for item in plan.objects:
+        if item.status == "error":
+            yield entry("**error**", item, item.error or "could not be checked")
+    for item in plan.objects:
+        if item.status != "error" and not item.verified:
+            yield entry("unverified", item, "; ".join(item.notes) or "no dry run was possible")
+
+
+def _row(item: ObjectResult, names: Names) -> str:
+    marks = [f"**{mark}**" if mark in _GRAVE else mark for mark in consequences(item)]
+    if item.status == "error":
+        marks.insert(0, "**error**")
+    return f"| {cell(names(item))} | {', '.join(marks)} | {cell(place(item))} |\n"
+
+
+def _notes(plan: Plan, names: Names) -> Iterator[str]:
+    objects: defaultdict[str, list[str]] = defaultdict(list)
+    for item in plan.objects:
+        managers = (kept.manager for kept in item.kept if kept.reason == "unknown-manager")
+        notes = [*(item.notes if item.verified else ()), *(f"kept fields of the unknown manager {m}" for m in managers)]
+        for note in dict.fromkeys(notes):
+            objects[note].append(names(item))
+    for note, named in objects.items():
+        more = f" and {len(named) - _OBJECTS_NAMED} more" if len(named) > _OBJECTS_NAMED else ""
+        yield f"- {', '.join(map(code, named[:_OBJECTS_NAMED]))}{more}: {code(note)}\n"
+
+
+def _details(item: ObjectResult, show_kept: bool) -> list[str]:
+    if item.status == "create" and item.desired:
+        return [f"+ {escape(line)}" for line in yaml_lines(item.desired)]
+    return change_lines(item, show_kept=show_kept, width=100)
+
+
+def _shortened(lines: list[str]) -> list[str]:
+    """So that one large object does not crowd out the others."""
+    kept, room = [], _SHORT_DETAILS
+    for line in lines:
+        kept.append(clip(line, _SHORT_LINE))
+        room -= _size(kept[-1]) + 1
+        if room <= 0 and len(kept) < len(lines):
+            return [*kept, f"… {plural(len(lines) - len(kept), 'more line')} left out"]
+    return kept
+
+
+def _cut(headline: str, sections: list[_Section]) -> str:
+    """Whole entries only, so that no table, fence or fold is left open."""
+    parts, left_out = [headline], []
+    room = LIMIT - _ROOM_FOR_FOOTER - _size(headline)
+    for head, entries, wording in sections:
+        shown = 0
+        for entry in entries:
+            text = entry if shown else head + entry
+            if _size(text) > room:
+                break
+            parts.append(text)
+            room -= _size(text)
+            shown += 1
+        if shown < len(entries):
+            left_out.append(wording.format(len(entries) - shown))
+    left_out.append("the ends of long details, where marked")
+    footer = f"**Cut to fit a comment.** Left out: {'; '.join(left_out)}. The text and JSON reports have everything."
+    return f"{''.join(parts)}\n{footer}\n"
+
+
+def _size(text: str) -> int:
+    return len(text.encode())
