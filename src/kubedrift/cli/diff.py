@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
 
         fleet = fleet_from(_job(args), args)
         print_fleet(fleet, args)
-        return max(2 if each.plan is None else exit_status(each.plan, args.fail_on) for each in fleet.clusters)
+        return max(2 if each.plan is None else exit_status(each.plan, args) for each in fleet.clusters)
     plan = plan_from(args)
     if program := external_program(args):
         from kubedrift.cli.external_diff import show_in
