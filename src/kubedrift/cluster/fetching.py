@@ -20,10 +20,11 @@ _RESTARTS = 3
 Fetched = tuple[str, Object | Exception | None]
 
 
-class _Page(NamedTuple):
+class Page(NamedTuple):
     items: list[Object]
     is_last: bool
     remaining: int | None  # The server does not always count.
+    version: str  # Where a watch takes over from the list.
 
 
 def get(client: Client, resource: Resource, namespace: str, name: str) -> Object | None:
@@ -49,7 +50,7 @@ def get_many(client: Client, resource: Resource, namespace: str, names: Collecti
 
 def list_objects(client: Client, resource: Resource, namespace: str, selector: str) -> Iterator[Object]:
     seen = set()
-    for page in _pages(client, resource, namespace, selector, PAGE_SIZE):
+    for page in pages(client, resource, namespace, selector, PAGE_SIZE):
         for item in page.items:
             key = (item["metadata"].get("namespace"), item["metadata"]["name"])
             if key not in seen:
@@ -61,7 +62,7 @@ def _take_from_list(client: Client, resource: Resource, namespace: str, wanted: 
     """Removes from `wanted` each name that it answers, and stops where GETs would be cheaper."""
     listed = 0
     try:
-        for page in _pages(client, resource, namespace, "", min(2 * len(wanted) + 10, PAGE_SIZE)):
+        for page in pages(client, resource, namespace, "", min(2 * len(wanted) + 10, PAGE_SIZE)):
             listed += len(page.items)
             for item in page.items:
                 if (name := item["metadata"]["name"]) in wanted:
@@ -107,12 +108,14 @@ def _get_each(client: Client, resource: Resource, namespace: str, names: list[st
             yield running.popleft().result()
 
 
-def _pages(client: Client, resource: Resource, namespace: str, selector: str, first_size: int) -> Iterator[_Page]:
+def pages(
+    client: Client, resource: Resource, namespace: str, selector: str, first_size: int, fields: str = ""
+) -> Iterator[Page]:
     """Starts again if the continue token expires, so an object can come twice."""
     path = collection_path(resource, namespace)
     size, token, restarts = first_size, "", 0
     while True:
-        query = {"limit": str(size), "labelSelector": selector, "continue": token}
+        query = {"limit": str(size), "labelSelector": selector, "fieldSelector": fields, "continue": token}
         try:
             reply = client.request("GET", path, query={key: value for key, value in query.items() if value})
         except ApiError as error:
@@ -124,7 +127,8 @@ def _pages(client: Client, resource: Resource, namespace: str, selector: str, fi
         size, previous, token = PAGE_SIZE, token, dig(reply, "metadata", "continue") or ""
         if token and token == previous:
             raise unexpected(path, "the next page")
-        yield _Page(items, not token, dig(reply, "metadata", "remainingItemCount"))
+        version = str(dig(reply, "metadata", "resourceVersion") or "")
+        yield Page(items, not token, dig(reply, "metadata", "remainingItemCount"), version)
         if not token:
             return
         items.clear()  # Or this page would stay in memory while the next is decoded.

@@ -10,12 +10,12 @@ from kubedrift.cluster.interface import Reader, Resource
 from kubedrift.cluster.live import LiveCluster
 from kubedrift.objects import Identity, Object
 from kubedrift.plan.context import Context
-from kubedrift.plan.inputs import Inputs
+from kubedrift.plan.inputs import Chore, Inputs
 from kubedrift.plan.judge import Finding, Hearing
 from kubedrift.plan.prune.leftovers import Pruning, find_leftovers
 from kubedrift.plan.prune.scope import NO_SCOPE
 from kubedrift.plan.results import ObjectResult, Plan
-from kubedrift.plan.rows import error_result, resolve_rows
+from kubedrift.plan.rows import Rows, error_result, resolve_rows
 from kubedrift.plan.settings import Settings
 from kubedrift.plan.surroundings import Surroundings
 from kubedrift.plan.wanted import Wanted
@@ -43,6 +43,7 @@ class Draft(NamedTuple):
     findings: list[Finding]
     pruning: Pruning = Pruning()
     notes: tuple[str, ...] = ()
+    chores: tuple[Chore, ...] = ()
 
     @property
     def plan(self) -> Plan:
@@ -63,21 +64,28 @@ def context_for(reader: Reader, settings: Settings, in_input: list[Wanted]) -> C
     return Context(reader, settings, settings.roles(), Surroundings(reader, in_input), server, minor)
 
 
+def prepare(inputs: Inputs, reader: Reader, settings: Settings) -> tuple[Rows, Context]:
+    settings = settings._replace(config=settings.config._replace(partial=settings.config.partial + inputs.partial))
+    rows = resolve_rows(inputs.entries, reader, settings)
+    return rows, context_for(reader, settings, rows.everything)
+
+
+def pruning_for(context: Context, inputs: Inputs, *, complete: bool) -> Pruning:
+    if not context.settings.prune:
+        return Pruning()
+    if not complete:
+        return Pruning(errors=(ObjectResult(status="error", error=NOT_PRUNED),))
+    return find_leftovers(context, inputs.scope or NO_SCOPE)
+
+
 def draft_plan(
     inputs: Inputs, reader: Reader, settings: Settings, progress: Progress = unheard, on_read: OnRead = unheard
 ) -> Draft:
-    settings = settings._replace(config=settings.config._replace(partial=settings.config.partial + inputs.partial))
-    rows, everything, complete = resolve_rows(inputs.entries, reader, settings)
-    context = context_for(reader, settings, everything)
+    (rows, _, complete), context = prepare(inputs, reader, settings)
     wanted = [row for row in rows if isinstance(row, Wanted)]
     found = _Run(context, wanted, progress, on_read).findings()
     findings = [found[row.identity] if isinstance(row, Wanted) else Finding(row) for row in rows]
-    pruning = Pruning()
-    if settings.prune and complete:
-        pruning = find_leftovers(context, inputs.scope or NO_SCOPE)
-    elif settings.prune:
-        pruning = Pruning(errors=(ObjectResult(status="error", error=NOT_PRUNED),))
-    return Draft(context, findings, pruning, inputs.notes)
+    return Draft(context, findings, pruning_for(context, inputs, complete=complete), inputs.notes)
 
 
 class _Run:
