@@ -4,15 +4,16 @@ import json
 import logging
 import random
 import time
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 from kubedrift.cluster.credentials import Credential
 from kubedrift.cluster.endpoint import Endpoint
 from kubedrift.cluster.errors import ApiError, Unreachable
-from kubedrift.cluster.replies import Reply, interpret
-from kubedrift.cluster.route import NoReply
+from kubedrift.cluster.replies import Reply, interpret, unexpected
+from kubedrift.cluster.route import Headers, NoReply, Stream
 from kubedrift.cluster.transport import Response, Transport
 from kubedrift.objects import Object
 
@@ -26,6 +27,7 @@ _TRANSIENT_CODES = frozenset({0, 408, 500, 502, 503, 504})
 _HOPELESS_STREAK = 3
 
 _log = logging.getLogger("kubedrift.requests")
+_R = TypeVar("_R", bound=Response | Stream)
 
 
 class Client:
@@ -41,6 +43,10 @@ class Client:
         for name, value in endpoint.impersonation:
             self._headers.append((name, value.encode().decode("latin-1")))  # http.client writes Latin-1.
         self._failure_streak = 0  # Unlocked: a lost update only changes how soon we give up.
+
+    @property
+    def timeout(self) -> float:
+        return self._timeout
 
     def request(
         self,
@@ -90,35 +96,44 @@ class Client:
                 raise self._given_up(outcome, f"{method} {path}", harmless)
             time.sleep(pause)
 
+    def stream(self, path: str, query: Mapping[str, str]) -> Stream:
+        """One attempt at a GET whose reply is read as it comes. Raises ApiError, Unreachable or NoReply."""
+        target = f"{path}?{urlencode(query)}"
+        headers = [header for header in self._headers if header[0] != "Accept-Encoding"]
+
+        def attempt(signed: Headers, credential: Credential) -> Stream | Response:
+            stream = self._transport.open("GET", target, signed, None, credential)
+            if stream.status == 200:
+                return stream
+            with closing(stream):
+                return self._transport.whole(stream, time.monotonic() + self._timeout)
+
+        reply = self._logged_in(f"GET {target}", headers, attempt)
+        if not isinstance(reply, Response):
+            return reply
+        refusal = interpret(reply, f"GET {path}")
+        raise refusal if isinstance(refusal, ApiError) else unexpected(path, "a stream")
+
     def close(self) -> None:
+        """Closes the idle connections. A later request opens a new one."""
         self._transport.close()
 
     def _send(self, method: str, target: str, data: bytes | None, content_type: str) -> Response:
+        return self._logged_in(
+            f"{method} {target}",
+            self._headers if data is None else [*self._headers, ("Content-Type", content_type)],
+            lambda signed, credential: self._transport.send(method, target, signed, data, credential),
+        )
+
+    def _logged_in(self, request: str, headers: Headers, attempt: Callable[[Headers, Credential], _R]) -> _R:
         """A 401 comes before the server acts, so even a write may be sent again with a new credential."""
         source = self._endpoint.credentials
         credential = source.current()
-        response = self._send_as(credential, method, target, data, content_type)
+        response = _attempt_as(credential, request, headers, attempt)
         if response.status == 401 and (renewed := source.renew(credential)) != credential:
-            response = self._send_as(renewed, method, target, data, content_type)
+            response = _attempt_as(renewed, request, headers, attempt)
         if response.status == 401:
             raise Unreachable(f"{self._endpoint.server} {self._login_problem(credential)} (401 Unauthorized)")
-        return response
-
-    def _send_as(
-        self, credential: Credential, method: str, target: str, data: bytes | None, content_type: str
-    ) -> Response:
-        headers = self._headers.copy()
-        if credential.authorization:
-            headers.append(("Authorization", credential.authorization))
-        if data is not None:
-            headers.append(("Content-Type", content_type))
-        start = time.monotonic()
-        try:
-            response = self._transport.send(method, target, headers, data, credential)
-        except NoReply as silence:
-            _log.debug("%s %s: %s", method, target, silence)
-            raise
-        _log.debug("%s %s: %d in %.0f ms", method, target, response.status, (time.monotonic() - start) * 1000)
         return response
 
     def _login_problem(self, credential: Credential) -> str:
@@ -144,6 +159,20 @@ class Client:
         if failure.how == "unsent" or gone_silent or not self._transport.has_answered:
             return Unreachable(f"cannot reach {self._endpoint.server}: {failure}")
         return ApiError(0, "", f"{request}: {failure}")
+
+
+def _attempt_as(
+    credential: Credential, request: str, headers: Headers, attempt: Callable[[Headers, Credential], _R]
+) -> _R:
+    login = [("Authorization", credential.authorization)] if credential.authorization else []
+    start = time.monotonic()
+    try:
+        response = attempt([*headers, *login], credential)
+    except NoReply as silence:
+        _log.debug("%s: %s", request, silence)
+        raise
+    _log.debug("%s: %d in %.0f ms", request, response.status, (time.monotonic() - start) * 1000)
+    return response
 
 
 def _attempts(failure: ApiError | NoReply, harmless: bool) -> int:

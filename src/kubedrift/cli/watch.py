@@ -1,0 +1,89 @@
+"""Keep comparing the cluster with the manifests, and print a line whenever the answer changes.
+
+Sends only GET requests, unless --engine asks for dry runs. Runs until it is stopped.
+"""
+
+import argparse
+import os
+import signal
+import sys
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import NoReturn
+
+from kubedrift.cli.connection_flags import duration
+from kubedrift.cli.job_flags import add_job_flags, job_from
+from kubedrift.cli.main import INTERRUPTED
+from kubedrift.cluster.live import connect
+from kubedrift.errors import KubedriftError
+from kubedrift.report.terminal import use_colour
+from kubedrift.watch.events import Event, as_json, as_text
+from kubedrift.watch.watcher import Watcher
+
+_REQUEST_TIMEOUT = 30.0  # Also how long a dead connection can go unnoticed.
+_SHORTEST_TIMEOUT = 2.0
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("watching").add_argument
+    add("-o", "--output", choices=("text", "json"), default="text", help="json prints one document a line")
+    add(
+        "--listen",
+        type=_address,
+        default="127.0.0.1:9847",
+        metavar="[HOST]:PORT",
+        help="where /metrics and /healthz are served, or off; no host means all (default: %(default)s)",
+    )
+    add(
+        "--resync",
+        type=duration,
+        default="1m",
+        metavar="TIME",
+        help="how often to read again what is not watched, such as URLs, schemas and autoscalers (default: 1m)",
+    )
+    add("--max-watches", type=int, default=64, metavar="N", help="open watches; the rest is polled (default: 64)")
+    add_job_flags(parser)
+    parser.set_defaults(engine="local")
+    for action in parser._actions:
+        if action.dest == "engine":
+            action.help = "local sends only GETs; auto and server send dry runs, as in diff (default: local)"
+        elif action.dest == "request_timeout":
+            action.help = "how long a request may take, or a connection be silent (default: 30s)"
+
+
+def run(args: argparse.Namespace) -> int:
+    signal.signal(signal.SIGTERM, lambda *_: _leave(0))
+    signal.signal(signal.SIGINT, lambda *_: _leave(INTERRUPTED))
+    job = job_from(args)
+    timeout = job.connection.request_timeout or _REQUEST_TIMEOUT
+    if timeout < _SHORTEST_TIMEOUT or args.resync < 1 or args.max_watches < 0:
+        raise KubedriftError("watch needs at least --request-timeout 2s, --resync 1s and --max-watches 0")
+    cluster = connect(replace(job.connection, request_timeout=timeout))
+    colour = use_colour(sys.stdout)
+
+    def tell(event: Event) -> None:
+        now = datetime.now(UTC)
+        line = as_json(event, cluster.name, now) if args.output == "json" else as_text(event, now, colour=colour)
+        sys.stdout.write(f"{line}\n")
+        sys.stdout.flush()
+
+    watcher = Watcher(job, cluster, tell, resync=args.resync, max_watches=args.max_watches)
+    if args.listen:
+        from kubedrift.watch.monitor import Monitor
+
+        tell(Event("note", message=f"serving {Monitor(args.listen, watcher).url}/metrics"))
+    watcher.run()
+
+
+def _leave(status: int) -> NoReturn:
+    """There is nothing to save, and an orderly exit would wait for threads that wait for the server."""
+    os._exit(status)
+
+
+def _address(text: str) -> tuple[str, int] | None:
+    if text == "off":
+        return None
+    host, colon, port = text.rpartition(":")
+    if not colon or not port.isdecimal() or int(port) > 65535:
+        raise argparse.ArgumentTypeError("expected HOST:PORT, :PORT or off")
+    return host.strip("[]"), int(port)
