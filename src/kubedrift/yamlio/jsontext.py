@@ -10,7 +10,7 @@ from kubedrift.yamlio import limits
 from kubedrift.yamlio.document import Document, Outline, ReadError
 from kubedrift.yamlio.scalars import Scalar, ScalarError, as_value
 
-_TOKEN = r'"(?:[^"\\]++|\\.)*+"|[{}\[\]\n]|[^\s,:{}\[\]"]+'
+TOKEN = r'"(?:[^"\\]++|\\.)*+"|[{}\[\]\n]|[^\s,:{}\[\]"]+'
 
 
 def read_json(text: str, start: int, source: Source) -> tuple[Document, int]:
@@ -73,7 +73,7 @@ def _check(value: Any, text: str, source: Source) -> None:
 
 
 def _tokens(text: str, line: int) -> Iterator[tuple[str, int]]:
-    for match in re.finditer(_TOKEN, text):
+    for match in re.finditer(TOKEN, text):
         if match[0] == "\n":
             line += 1
         else:

@@ -28,7 +28,7 @@ def dump(value: Any, *, sort_keys: bool = True) -> str:
     """One document, with a final line break and no separator."""
     if isinstance(value, _COLLECTIONS) and value:
         return "\n".join(_block(value, "", "", sort_keys)) + "\n"
-    return _inline(value) + "\n"
+    return inline(value) + "\n"
 
 
 def _block(value: Any, indent: str, lead: str, sort_keys: bool) -> Iterator[str]:
@@ -43,7 +43,7 @@ def _block(value: Any, indent: str, lead: str, sort_keys: bool) -> Iterator[str]
             lead = indent
         return
     for key in sorted(value) if sort_keys else value:
-        item, name = value[key], _inline(key)
+        item, name = value[key], inline(key)
         head = f"{lead}{name}:" if len(name) <= _LONGEST_SIMPLE_KEY else f"{lead}? {name}\n{indent}:"
         if isinstance(item, _COLLECTIONS) and item:
             yield head
@@ -55,15 +55,20 @@ def _block(value: Any, indent: str, lead: str, sort_keys: bool) -> Iterator[str]
 
 
 def _leaf(value: Any, indent: str) -> str:
-    if not isinstance(value, str) or "\n" not in value or not value.strip() or _UNWRITABLE.search(value):
-        return _inline(value)
+    return (literal(value, indent) if isinstance(value, str) and "\n" in value else None) or inline(value)
+
+
+def literal(value: str, indent: str) -> str | None:
+    """A block scalar, if one can hold the text. Where the text starts blank, `indent` must be its parent's plus two."""
+    if not value.strip() or _UNWRITABLE.search(value):
+        return None
     width = "2" if value[0] in " \t\n" else ""
     chomping = "+" if value.endswith("\n\n") else "" if value.endswith("\n") else "-"
     lines = (indent + line if line else "" for line in value.removesuffix("\n").split("\n"))
     return "\n".join((f"|{width}{chomping}", *lines))
 
 
-def _inline(value: Any) -> str:
+def inline(value: Any) -> str:
     if isinstance(value, str):
         return _string(value)
     if value is None:
@@ -81,7 +86,16 @@ def _inline(value: Any) -> str:
 def _string(text: str) -> str:
     has_breaks = "\n" in text or "\t" in text or _UNWRITABLE.search(text)
     if has_breaks or not isinstance(resolve(text), str) or _MISREAD_ELSEWHERE.fullmatch(text):
-        return '"' + _ESCAPED.sub(lambda found: _SHORT_ESCAPES.get(found[0]) or f"\\u{ord(found[0]):04X}", text) + '"'
+        return double_quoted(text)
     if _IS_SYNTAX.search(text):
-        return "'" + text.replace("'", "''") + "'"
+        return single_quoted(text)
     return text
+
+
+def double_quoted(text: str) -> str:
+    return '"' + _ESCAPED.sub(lambda found: _SHORT_ESCAPES.get(found[0]) or f"\\u{ord(found[0]):04X}", text) + '"'
+
+
+def single_quoted(text: str) -> str:
+    """Double quotes where the text needs an escape."""
+    return double_quoted(text) if "\n" in text or _UNWRITABLE.search(text) else "'" + text.replace("'", "''") + "'"
