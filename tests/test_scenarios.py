@@ -11,7 +11,7 @@ A scenario's keys:
     after_apply          bash that must succeed after apply
     never_print          text that must appear in no output
     min_minor            the oldest Kubernetes 1.x that can stage it
-    skip                 check (diff, read-only, snapshot, apply) to the reason why it has no right answer
+    skip                 check (diff, read-only, adopt, snapshot, apply) to the reason why it has no right answer
 """
 
 from pathlib import Path
@@ -79,6 +79,18 @@ class Scenario:
         assert saved.returncode == 0, f"snapshot: {saved.stderr}"
         self.check_diff(expected, "--live", "saved.json")
 
+    def check_adopt(self):
+        """Where all is drift outside Secrets, adopt makes the diff clean. The manifest is then put back."""
+        found = list(findings(self.command("diff", "-o", "json").report))
+        if any(item.get("cause") != "drift" or item["object"].startswith("Secret/") for item in found):
+            return
+        manifest = self.folder / "manifest.yaml"
+        original = manifest.read_bytes()
+        done = self.command("adopt", "--yes")
+        assert done.returncode == 0, f"adopt: {done.stderr}"
+        self.check_diff([])
+        manifest.write_bytes(original)
+
     def check_apply(self):
         done = self.command("apply", *self.case.get("apply_args", []), "--yes")
         assert done.returncode == 0, f"apply: {done.stderr}"
@@ -104,6 +116,8 @@ def test_scenario(path, control_plane, namespace, kubedrift, write, tmp_path):
             scenario.check_diff(case["expect"], user="viewer")
             if "args" not in case and "snapshot" not in skipped:
                 scenario.check_snapshot(case["expect"])
+        if case["expect"] and "args" not in case and "adopt" not in skipped:
+            scenario.check_adopt()
         if "apply" not in skipped:
             scenario.check_apply()
     finally:

@@ -36,6 +36,14 @@ class Manifest:
         """Where the object starts."""
         return self.locate(()) if self._prefix else self._document.source
 
+    @property
+    def path_in_document(self) -> tuple[str | int, ...]:
+        return self._prefix
+
+    def with_body(self, body: Object) -> "Manifest":
+        """Another content for the same place."""
+        return Manifest(body, self._document, self._prefix, editable=self.editable)
+
     def locate(self, path: Sequence[str | int]) -> Source:
         """Where the key or item at `path` is written, or else its nearest ancestor."""
         return Source(self._document.source.file, self._document.line_of((*self._prefix, *path)))

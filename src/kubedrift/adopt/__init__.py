@@ -1,0 +1,1 @@
+"""Writes changes made in the cluster back into the manifests."""

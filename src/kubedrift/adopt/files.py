@@ -1,0 +1,109 @@
+"""One manifest file on its way to a new content: edited in memory, read again, and replaced in one step."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from kubedrift.compare.masking import holds_secrets
+from kubedrift.compare.values import same
+from kubedrift.errors import KubedriftError
+from kubedrift.manifests.extract import extract
+from kubedrift.manifests.model import Manifest
+from kubedrift.objects import Object
+from kubedrift.yamlio.editing import EditableText, NotEditable
+from kubedrift.yamlio.reader import ReadError, read_documents
+
+
+class ManifestFile:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._path = Path(name).resolve()  # A link stays a link.
+        self._data = self._path.read_bytes()
+        self._editor = EditableText(self._data)
+        self.text_before = self._editor.text
+        self._objects, doubtful = _read(self._data, name)
+        self._intended = [manifest.body for _, manifest in self._objects]
+        secrets = [(number, item.path_in_document) for number, item in self._objects if holds_secrets(item.body)]
+        # What gives no object may be a Secret with a mistake in it.
+        places = [*secrets, *((number, ()) for number in doubtful)]
+        self.secret_lines = {line for place in places for line in self._editor.lines_of(*place)}
+
+    @property
+    def text(self) -> str:
+        return self._editor.text
+
+    def as_written(self, manifest: Manifest) -> Manifest:
+        """The object without what a deploy tool would stamp on it."""
+        for _, found in self._objects:
+            if _address(found) == _address(manifest):
+                return found
+        raise self._changed_meanwhile()
+
+    def revise(self, manifest: Manifest, body: Object) -> None:
+        """`manifest` is one that `as_written` gave. Raises NotEditable."""
+        place = next(place for place, (_, found) in enumerate(self._objects) if found is manifest)
+        document, path = self._objects[place][0], manifest.path_in_document
+        written = self._editor.value_at(document, path)
+        # The items of a typed List have their apiVersion and kind from it.
+        implied = {"apiVersion", "kind"} - written.keys()
+        self._editor.replace(document, path, {name: value for name, value in body.items() if name not in implied})
+        self._intended[place] = body
+
+    def check(self) -> None:
+        """Reads the new bytes as diff will: each revised object is the one that was proved, and no other changed."""
+        objects, _ = _read(self._editor.data, self.name)
+        if not same([manifest.body for _, manifest in objects], self._intended):
+            raise KubedriftError(f"{self.name}: the edited file would not read back as intended")
+        if self._path.read_bytes() != self._data or Path(self.name).resolve() != self._path:
+            raise self._changed_meanwhile()
+        if not os.access(self._path, os.W_OK):
+            raise KubedriftError(f"{self.name}: the file is read-only")
+
+    def write(self) -> None:
+        descriptor, name = tempfile.mkstemp(dir=self._path.parent, prefix=".")
+        draft = Path(name)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                file.write(self._editor.data)
+                file.flush()
+                os.fsync(file.fileno())
+            _copy_owner(self._path, draft)
+            shutil.copymode(self._path, draft)
+            if self._path.read_bytes() != self._data:
+                raise self._changed_meanwhile()
+            draft.replace(self._path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _changed_meanwhile(self) -> KubedriftError:
+        return KubedriftError(f"{self.name}: the file changed since it was read; run adopt again")
+
+
+def _read(data: bytes, name: str) -> tuple[list[tuple[int, Manifest]], set[int]]:
+    """Each object with the number of its document, and the documents that hold something else."""
+    objects, doubtful = [], set()
+    for number, document in enumerate(read_documents(data, name)):
+        if isinstance(document, ReadError):
+            raise NotEditable("a part of the file cannot be read")
+        entries = list(extract(document, editable=True))
+        found = [(number, entry) for entry in entries if isinstance(entry, Manifest)]
+        objects += found
+        if not found or len(found) < len(entries):
+            doubtful.add(number)
+    return objects, doubtful
+
+
+def _address(manifest: Manifest) -> tuple[object, ...]:
+    metadata = manifest.body["metadata"]
+    named = manifest.body["apiVersion"], manifest.body["kind"], metadata["name"], metadata.get("namespace")
+    return manifest.source.line, manifest.path_in_document, *named
+
+
+def _copy_owner(original: Path, draft: Path) -> None:
+    if hasattr(os, "chown"):
+        status = original.stat()
+        try:
+            os.chown(draft, status.st_uid, status.st_gid)
+        except OSError:
+            return  # Only root may give a file away.

@@ -1,0 +1,41 @@
+"""A revision as a JSON patch (RFC 6902), which kustomize and `kubectl patch` take for every kind."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from kubedrift.compare.values import same
+from kubedrift.objects import Object
+from kubedrift.yamlio.pairing import origins
+
+
+def json_patch(old: Any, new: Any, pointer: str = "") -> Iterator[Object]:
+    if same(old, new):
+        return
+    if isinstance(old, dict) and isinstance(new, dict):
+        for name in old | new:
+            inner = f"{pointer}/{name.replace('~', '~0').replace('/', '~1')}"
+            if name not in new:
+                yield {"op": "remove", "path": inner}
+            elif old.get(name) is None and (name not in old or new[name] is not None):
+                yield {"op": "add", "path": inner, "value": new[name]}  # Some readers drop a null, so none is replaced.
+            else:
+                yield from json_patch(old[name], new[name], inner)
+    elif isinstance(old, list) and isinstance(new, list):
+        yield from _list_patch(old, new, pointer)
+    else:
+        yield {"op": "replace", "path": pointer, "value": new}
+
+
+def _list_patch(old: list[Any], new: list[Any], pointer: str) -> Iterator[Object]:
+    sources = origins(old, new)
+    staying = [origin for origin in sources if origin is not None]
+    if staying != sorted(staying):
+        yield {"op": "replace", "path": pointer, "value": new}
+        return
+    for index in sorted(set(range(len(old))).difference(staying), reverse=True):
+        yield {"op": "remove", "path": f"{pointer}/{index}"}
+    for index, origin in enumerate(sources):
+        if origin is None:
+            yield {"op": "add", "path": f"{pointer}/{index}", "value": new[index]}
+        else:
+            yield from json_patch(old[origin], new[index], f"{pointer}/{index}")

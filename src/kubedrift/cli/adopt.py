@@ -1,0 +1,103 @@
+"""Write edits made in the cluster back into the manifest files. It shows the edit and asks.
+
+Exits with 0 if the files took all that was chosen, 1 if the answer was no or some of it is left to you, and 2 if
+something could not be checked or written.
+"""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterator
+
+from kubedrift.adopt.choice import parse_choice
+from kubedrift.adopt.files import ManifestFile
+from kubedrift.adopt.proposal import Patch, Proposal, propose
+from kubedrift.cli.carry_out import DECLINED, agrees, say
+from kubedrift.cli.job_flags import add_job_flags, job_from
+from kubedrift.cli.switches import add_switch
+from kubedrift.report.edits import find_edits
+from kubedrift.report.progress import progress_bar
+from kubedrift.report.terminal import Paint, defuse, escape, use_colour
+from kubedrift.report.unified import hunk_lines
+from kubedrift.report.wording import plural
+from kubedrift.yamlio.writer import dump
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("adopting")
+    add = group.add_argument
+    add("--object", action="append", default=[], metavar="KIND[/NAMESPACE]/NAME", help="only this object; repeatable")
+    add("--path", action="append", default=[], help="only the changes at or below this path; repeatable")
+    add_switch(group, "--include-unknown", help="also adopt changes of unknown cause, such as unrecorded deletions")
+    add_switch(group, "-y", "--yes", help="do not ask")
+    add_switch(group, "--dry-run", help="show the edit, and write nothing")
+    add_job_flags(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    # So that a diff's command line can be reused as it is, these two are taken and have no effect.
+    job = job_from(args)._replace(prune=False, show_secrets=False)
+    choice = parse_choice(args.object, args.path, include_unknown=args.include_unknown)
+    with job.open() as reader:
+        with progress_bar() as progress:
+            draft = job.draft(reader, progress)
+        proposal = propose(draft, choice)
+    files = proposal.edited
+    _show(proposal, draft.plan.notes)
+    status = 2 if proposal.errors else int(not proposal.is_complete)
+    if not files:
+        say("nothing was written" if status else "nothing to adopt")
+        return status
+    for file in files:
+        file.check()
+    tally = f"{plural(proposal.changes, 'change')} into {plural(len(files), 'file')}"
+    if args.dry_run:
+        say(f"dry run: would adopt {tally}; nothing was written")
+        return status
+    if not args.yes and not agrees(f"Adopt {tally}?", args):
+        say("nothing was written")
+        return max(status, DECLINED)
+    for file in files:  # The question may have stood for long, and one changed file should stop them all.
+        file.check()
+    for file in files:
+        file.write()
+        say(f"wrote {file.name}")
+    say(f"adopted {tally}")
+    return status
+
+
+def _show(proposal: Proposal, notes: tuple[str, ...]) -> None:
+    paint = Paint(use_colour(sys.stdout))
+    text = "".join(f"{line}\n" for file in proposal.edited for line in _file_diff(file, paint))
+    text += "".join(map(_kustomize_patch, proposal.patches))
+    sys.stdout.write(defuse(text) if os.environ.get("GITHUB_ACTIONS") else text)
+    sys.stdout.flush()
+    for note in notes:
+        say(f"note: {note}")
+    for patch in proposal.patches:
+        say(f"not written, but printed as a patch: {patch.identity}: {patch.reason}")
+    for identity, path, reason, _ in proposal.left:
+        say(f"not adopted: {identity}{' ' if path else ''}{path}: {reason}")
+    for error in proposal.errors:
+        say(f"error: {error}")
+
+
+def _file_diff(file: ManifestFile, paint: Paint) -> Iterator[str]:
+    old, new = (_lines(text) for text in (file.text_before, file.text))
+    yield paint(f"--- {escape(file.name)}", "bold")
+    yield paint(f"+++ {escape(file.name)}", "bold")
+    if not file.secret_lines:
+        yield from hunk_lines(old, new, paint)
+    elif all(file.secret_lines.isdisjoint(range(edit.old_start, edit.old_end)) for edit in find_edits(old, new)):
+        yield from hunk_lines(old, new, paint, context=0)
+    else:
+        yield "# not shown: the edit shares lines with a Secret; `kubedrift diff` lists the changes"
+
+
+def _lines(text: str) -> list[str]:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").removesuffix("\n").split("\n")
+
+
+def _kustomize_patch(patch: Patch) -> str:
+    entry = {"target": patch.target, "patch": dump(patch.operations, sort_keys=False)}
+    return f"# {escape(str(patch.identity))}\n{dump([entry], sort_keys=False)}"

@@ -1,0 +1,43 @@
+"""List the hand edits in a namespace or a cluster: the fields that people own on objects that a deploy tool manages.
+
+It needs no manifests and only reads. It cannot see deleted fields or objects, scaling to zero, or edits made with a
+deploy tool or an unknown manager. Exits with 0 if it finds no edit, 1 if it does, and 2 if something could not be read.
+"""
+
+import argparse
+
+from kubedrift.cli.connection_flags import add_connection_flags
+from kubedrift.cli.job_flags import add_comparison_flags, job_from
+from kubedrift.cli.output import add_output_flags, print_plan
+from kubedrift.cli.switches import add_switch
+from kubedrift.report.progress import progress_bar
+from kubedrift.scan.kinds import Reach
+from kubedrift.scan.scanner import scan
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("what to scan")
+    add = group.add_argument
+    add_switch(group, "-A", "--all-namespaces", help="every namespace, and the cluster-scoped kinds too")
+    add("-l", "--selector", metavar="LABELS", help="only the objects with these labels, such as app=shop")
+    add("--kind", action="append", default=[], help="only this kind, as Deployment or deployments.apps; repeatable")
+    add("--skip-kind", action="append", default=[], metavar="KIND", help="leave this kind out; repeatable")
+    add_output_flags(parser)
+    add_comparison_flags(parser)
+    add_connection_flags(parser)
+    parser.set_defaults(filename=[])
+
+
+def run(args: argparse.Namespace) -> int:
+    job = job_from(args)
+    settings = job.settings()
+    with job.open() as reader, progress_bar() as progress:
+        namespace = "" if args.all_namespaces else reader.default_namespace
+        reach = Reach(namespace, args.selector or "", _split(args.kind), _split(args.skip_kind))
+        plan = scan(reader, settings, reach, progress)
+    print_plan(plan, args)
+    return plan.exit_status
+
+
+def _split(values: list[str]) -> list[str]:
+    return [kind.strip() for value in values for kind in value.split(",")]

@@ -1,0 +1,1 @@
+"""Finds hand edits with no manifests, from who owns each field."""
