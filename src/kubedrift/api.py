@@ -24,8 +24,14 @@ def diff(
     prune: bool = False,
     prune_allowlist: Sequence[str] = (),
     applyset: str | None = None,
+    kustomize: str | PathLike[str] | None = None,
+    helm_release: str | None = None,
+    chart: str | PathLike[str] | None = None,
+    helm_flags: Sequence[str] = (),
 ) -> Plan:
     """Compares manifests with a cluster, as `kubedrift diff` does with the flags of the same names.
+
+    `helm_flags` go to helm with `chart`, as in `["--values=prod.yaml", "--set=replicaCount=3"]`.
 
     An object that cannot be checked is a result with the status `error`. KubedriftError is raised only where nothing
     can be: the input is empty, the configuration is wrong, or the cluster cannot be reached.
@@ -45,6 +51,10 @@ def diff(
         prune=prune,
         prune_allowlist=[prune_allowlist] if isinstance(prune_allowlist, str) else prune_allowlist,
         applyset=applyset,
+        kustomize=kustomize,
+        helm_release=helm_release,
+        chart=chart,
+        helm_flags=[helm_flags] if isinstance(helm_flags, str) else helm_flags,
     )
     with job.open() as reader:
         return job.draft(reader).plan

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Any
 
+from kubedrift.knowledge.tools import HELM_HOOK, LOCAL_CONFIG
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Object, Source, dig
 from kubedrift.yamlio.reader import TEMPLATE_REASON, Document
@@ -33,10 +34,11 @@ def _extract(
 ) -> Iterator[Manifest | Failure]:
     file = document.source.file
     if not _is_list(value):
-        if fault := _fault(value, file if not path else ""):
-            yield Failure(Source(file, document.line_of((*path, *fault[0]))), fault[1])
-        else:
+        _name_if_hook(value)
+        if not (fault := _fault(value, file if not path else "")):
             yield Manifest(value, document, path, duplicate_keys=duplicates, editable=editable)
+        elif dig(value, "metadata", "annotations", LOCAL_CONFIG) != "true":  # That need be no object of a cluster.
+            yield Failure(Source(file, document.line_of((*path, *fault[0]))), fault[1])
         return
     items = [] if value["items"] is None else value["items"]
     if not isinstance(items, list):
@@ -50,6 +52,13 @@ def _extract(
         if isinstance(item, dict) and value["kind"] != "List" and not item.get("kind") and not item.get("apiVersion"):
             item.update(apiVersion=value.get("apiVersion"), kind=value["kind"].removesuffix("List"))
         yield from _extract(document, item, (*path, "items", index), shares.get(index, []), editable)
+
+
+def _name_if_hook(value: Any) -> None:
+    """A Helm hook may have only a generateName. It needs a name just long enough to be counted and skipped."""
+    metadata = dig(value, "metadata")
+    if dig(metadata, "annotations", HELM_HOOK) and metadata.get("generateName") and not metadata.get("name"):
+        metadata["name"] = metadata["generateName"]
 
 
 def _is_list(value: Any) -> bool:

@@ -3,7 +3,7 @@
 import errno
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import BinaryIO, NamedTuple
 
 from kubedrift.manifests.model import Failure
@@ -12,6 +12,24 @@ from kubedrift.yamlio.limits import MAX_BYTES, TOO_LARGE
 
 _EXTENSIONS = (".yaml", ".yml", ".json")
 _OWN_CONFIGURATION = ".kubedrift.yaml"
+
+
+Admits = Callable[[str, bool], bool]  # Given a path within a folder, and whether it is a folder itself.
+
+
+def is_kpt_package(path: str) -> bool:
+    """kpt needs no Kptfile where a ResourceGroup names the inventory."""
+    if not path or path == "-":
+        return False
+    if os.path.isfile(os.path.join(path, "Kptfile")):  # noqa: PTH113, PTH118 (pathlib raises on some errors)
+        return True
+    marker = os.path.join(path, "resourcegroup.yaml")  # noqa: PTH118
+    found = FileFinder(recursive=False).find(marker) if os.path.isfile(marker) else ()  # noqa: PTH113
+    return any(isinstance(file, File) and b"kpt.dev/" in file.data for file in found)
+
+
+def _is_manifest_or_folder(path: str, is_folder: bool) -> bool:
+    return is_folder or path.lower().endswith(_EXTENSIONS)
 
 
 class File(NamedTuple):
@@ -23,8 +41,8 @@ class File(NamedTuple):
 class FileFinder:
     """Reads each file once, however many inputs or links lead to it."""
 
-    def __init__(self, *, recursive: bool) -> None:
-        self._recursive = recursive
+    def __init__(self, *, recursive: bool, admits: Admits = _is_manifest_or_folder) -> None:
+        self._recursive, self._admits = recursive, admits
         self._seen: set[object] = set()
 
     def find(self, pattern: str) -> Iterator[File | Failure]:
@@ -41,7 +59,7 @@ class FileFinder:
                 yield from self._read(path)
                 continue
             is_empty = True
-            for found in _walk(path, self._recursive):
+            for found in _walk(path, self._recursive, self._admits):
                 is_empty = False
                 yield from [found] if isinstance(found, Failure) else self._read(found)
             if is_empty and (failure := self._empty_folder(path, is_named=path == pattern)):
@@ -49,7 +67,7 @@ class FileFinder:
 
     def _empty_folder(self, path: str, *, is_named: bool) -> Failure | None:
         message = "the folder holds no .yaml, .yml or .json file"
-        if not self._recursive and any(isinstance(found, str) for found in _walk(path, True)):
+        if not self._recursive and any(isinstance(found, str) for found in _walk(path, True, self._admits)):
             return Failure(Source(path), f"{message}, but its subfolders do; add -R to read them")
         return Failure(Source(path), message) if is_named else None
 
@@ -79,7 +97,7 @@ def read_limited(stream: BinaryIO) -> bytes:
     return b"".join(chunks)
 
 
-def _walk(folder: str, recursive: bool) -> Iterator[str | Failure]:
+def _walk(folder: str, recursive: bool, admits: Admits) -> Iterator[str | Failure]:
     """Manifest files as kubectl walks them: by name, depth first. Links to folders are not followed."""
     try:
         with os.scandir(folder) as scan:
@@ -90,9 +108,9 @@ def _walk(folder: str, recursive: bool) -> Iterator[str | Failure]:
     for entry in entries:
         path = entry.name if folder == "." else entry.path
         if entry.is_dir(follow_symlinks=False):
-            if recursive:
-                yield from _walk(path, recursive)
-        elif entry.name.lower().endswith(_EXTENSIONS) and entry.name != _OWN_CONFIGURATION:
+            if recursive and admits(path, True):
+                yield from _walk(path, recursive, admits)
+        elif admits(path, False) and entry.name != _OWN_CONFIGURATION:
             if entry.is_symlink() or entry.is_file():
                 yield path
             else:  # Opening a named pipe would wait for ever.

@@ -2,25 +2,86 @@
 
 import base64
 import json
+import os
+import re
 import zlib
+from collections.abc import Iterator
+from typing import NamedTuple
 
+from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import Reader, Resource
 from kubedrift.errors import KubedriftError
+from kubedrift.manifests.load import parse
+from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Object, dig
 
-_SECRETS = Resource("v1", "Secret", "secrets", namespaced=True)
+_DRIVERS = {
+    "secret": Resource("v1", "Secret", "secrets", namespaced=True),
+    "configmap": Resource("v1", "ConfigMap", "configmaps", namespaced=True),
+}
 _LARGEST_RELEASE = 256 * 2**20
+_GZIP = b"\x1f\x8b"
+
+
+class Revision(NamedTuple):
+    number: int
+    status: str
+    driver: str
+    record: Object  # Holds Secret values.
+
+    def release(self) -> Object:
+        try:
+            packed = base64.b64decode(self.record["data"]["release"])
+            if self.driver == "secret":
+                packed = base64.b64decode(packed)
+            if packed.startswith(_GZIP):
+                packed = zlib.decompressobj(wbits=zlib.MAX_WBITS | 16).decompress(packed, _LARGEST_RELEASE)
+            release = json.loads(packed)
+            return {**release, "manifest": str(release.get("manifest") or "")}
+        except (KeyError, TypeError, ValueError, AttributeError, RecursionError, zlib.error):
+            raise _unreadable(self.record) from None
+
+
+def revisions(reader: Reader, namespace: str, name: str, status: str | None = None) -> list[Revision]:
+    """Oldest first. With no HELM_DRIVER to say where they are, Secrets are tried and then ConfigMaps."""
+    chosen = os.environ.get("HELM_DRIVER", "").lower().removesuffix("s")
+    if chosen and chosen not in _DRIVERS:
+        raise KubedriftError("HELM_DRIVER names a store outside the cluster; only secret and configmap can be read")
+    selector = f"owner=helm,name={name}" + (f",status={status}" if status else "")
+    refusal = None
+    for driver in [chosen] if chosen else _DRIVERS:
+        try:
+            if records := list(reader.list(_DRIVERS[driver], namespace, selector)):
+                return sorted((_revision(record, driver) for record in records), key=lambda item: item.number)
+        except ApiError as error:
+            if not error.lacks_permission:
+                raise
+            refusal = refusal or error
+    if refusal:
+        raise KubedriftError(f"cannot read Helm release {namespace}/{name}: {refusal}")
+    return []
 
 
 def deployed_release(reader: Reader, namespace: str, name: str) -> Object | None:
     """Helm's record of the release's deployed revision, if it has one."""
-    records = list(reader.list(_SECRETS, namespace, f"owner=helm,name={name},status=deployed"))
-    if not records:
-        return None
-    try:
-        latest = max(records, key=lambda record: int(dig(record, "metadata", "labels", "version")))
-        packed = base64.b64decode(base64.b64decode(latest["data"]["release"]))
-        release = json.loads(zlib.decompressobj(wbits=zlib.MAX_WBITS | 16).decompress(packed, _LARGEST_RELEASE))
-        return {**release, "manifest": release.get("manifest") or ""}
-    except (KeyError, TypeError, ValueError, AttributeError, zlib.error):
-        raise KubedriftError(f"the stored record of Helm release {namespace}/{name} cannot be read") from None
+    deployed = revisions(reader, namespace, name, "deployed")
+    return deployed[-1].release() if deployed else None
+
+
+def manifests_of(release: Object) -> Iterator[Manifest | Failure]:
+    """Each object, named after its template. Lines count within the rendered object."""
+    first, *rest = re.split(r"(?m)^---\r?\n# Source: (.*?)\r?\n", release["manifest"])
+    yield from parse(first, "<helm>")
+    for template, text in zip(rest[::2], rest[1::2], strict=True):
+        yield from parse(text, f"<{template}>")
+
+
+def _revision(record: Object, driver: str) -> Revision:
+    number, status = (str(dig(record, "metadata", "labels", label)) for label in ("version", "status"))
+    if not number.isdecimal():
+        raise _unreadable(record)
+    return Revision(int(number), status, driver, record)
+
+
+def _unreadable(record: Object) -> KubedriftError:
+    return KubedriftError(f"Helm's record {record['metadata']['name']} cannot be read")

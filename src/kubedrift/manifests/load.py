@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from kubedrift.manifests.extract import extract
-from kubedrift.manifests.files import FileFinder, read_limited
+from kubedrift.manifests.files import File, FileFinder, read_limited
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Source
 from kubedrift.yamlio.reader import ReadError, read_documents
@@ -41,10 +41,13 @@ def load(inputs: Sequence[str], *, recursive: bool) -> Iterator[Manifest | Failu
             yield Failure(Source("-f"), "the file name is empty")
         else:
             for found in finder.find(name):
-                if isinstance(found, Failure):
-                    yield found
-                else:
-                    yield from _parse(found.data, found.path, editable=found.is_regular and not _is_stream(found.path))
+                yield from parse_file(found)
+
+
+def parse_file(found: File | Failure) -> Iterator[Manifest | Failure]:
+    if isinstance(found, Failure):
+        return iter([found])
+    return _parse(found.data, found.path, editable=found.is_regular and not _is_stream(found.path))
 
 
 def parse(data: bytes | str, name: str) -> Iterator[Manifest | Failure]:
