@@ -4,6 +4,8 @@ import copy
 import dataclasses
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from queue import SimpleQueue
 
 from kubedrift.cluster.errors import ApiError, KubeconfigError, Unreachable
 from kubedrift.cluster.impatient import ImpatientClient
@@ -23,14 +25,7 @@ _AT_ONCE = 16  # Each holds a copy of the manifests, and its own threads.
 
 def check_fleet(job: Job, contexts: Sequence[str], progress: Progress = unheard) -> Fleet:
     job.settings()  # A fault in the configuration is no cluster's.
-    run = _Run(job, contexts, progress)
-    # Daemons, so that an interrupt does not wait for a silent cluster.
-    threads = [threading.Thread(target=run.check, args=(context,), daemon=True) for context in contexts]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    outcomes = [run.outcomes[context] for context in contexts]
+    outcomes = _Run(job, contexts, progress).outcomes()
     if fault := _fault_of_the_job(outcomes):
         raise fault
     return Fleet(tuple(map(_result, contexts, outcomes)))
@@ -42,13 +37,27 @@ class _Run:
         self._input = Once()
         self._turn = threading.Semaphore(_AT_ONCE)
         self._counts = dict.fromkeys(contexts, (0, 0))
-        self.outcomes: dict[str, Plan | Exception] = {}
+        self._contexts = contexts
+        self._outcomes: dict[str, Plan | Exception] = {}
+        self._errands: SimpleQueue[Callable[[], None] | None] = SimpleQueue()  # None says that a cluster is done.
 
-    def check(self, context: str) -> None:
+    def outcomes(self) -> list[Plan | Exception]:
+        """Clusters get daemon threads, so that an interrupt waits for none. This thread reads the input for them,
+        because Python aborts at exit if a daemon is reading standard input."""
+        for context in self._contexts:
+            threading.Thread(target=self._check, args=(context,), daemon=True).start()
+        for _ in self._contexts:
+            while errand := self._errands.get():
+                errand()
+        return [self._outcomes[context] for context in self._contexts]
+
+    def _check(self, context: str) -> None:
         try:
-            self.outcomes[context] = self._plan(context)
+            self._outcomes[context] = self._plan(context)
         except Exception as error:
-            self.outcomes[context] = error
+            self._outcomes[context] = error
+        finally:
+            self._errands.put(None)
 
     def _plan(self, context: str) -> Plan:
         timeout = self._job.connection.request_timeout or DEFAULT_TIMEOUT
@@ -60,7 +69,19 @@ class _Run:
                 return job.draft(cluster, lambda done, total: self._advance(context, done, total)).plan
 
     def _share(self, name: str, read: Callable[[], Entries]) -> list[Manifest | Failure]:
-        return [_own_copy(entry) for entry in self._input.get(name, lambda: list(read()))]
+        return [_own_copy(entry) for entry in self._input.get(name, lambda: self._read(read))]
+
+    def _read(self, read: Callable[[], Entries]) -> list[Manifest | Failure]:
+        entries: Future[list[Manifest | Failure]] = Future()
+
+        def errand() -> None:
+            try:
+                entries.set_result(list(read()))
+            except Exception as error:
+                entries.set_exception(error)
+
+        self._errands.put(errand)
+        return entries.result()
 
     def _advance(self, context: str, done: int, total: int) -> None:
         self._counts[context] = done, total

@@ -99,8 +99,8 @@ def _facts(item: ObjectResult) -> Iterator[tuple[Hashable, _Fact]]:
         values = json.dumps([change.live, change.desired], sort_keys=True)
         blame = change.cause, None if change.cause == "manifest" else change.manager, change.held_by
         yield (change.op, change.path, values, blame, change.immutable), change
-    for fact in (*item.kept, *item.notes):
-        yield ("aside", fact), fact
+    yield from ((("kept", kept), kept) for kept in item.kept)
+    yield from ((("note", note), note) for note in item.notes)
 
 
 def _with_only(row: Row, contexts: tuple[str, ...], facts: list[_Fact]) -> ObjectResult:

@@ -8,14 +8,13 @@ from kubedrift.plan.fleet.results import Fleet
 from kubedrift.plan.results import ObjectResult, Plan
 from kubedrift.report.counts import count
 from kubedrift.report.excerpts import Line
-from kubedrift.report.fleet.matrix import Row, rows_of, variants_of
-from kubedrift.report.fleet.wording import fleet_line, which
+from kubedrift.report.fleet.matrix import rows_of, variants_of
+from kubedrift.report.fleet.wording import KEY, fleet_line, signs, which
 from kubedrift.report.summary import count_line, message_lines
 from kubedrift.report.terminal import Paint, defuse, escape
-from kubedrift.report.text import render_text, status_sign
+from kubedrift.report.text import render_text
 from kubedrift.report.wording import Names
 
-_KEY = "· in sync   ~ changed   ! needs recreating   + to create   - to prune   ? not checked"
 _SCREENFUL = 40  # Past this many rows, those with the same cells fold, and the heading repeats.
 _NAMED_IN_A_FOLD = 3
 _LABEL_WIDTHS = (24, 60)
@@ -91,29 +90,23 @@ class FleetText:
             for index, (label, cells) in enumerate(entries):
                 if index % _SCREENFUL == 0:
                     lines.append(" " * label_width + paint("".join(f" {head}" for head in heads[band]), "bold"))
-                signs = (paint(*cell).join(_padding(head)) for cell, head in zip(cells[band], heads[band], strict=True))
-                lines.append(f"{_shortened(label, label_width):<{label_width}}{''.join(signs)}".rstrip())
+                drawn = (paint(*cell).join(_padding(head)) for cell, head in zip(cells[band], heads[band], strict=True))
+                lines.append(f"{_shortened(label, label_width):<{label_width}}{''.join(drawn)}".rstrip())
             yield lines
-        yield [paint(line, "dim") for line in wrap(_KEY, width)]
+        used = {cell for _, cells in entries for cell in cells}
+        yield ["   ".join(f"{paint(*sign)} {paint(meaning, 'dim')}" for sign, meaning in KEY.items() if sign in used)]
 
     def _entries(self) -> Iterator[tuple[str, tuple[Line, ...]]]:
         rows = [row for row in self._rows if not row.in_sync]
         names = Names(Plan(objects=tuple(row.item for row in self._rows)))
         alike: defaultdict[tuple[Line, ...], list[str]] = defaultdict(list)
         for row in rows:
-            alike[tuple(self._cells(row))].append(names(row.item) or escape(str(row.item.source or "(the run)")))
+            alike[tuple(signs(row, self._fleet))].append(names(row.item) or escape(str(row.item.source or "(the run)")))
         for cells, labels in alike.items():
             folds = len(rows) > _SCREENFUL and len(labels) > _NAMED_IN_A_FOLD + 1
             yield from ((label, cells) for label in (labels[:_NAMED_IN_A_FOLD] if folds else labels))
             if folds:
                 yield f"  and {len(labels) - _NAMED_IN_A_FOLD} more alike", cells
-
-    def _cells(self, row: Row) -> Iterator[Line]:
-        for cluster in self._fleet.clusters:
-            if (item := row.cells.get(cluster.context)) is None:
-                yield Line("?", "red") if cluster.plan is None else Line(" ")
-            else:
-                yield Line("·", "dim") if item.status == "unchanged" else status_sign(item)
 
 
 def _padding(head: str) -> tuple[str, str]:

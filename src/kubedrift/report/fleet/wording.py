@@ -1,13 +1,37 @@
 """How the reports for people speak of several clusters."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from kubedrift.plan.fleet.results import Fleet
+from kubedrift.report.excerpts import Line
+from kubedrift.report.fleet.matrix import Row
 from kubedrift.report.terminal import escape
+from kubedrift.report.text import status_sign
 from kubedrift.report.wording import plural
 
 _FEW = 3
+_IN_SYNC, _EDITED, _NOT_CHECKED, _NOT_LISTED = Line("·", "dim"), Line("✎", "magenta"), Line("?", "red"), Line(" ")
+KEY = {
+    Line("~", "yellow"): "changed",
+    _EDITED: "edited in the cluster",
+    Line("!", "red"): "needs recreating",
+    Line("+", "green"): "to create",
+    Line("-", "red"): "to prune",
+    _NOT_CHECKED: "not checked",
+    _IN_SYNC: "in sync",
+}
+
+
+def signs(row: Row, fleet: Fleet) -> Iterator[Line]:
+    """A row of the matrix: one sign for each cluster."""
+    for cluster in fleet.clusters:
+        if (item := row.cells.get(cluster.context)) is None:
+            yield _NOT_CHECKED if cluster.plan is None else _NOT_LISTED
+        elif item.status == "changed" and not item.needs_recreate and any(c.cause == "drift" for c in item.changes):
+            yield _EDITED
+        else:
+            yield _IN_SYNC if item.status == "unchanged" else status_sign(item)
 
 
 def which(contexts: Sequence[str], fleet: Fleet) -> str:

@@ -88,7 +88,7 @@ fold.addEventListener("click", () => {
 });
 
 document.getElementById("matrix")?.addEventListener("click", ({ target }) => {
-  if (target.hash) document.getElementById(target.hash.slice(1)).open = true;
+  if (target.closest("[data-for] a")) document.getElementById(target.hash.slice(1)).open = true;
 });
 
 document.addEventListener("keydown", (event) => {

@@ -13,7 +13,7 @@ from kubedrift.plan.fleet.results import ClusterResult, Fleet
 from kubedrift.plan.results import Plan
 from kubedrift.report import text
 from kubedrift.report.counts import count
-from kubedrift.report.fleet.wording import fleet_line
+from kubedrift.report.fleet.wording import KEY, fleet_line, signs
 from kubedrift.report.html.page import STATUSES, Page, blamed
 from kubedrift.report.html.sides import side_by_side
 from kubedrift.report.terminal import escape
@@ -24,7 +24,7 @@ from kubedrift.version import __version__
 _FOLDER = Path(__file__).parent
 _HELPERS = {
     "STATUSES": STATUSES, "CAUSES": text.HEADINGS, "KEPT_REASONS": text.KEPT_REASONS, "version": __version__,
-    "blamed": blamed, "change_marks": text.change_marks, "status_sign": text.status_sign, "count": count,
+    "blamed": blamed, "change_marks": text.change_marks, "KEY": KEY, "signs": signs, "count": count,
     "fleet_line": fleet_line, "place": place, "plural": plural, "side_by_side": side_by_side, "yaml_lines": yaml_lines,
 }  # fmt: skip
 
