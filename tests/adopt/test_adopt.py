@@ -91,6 +91,17 @@ def test_a_default_that_the_adopted_value_would_move_is_stated(adopt, diff, depl
     assert diff().returncode == 0
 
 
+def test_reordered_and_repeated_items(adopt, diff, deploy, kubectl, manifest):
+    deploy(API.rstrip())
+    env = [{"name": "B", "value": "b"}, {"name": "A", "value": "a"}, {"name": "B", "value": "again"}]
+    patch = [{"op": "replace", "path": "/spec/template/spec/containers/0/env", "value": env}]
+    kubectl("patch", "deployment", "api", "--type=json", "-p", json.dumps(patch))
+    assert adopt("--yes").returncode == 0
+    *rest, a, b = API.splitlines(keepends=True)
+    assert manifest.read_text() == "".join([*rest, b, a, b.replace("value: b", "value: again")])
+    assert diff().returncode == 0
+
+
 def test_a_change_in_the_manifest_stays_and_objects_and_paths_are_picked(adopt, diff, deploy, edit_map, write):
     deploy(config_map("one", {"a": "1", "b": "1", "c": "1"}), config_map("two", {"a": "1"}))
     edit_map("one", a="2", b="2")
