@@ -1,10 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint
+.PHONY: test test-browser lint
 
 test: .venv/installed
 	$(BIN)/pytest $(PYTEST_ARGS)
+
+# Apart, because it needs chromium on PATH.
+test-browser: .venv/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[browser-tests]'
+	$(BIN)/pytest -m browser $(PYTEST_ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
