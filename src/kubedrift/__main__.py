@@ -1,7 +1,5 @@
 """`python -m kubedrift`."""
 
-import sys
+from kubedrift.cli.process import kubedrift
 
-from kubedrift.cli.main import main
-
-sys.exit(main())
+kubedrift()
