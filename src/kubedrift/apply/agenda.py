@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from kubedrift.apply.chores import with_chores
 from kubedrift.apply.data_loss import DataLoss
 from kubedrift.apply.policy import Policy
 from kubedrift.apply.steps import Left, Step, step_for, succession_for
 from kubedrift.compare.ownership import managed_entries
 from kubedrift.compare.views import annotations_of, stated
-from kubedrift.knowledge.applying import RECONCILERS, WRITE_ORDER
-from kubedrift.objects import Identity, Object, identity_of
+from kubedrift.knowledge.applying import ORPHANED_ON_RECREATE, RECONCILERS, WRITE_ORDER
+from kubedrift.objects import Identity, Object, dig, identity_of
 from kubedrift.plan.planner import Draft
 from kubedrift.plan.wanted import Wanted
 
@@ -50,17 +51,29 @@ def agenda_for(draft: Draft, policy: Policy, earlier: Iterable[tuple[Wanted, Obj
     for step in steps:
         if step.action == "recreate" and not policy.recreate:
             obstacles.append(f"{step.identity} needs recreating; --recreate deletes it and creates it again")
+        if _strands_pods(step):
+            warnings.append(f"{step.identity}: its new selector does not adopt the old pods; delete them yourself")
         if losses := data_loss.of(step):
             loss = f"{step.identity}: this destroys {' and '.join(losses)}"
             if policy.allow_data_loss:
                 warnings.append(loss)
             else:
                 obstacles.append(f"{loss}; --allow-data-loss permits that")
+    if data_loss.unseen:
+        warnings.append(f"you may not list {', '.join(data_loss.unseen)}, so a loss of data may have gone unnoticed")
+    steps = with_chores(steps, () if policy.only_drift else draft.chores)
     return Agenda(steps, [item for _, left in decided for item in left], warnings, obstacles)
 
 
 def _rank(step: Step) -> int:
     return _RANKS.get(step.identity.kind, _OTHER_KINDS)
+
+
+def _strands_pods(step: Step) -> bool:
+    if step.action != "recreate" or step.identity[:2] not in ORPHANED_ON_RECREATE:
+        return False
+    old_labels = dig(step.live, "spec", "template", "metadata", "labels") or {}
+    return not (dig(step.body, "spec", "selector", "matchLabels") or {}).items() <= old_labels.items()
 
 
 def _unfinished_handovers(
@@ -85,6 +98,10 @@ def _reconciler_warnings(steps: list[Step]) -> list[str]:
             if signs.intersection(marks):
                 managed[tool].append(str(step.identity))
     return [
-        f"{tool} manages {', '.join(names)}, and may put back what its own source says"
+        f"{tool} manages {_first_few(names)}, and may put back what its own source says"
         for tool, names in managed.items()
     ]
+
+
+def _first_few(names: list[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

@@ -85,7 +85,9 @@ class Journal:
 
     def __init__(self, command: str, cluster: ClusterId, field_manager: str, steps: list[Step]) -> None:
         now = datetime.now(UTC)
-        steps = [step for step in steps if step.action != "hand-over"]
+        # An inventory is written twice, and undo needs it as it was before the first time.
+        self._firsts = {step.identity: step for step in reversed(steps) if step.action != "hand-over"}
+        steps = [step for step in steps if self._firsts.get(step.identity) is step]
         self._indexes = {step.identity: index for index, step in enumerate(steps)}
         self.path = backup_folder() / f"{now:%Y%m%dT%H%M%S.%f}Z-{secrets.token_hex(2)}.jsonl"
         head = {
@@ -104,7 +106,7 @@ class Journal:
                 f"nothing was written, since no backup could be saved in {self.path.parent}: {error.strerror}; "
                 "KUBEDRIFT_BACKUP_DIR names another folder"
             ) from None
-        _expire()
+        expire_backups()
 
     def starting(self, step: Step) -> None:
         self._note(step, "started")
@@ -116,7 +118,7 @@ class Journal:
         self._note(step, "not-written")
 
     def _note(self, step: Step, state: str, **more: object) -> None:
-        if step.identity in self._indexes:
+        if self._firsts.get(step.identity) is step:
             _append(self.path, {"object": self._indexes[step.identity], "state": state, **more})
 
 
@@ -137,7 +139,7 @@ def _saved(step: Step) -> Object:
     return {"action": step.action, **named, **place, "before": step.live}
 
 
-def _expire() -> None:
+def expire_backups() -> None:
     for path in backup_files():
         with suppress(OSError):
             if path.stat().st_mtime < time.time() - KEPT_DAYS * 86400:

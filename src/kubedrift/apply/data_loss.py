@@ -2,21 +2,33 @@
 
 from collections.abc import Iterator
 
+from kubedrift.apply.dependents import Lineage
 from kubedrift.apply.steps import Step
-from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import Reader, Resource
-from kubedrift.cluster.once import Once
 from kubedrift.knowledge.applying import CLAIM, HOLDS_DATA, HOLDS_KEYS, ORPHANED_ON_RECREATE, STATEFUL_SET, VOLUME
-from kubedrift.knowledge.kinds import AUTOSCALER
+from kubedrift.knowledge.kinds import AUTOSCALER, CRD
 from kubedrift.objects import Object, dig
+from kubedrift.plan.surroundings import NAMESPACES
 
 _CLAIMS = Resource("v1", CLAIM[1], "persistentvolumeclaims", namespaced=True)
+_PODS = Resource("v1", "Pod", "pods", namespaced=True)
 _STATEFUL_SETS = Resource("apps/v1", STATEFUL_SET[1], "statefulsets", namespaced=True)
+# Only an object at cluster scope can own these.
+_CLUSTER_WIDE_HOLDERS = (
+    NAMESPACES,
+    Resource("v1", VOLUME[1], "persistentvolumes", namespaced=False),
+    Resource(f"{CRD[0]}/v1", CRD[1], "customresourcedefinitions", namespaced=False),
+)
 
 
 class DataLoss:
     def __init__(self, reader: Reader) -> None:
-        self._reader, self._once = reader, Once()
+        self._lineage = Lineage(reader)
+
+    @property
+    def unseen(self) -> list[str]:
+        """The resources that bear on the answers so far, and that the user may not list."""
+        return sorted(self._lineage.unseen)
 
     def of(self, step: Step) -> list[str]:
         """What the step destroys, each as a phrase."""
@@ -28,10 +40,13 @@ class DataLoss:
 
     def _by_writing(self, step: Step) -> Iterator[str]:
         kind, live, body = step.identity[:2], step.live or {}, step.body or {}
+        gains_owner = any(d.path[:2] == ("metadata", "ownerReferences") for d in step.differences)
+        if gains_owner and (kind in HOLDS_DATA or kind == HOLDS_KEYS) and self._lineage.is_ownerless(body):
+            yield f"{HOLDS_DATA.get(kind, 'its keys')}, since the owner that it is given does not exist"
         if kind == HOLDS_KEYS:
             yield from (f"the key {d.path[-1]}" for d in step.differences if d.op == "remove" and d.path[0] == "data")
-        elif kind == STATEFUL_SET and live:
-            if _deletes_claims(body, "whenScaled") and not _covers(_ordinals(body), _ordinals(live)):
+        elif kind == STATEFUL_SET:
+            if _deletes_claims(body, "whenScaled") and self._scales_away(step, _ordinals(body)):
                 yield "the claims of the pods that it scales away, since its retention policy is Delete"
         elif kind == VOLUME and dig(live, "status", "phase") == "Released":
             if dig(body, "spec", "persistentVolumeReclaimPolicy") in ("Delete", "Recycle"):
@@ -39,11 +54,19 @@ class DataLoss:
         elif kind == AUTOSCALER:
             yield from self._by_autoscaling(body, step.identity.namespace)
 
+    def _scales_away(self, step: Step, staying: range) -> bool:
+        if step.live and not _covers(staying, _ordinals(step.live)):
+            return True
+        # Pods outlast the count that made them: while they are scaled away, and as orphans that a new set adopts.
+        pods = self._lineage.objects(_PODS, step.identity.namespace)
+        names = (pod["metadata"]["name"].rpartition("-") for pod in pods)
+        return any(name == step.identity.name and n.isdecimal() and int(n) not in staying for name, _, n in names)
+
     def _by_autoscaling(self, autoscaler: Object, namespace: str) -> Iterator[str]:
         target, most = dig(autoscaler, "spec", "scaleTargetRef") or {}, dig(autoscaler, "spec", "maxReplicas") or 0
         if target.get("kind") != STATEFUL_SET[1]:
             return
-        for live in self._list(_STATEFUL_SETS, namespace):
+        for live in self._lineage.objects(_STATEFUL_SETS, namespace):
             shrinks = live["metadata"]["name"] == target.get("name") and len(_ordinals(live)) > most
             if shrinks and _deletes_claims(live, "whenScaled"):
                 yield f"the claims of StatefulSet {target['name']} above maxReplicas, by its retention policy"
@@ -58,22 +81,10 @@ class DataLoss:
         if kind == STATEFUL_SET and _deletes_claims(live, "whenDeleted"):
             yield "its claims, since its retention policy is Delete"
             return
-        # The garbage collector follows owners: an operator's resource, its StatefulSet, that one's claims.
-        doomed = {live["metadata"]["uid"]}
-        doomed |= {item["metadata"]["uid"] for item in self._list(_STATEFUL_SETS, namespace) if _owned(item, doomed)}
-        yield from (
-            f"the claim {claim['metadata']['name']}, which it owns"
-            for claim in self._list(_CLAIMS, namespace)
-            if _owned(claim, doomed)
-        )
-
-    def _list(self, resource: Resource, namespace: str) -> list[Object]:
-        try:
-            return self._once.get((resource, namespace), lambda: list(self._reader.list(resource, namespace)))
-        except ApiError as error:
-            if error.lacks_permission:
-                return []
-            raise
+        for resource in (_CLAIMS, *(() if namespace else _CLUSTER_WIDE_HOLDERS)):
+            for holder in self._lineage.objects(resource, namespace):
+                if self._lineage.descends_from(holder, live["metadata"]["uid"]):
+                    yield f"{resource.kind} {holder['metadata']['name']}, which it owns"
 
 
 def _deletes_claims(stateful_set: Object, when: str) -> bool:
@@ -88,7 +99,3 @@ def _ordinals(stateful_set: Object) -> range:
 
 def _covers(outer: range, inner: range) -> bool:
     return not inner or (inner[0] in outer and inner[-1] in outer)
-
-
-def _owned(body: Object, owners: set[str]) -> bool:
-    return any(owner["uid"] in owners for owner in body["metadata"].get("ownerReferences") or ())

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from kubedrift.apply.backups import Journal
 from kubedrift.apply.policy import Policy
 from kubedrift.apply.steps import Step
-from kubedrift.apply.writer import MovedOn, StepError, Writer
+from kubedrift.apply.writer import NotWritten, StepError, Writer
 from kubedrift.cluster.errors import ApiError, Unreachable
 from kubedrift.cluster.live import LiveCluster
 from kubedrift.errors import KubedriftError
@@ -25,6 +25,7 @@ _SECONDS_TO_TAKE_EFFECT = 15
 class Event(NamedTuple):
     step: Step
     error: str | None = None
+    was_needless: bool = False  # Someone else did the same after the plan was made.
 
 
 class Execution:
@@ -35,6 +36,7 @@ class Execution:
         self._last_write = 0.0
         self.done: list[Step] = []
         self.failed: list[Step] = []
+        self.needless: list[Step] = []
         self.in_flight: Step | None = None  # After an interruption, this one may or may not be written.
 
     def rehearse(self) -> list[Event]:
@@ -45,24 +47,23 @@ class Execution:
             return [event for event in events if event.error]
 
     def run(self, journal: Journal, tell: Callable[[Event], None]) -> None:
-        """A failed write does not stop the other writes, but it stops all pruning."""
+        """A failed write does not stop the other writes, but it stops all pruning. A failed chore stops all."""
         for step in self._steps:
-            if step.action == "delete" and self.failed:
+            if self.failed and (step.action == "delete" or step.is_chore or self.failed[-1].is_chore):
                 return
             self.in_flight = step
             event = self._attempt(step, lambda step: self._write(step, journal))
-            (self.failed if event.error else self.done).append(step)
+            (self.failed if event.error else self.needless if event.was_needless else self.done).append(step)
             self.in_flight = None
             tell(event)
 
-    def _attempt(self, step: Step, action: Callable[[Step], None]) -> Event:
+    def _attempt(self, step: Step, action: Callable[[Step], bool | None]) -> Event:
         try:
-            action(step)
+            return Event(step, was_needless=action(step) is False)
         except Unreachable:
             raise
         except KubedriftError as error:
             return Event(step, self._explain(step, error))
-        return Event(step)
 
     def _explain(self, step: Step, error: BaseException) -> str:
         if isinstance(error, ApiError):
@@ -70,7 +71,7 @@ class Execution:
         cause = error.__cause__
         return f"{error}: {self._explain(step, cause)}" if isinstance(cause, ApiError) else str(error)
 
-    def _write(self, step: Step, journal: Journal) -> None:
+    def _write(self, step: Step, journal: Journal) -> bool:
         if step.waits_for_input:
             self._await_readiness(step)
 
@@ -81,15 +82,20 @@ class Execution:
 
         journal.starting(step)
         try:
-            self._writer.write(step, on_written)
+            wrote = self._writer.write(step, on_written)
         except KubedriftError as error:
             if not _may_have_written(step, error):
                 journal.not_written(step)
+            elif isinstance(error, ApiError) and not 400 <= error.code < 500:
+                raise StepError("it may or may not be written") from error
             raise
-        if step.identity[:2] == NAMESPACE and step.action == "create":
+        if not wrote:
+            journal.not_written(step)
+        elif step.identity[:2] == NAMESPACE and step.action == "create":
             self._writer.new_namespaces.add(step.identity.name)
         if step.identity[:2] == CRD and step.body is not None:
             self._await_established(step)
+        return wrote
 
     def _await_readiness(self, step: Step) -> None:
         """Admission and the handlers of custom resources learn of a write a moment after it."""
@@ -117,4 +123,4 @@ def _may_have_written(step: Step, error: KubedriftError) -> bool:
     """Only a refusal of the step's single write is sure to have changed nothing."""
     if isinstance(error, ApiError):
         return step.action == "recreate" or not 400 <= error.code < 500
-    return not isinstance(error, MovedOn)
+    return not isinstance(error, NotWritten)

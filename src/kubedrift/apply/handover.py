@@ -11,9 +11,16 @@ from kubedrift.compare.managers import Roles
 from kubedrift.compare.ownership import Ownership, managed_entries, writer_of
 from kubedrift.compare.schema import UNKNOWN
 from kubedrift.compare.views import annotations_of
-from kubedrift.knowledge.applying import CLIENT_SIDE_APPLIER, LAST_APPLIED_HOLDER, SERVER_SIDE_APPLIER
+from kubedrift.knowledge.applying import (
+    APPLYSET_APPLIER,
+    APPLYSET_ID,
+    CLIENT_SIDE_APPLIER,
+    LAST_APPLIED_HOLDER,
+    SERVER_SIDE_APPLIER,
+)
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.managers import CATCH_ALL_MANAGERS, OUR_MANAGER
+from kubedrift.knowledge.tools import APPLIERS_BY_STAMP
 from kubedrift.objects import Object, dig
 
 _RECORD = f"f:{LAST_APPLIED}"
@@ -50,11 +57,15 @@ class Succession:
         ]
 
     def heir(self, live: Object | None) -> Manager | None:
+        if dig(self._manifest, "metadata", "labels", APPLYSET_ID):
+            return Manager(APPLYSET_APPLIER, "Apply")
         if self._server_side and self._us.name != OUR_MANAGER:
             return Manager(self._us.name, "Apply")
         deployers = self.deployers(live)
         if applier := next((manager for manager in deployers if manager.operation == "Apply"), None):
             return applier
+        if not deployers and (tool := stamped_applier(self._manifest)):
+            return Manager(tool, "Apply")
         if self._server_side:
             return Manager(SERVER_SIDE_APPLIER, "Apply")
         # When kubectl moves an object to server-side apply, it takes along the entry that owns last-applied.
@@ -95,6 +106,10 @@ class Succession:
         """With no last-applied for kubectl to go by, only an entry in its own name spares it a conflict."""
         unclaimed = LAST_APPLIED not in annotations_of(after) and not self.deployers(after)
         return Manager(SERVER_SIDE_APPLIER, "Apply") if unclaimed and self._us.name == OUR_MANAGER else None
+
+
+def stamped_applier(manifest: Object) -> str | None:
+    return next((tool for stamp, tool in APPLIERS_BY_STAMP.items() if stamp in annotations_of(manifest)), None)
 
 
 def restored_entries(saved: Object, after: Object, roles: Roles) -> list[Object] | None:

@@ -2,7 +2,7 @@
 
 import json
 
-from kubedrift.apply.handover import Manager
+from kubedrift.apply.handover import Manager, stamped_applier
 from kubedrift.compare.masking import holds_secrets
 from kubedrift.compare.views import annotations_of, comparable, with_annotations
 from kubedrift.knowledge.applying import ANNOTATIONS_LIMIT
@@ -15,7 +15,7 @@ def needs_record(manifest: Object, live: Object | None, deployers: list[Manager]
     if live is not None and LAST_APPLIED in annotations_of(live):
         return True
     by_kubectl = all(manager.name.startswith("kubectl") and manager.operation == "Update" for manager in deployers)
-    return by_kubectl and not holds_secrets(manifest)
+    return by_kubectl and not holds_secrets(manifest) and not stamped_applier(manifest)
 
 
 def record_of(manifest: Object, namespace: str) -> str:

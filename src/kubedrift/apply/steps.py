@@ -37,6 +37,7 @@ class Step(NamedTuple):
     differences: tuple[Difference, ...] = ()
     waits_for_input: bool = False  # It cannot be tried until earlier steps are written.
     kept: tuple[KeptPath, ...] = ()
+    is_chore: bool = False  # It keeps a tool's record true, and no manifest stands behind it.
 
     @property
     def effect(self) -> tuple[Action, frozenset[tuple[str, Path, str]]]:
@@ -66,9 +67,10 @@ def step_for(finding: Finding, policy: Policy) -> tuple[Step | None, list[Left]]
     if case.live is None and policy.only_drift:
         return None, [Left(wanted.identity, "", "cause unknown: it may be new, or deleted in the cluster")]
     pending = _pending_in_manifest(case) if policy.only_drift else PathSet(())
+    changes = finding.result.changes if case.live else ()  # A new object's are against its predecessor.
     left = {
         (difference.op, difference.path): Left(wanted.identity, change.path, why)
-        for difference, change in zip(outcome.differences, finding.result.changes, strict=True)
+        for difference, change in zip(outcome.differences, changes, strict=True)
         if (why := _why_left(change, pending.overlaps(_before_any_index(difference.path)), policy))
     }
     made = tuple(d for d in outcome.differences if (d.op, d.path) not in left)
@@ -81,7 +83,9 @@ def step_for(finding: Finding, policy: Policy) -> tuple[Step | None, list[Left]]
     succession = succession_for(case.context, case.manifest, policy)
     body = _with_due_record(_body(action, case, target), case, succession, policy)
     waits = not outcome.by_server and not finding.dry_run_forbidden and action != "recreate"
-    step = Step(action, wanted.identity, wanted.resource, case.live, body, wanted, succession, made, waits, (*outcome.kept,))
+    step = Step(
+        action, wanted.identity, wanted.resource, case.live, body, wanted, succession, made, waits, (*outcome.kept,)
+    )
     return step, list(left.values())
 
 
@@ -124,6 +128,8 @@ def _body(action: Action, case: Case, target: Object) -> Object:
     body = case.as_new(target)
     finalizers = [name for name in body["metadata"].get("finalizers") or () if name not in DELETION_FINALIZERS]
     body = {**body, "metadata": {**body["metadata"], "finalizers": finalizers}}
+    if "status" in case.live:
+        body["status"] = case.live["status"]  # A custom resource with no status subresource keeps it so.
     return with_record(body, annotations_of(case.live).get(LAST_APPLIED))
 
 

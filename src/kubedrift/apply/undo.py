@@ -6,6 +6,7 @@ from pathlib import Path
 from kubedrift.apply.backups import Backup, ClusterId, Entry, backup_files, read_backup
 from kubedrift.cluster.live import LiveCluster
 from kubedrift.compare.kept_fields import without_generated
+from kubedrift.compare.ownership import managed_entries
 from kubedrift.compare.views import comparable, kind_of
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.applying import ALLOCATIONS_CAN_BE_REQUESTED, HOLDS_DATA
@@ -46,6 +47,8 @@ def draft_undo(backup: Backup, cluster: LiveCluster, settings: Settings) -> Draf
 def _as_manifest(saved: Object) -> Object:
     """What the server generated for the old object is kept where it is still live, and generated again where not."""
     body = comparable(saved)
+    # Live owners are kept anyway. A saved one may be gone, and naming it would have the object garbage-collected.
+    body["metadata"].pop("ownerReferences", None)
     if kind_of(body) in ALLOCATIONS_CAN_BE_REQUESTED or dig(body, "spec", "manualSelector"):
         return body
     return without_generated(body, {"apiVersion": body["apiVersion"], "kind": body["kind"]})
@@ -65,9 +68,15 @@ def _creations(backup: Backup, context: Context) -> Pruning:
         live = context.reader.get(entry.resource, entry.identity.namespace, entry.identity.name) if is_served else None
         if live is None or live["metadata"].get("deletionTimestamp"):
             continue
-        # With no UID in the journal, the apply was cut short during this very create.
-        if entry.uid_after in (None, live["metadata"]["uid"]):
+        if _is_ours(live, entry, backup.field_manager):
             leftovers.append(leftover(entry.resource, live, show_secrets=context.settings.show_secrets))
         else:
-            notes.append(f"{entry.identity} is left: it is not the object that the apply created")
+            notes.append(f"{entry.identity} is left: nothing shows that it is the object that the apply created")
     return Pruning(tuple(leftovers), notes=tuple(notes))
+
+
+def _is_ours(live: Object, entry: Entry, field_manager: str) -> bool:
+    if entry.uid_after:
+        return bool(live["metadata"]["uid"] == entry.uid_after)
+    # The apply was cut short during this very create, so it never got to hand the fields over.
+    return any(item.get("manager") == field_manager for item in managed_entries(live))

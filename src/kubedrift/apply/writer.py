@@ -11,8 +11,9 @@ from kubedrift.cluster.live import LiveCluster, WriteOptions
 from kubedrift.cluster.updates import replace_content
 from kubedrift.compare.credit import with_additions_credited
 from kubedrift.compare.ownership import managed_entries
+from kubedrift.compare.paths import format_path
 from kubedrift.compare.values import same
-from kubedrift.compare.views import comparable
+from kubedrift.compare.views import comparable, for_update
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.applying import ORPHANED_ON_RECREATE
 from kubedrift.objects import Object
@@ -27,7 +28,11 @@ class StepError(KubedriftError):
     """One object is not, or not wholly, written."""
 
 
-class MovedOn(StepError):
+class NotWritten(StepError):
+    """The object is sure to be as it was."""
+
+
+class MovedOn(NotWritten):
     def __init__(self, what: str = "changed") -> None:
         super().__init__(f"it was {what} in the cluster after the plan was made, and is left as it is; run again")
 
@@ -41,8 +46,8 @@ class Writer:
         """Raises what the real write would, as far as a dry run can tell."""
         self._with_fresh_reads(step, self._rehearse)
 
-    def write(self, step: Step, on_written: Callable[[Object | None], None]) -> None:
-        """`on_written` gets the stored object, before its ownership is handed over."""
+    def write(self, step: Step, on_written: Callable[[Object | None], None]) -> bool:
+        """False if someone else has done it. `on_written` gets the stored object, before its hand-over."""
 
         def attempt(step: Step) -> None:
             if step.action in ("delete", "recreate"):
@@ -52,26 +57,28 @@ class Writer:
                 after = self._store(step, dry_run=False)
             if step.action != "hand-over":
                 on_written(after)
-            if after is not None:
+            if after is not None and not step.is_chore:
                 self._hand_over(step, after)
 
-        self._with_fresh_reads(step, attempt)
+        return self._with_fresh_reads(step, attempt)
 
-    def _with_fresh_reads(self, step: Step, attempt: Callable[[Step], None]) -> None:
+    def _with_fresh_reads(self, step: Step, attempt: Callable[[Step], None]) -> bool:
         """Every write is conditional on the version that was read. After a conflict, the same effect may be retried."""
         for _ in range(_ATTEMPTS):
             try:
-                return attempt(step)
+                attempt(step)
             except ApiError as error:
                 if error.code != 409 and not (step.live and error.says_absent(step.identity.name)):
                     raise
                 fresh = self._replanned(step)
                 if fresh is None:
-                    return None
+                    return False
                 if same(fresh.live, step.live):
                     raise  # A conflict that is not about the object's version.
                 step = fresh
-        raise StepError("it changes in the cluster faster than it can be written; run again")
+            else:
+                return True
+        raise NotWritten("it changes in the cluster faster than it can be written; run again")
 
     def _get(self, step: Step) -> Object | None:
         return self._cluster.get(step.resource, step.identity.namespace, step.identity.name)
@@ -88,14 +95,20 @@ class Writer:
         if step.live and live["metadata"]["uid"] != step.live["metadata"]["uid"]:
             raise MovedOn("replaced")
         if step.wanted is None:
-            if not same(comparable(live), comparable(step.live or live)):
+            if step.live is None or not same(comparable(live), comparable(step.live)):
                 raise MovedOn
-            return step._replace(live=live)
+            return step._replace(live=live, body=step.body and for_update(step.body, live))
         finding = Hearing(self._context, step.wanted, live).conclude()
         if finding.result.error:
-            raise StepError(finding.result.error)
-        fresh, _ = step_for(finding, self._policy)
-        if fresh is None or fresh.effect == step.effect or self._only_fills_in(step, fresh):
+            raise NotWritten(finding.result.error)
+        fresh, left = step_for(finding, self._policy)
+        if fresh is None:
+            # With nothing to write, a shown change is made already, or has since become one to leave.
+            if step.live is None and not left:
+                return None
+            if step.live and {item.path for item in left}.isdisjoint(format_path(d.path) for d in step.differences):
+                return None
+        elif fresh.effect == step.effect or self._only_fills_in(step, fresh):
             return fresh
         raise MovedOn("changed" if step.live else "created")
 
@@ -131,7 +144,10 @@ class Writer:
     def _check_recreation(self, step: Step) -> None:
         assert self._context.server is not None
         assert step.body is not None
-        self._context.server.check_recreation(step.resource, step.body)
+        try:
+            self._context.server.check_recreation(step.resource, step.body)
+        except ApiError as error:
+            raise NotWritten("it is not deleted, since no dry run proves that it can be created again") from error
 
     def _delete(self, step: Step, *, dry_run: bool) -> None:
         assert step.live is not None

@@ -1,8 +1,12 @@
 """What apply and undo share: the flags of consent, and the way from a shown Plan to the writes."""
 
 import argparse
+import signal
 import sys
+import threading
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from kubedrift.apply.agenda import Agenda
@@ -14,8 +18,9 @@ from kubedrift.cli.output import print_plan
 from kubedrift.cli.switches import add_switch
 from kubedrift.cluster.live import LiveCluster
 from kubedrift.errors import KubedriftError
+from kubedrift.manifests.load import split_inputs
 from kubedrift.plan.planner import Draft
-from kubedrift.report.terminal import escape
+from kubedrift.report.terminal import defuse, escape
 from kubedrift.report.wording import plural
 
 DECLINED = 1
@@ -46,7 +51,7 @@ def policy_from(args: argparse.Namespace) -> Policy:
 
 
 def say(text: str) -> None:
-    print(escape(text), file=sys.stderr, flush=True)
+    print(defuse(escape(text)), file=sys.stderr, flush=True)
 
 
 def carry_out(command: str, draft: Draft, agenda: Agenda, policy: Policy, args: argparse.Namespace) -> int:
@@ -67,16 +72,30 @@ def carry_out(command: str, draft: Draft, agenda: Agenda, policy: Policy, args: 
     if not agenda.steps or args.dry_run:
         say(f"dry run: would {_tally(agenda.steps)}; nothing was written" if agenda.steps else "nothing to write")
         return 0
-    if not args.yes and not _agrees(f"{_tally(agenda.steps).capitalize()} on {where}?", args):
+    if not args.yes and not agrees(f"{_tally(agenda.steps).capitalize()} on {where}?", args):
         say("nothing was written")
         return DECLINED
     journal = Journal(command, cluster_id(cluster), draft.context.settings.field_manager, agenda.steps)
     say(f"backup: {journal.path}")
     try:
-        execution.run(journal, lambda event: say(f"error: {_failure(event)}" if event.error else _success(event)))
+        with _terminating_as_ctrl_c():
+            execution.run(journal, lambda event: say(f"error: {_failure(event)}" if event.error else _success(event)))
     finally:
         _account(execution, agenda.steps, command)
     return 2 if execution.failed else 0
+
+
+@contextmanager
+def _terminating_as_ctrl_c() -> Iterator[None]:
+    """A cancelled CI job gets SIGTERM, and its log should say how far the writes got."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _failure(event: Event) -> str:
@@ -84,6 +103,8 @@ def _failure(event: Event) -> str:
 
 
 def _success(event: Event) -> str:
+    if event.was_needless:
+        return f"already done by someone else: {event.step.identity}"
     return f"{_DONE[event.step.action]} {event.step.identity}"
 
 
@@ -93,10 +114,11 @@ def _tally(steps: list[Step]) -> str:
     return ", ".join(f"{verbs.get(action, action)} {plural(count, 'object')}" for action, count in counts.items())
 
 
-def _agrees(question: str, args: argparse.Namespace) -> bool:
+def agrees(question: str, args: argparse.Namespace) -> bool:
     if sys.stdin is not None and sys.stdin.isatty():
         keyboard = sys.stdin
-    elif "-" in getattr(args, "filename", ()) and sys.stderr.isatty():  # The manifests took standard input.
+    elif "-" in split_inputs(getattr(args, "filename", [])) and sys.stderr.isatty():
+        # The manifests took standard input.
         keyboard = Path("CON" if sys.platform == "win32" else "/dev/tty").open()  # noqa: SIM115
     else:
         raise KubedriftError("nothing was written: there is no terminal to ask on; --yes agrees in advance")
@@ -105,16 +127,19 @@ def _agrees(question: str, args: argparse.Namespace) -> bool:
 
 
 def _account(execution: Execution, steps: list[Step], command: str) -> None:
-    if len(execution.done) == len(steps):
-        say(
-            f"{plural(len(steps), 'object')} written"
-            + ("; `kubedrift undo` takes that back" if command == "apply" else "")
-        )
+    if len(execution.done) + len(execution.needless) == len(steps):
+        # A hand-over is in no backup, so after nothing else undo would take back an earlier apply.
+        undoable = command == "apply" and any(step.action != "hand-over" for step in execution.done)
+        hint = "; `kubedrift undo` takes that back" if undoable else ""
+        say(f"{plural(len(execution.done), 'object')} written{hint}")
         return
-    tried = {step.identity for step in (*execution.done, *execution.failed)}
+    tried = {step.identity for step in (*execution.done, *execution.failed, *execution.needless)}
     for step in steps:
-        if step is execution.in_flight:
+        if step is execution.in_flight and step.action == "recreate":
+            say(f"may be deleted, and not yet created again: {step.identity}")
+        elif step is execution.in_flight:
             say(f"may or may not be written: {step.identity}")
         elif step.identity not in tried:
             say(f"not {'pruned' if step.action == 'delete' else 'written'}: {step.identity}")
-    say(f"{len(execution.done)} of {plural(len(steps), 'object')} written; running it again finishes the job")
+    then = "once the errors are mended, running it again" if execution.failed else "running it again"
+    say(f"{len(execution.done)} of {plural(len(steps), 'object')} written; {then} finishes the job")

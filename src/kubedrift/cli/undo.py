@@ -6,7 +6,7 @@ Exits with 0 once that is done, 1 if the answer was no, and 2 if it was refused 
 import argparse
 
 from kubedrift.apply.agenda import agenda_for
-from kubedrift.apply.backups import backup_files, cluster_id, mark_undone, read_backup
+from kubedrift.apply.backups import backup_files, cluster_id, expire_backups, mark_undone, read_backup
 from kubedrift.apply.undo import choose_backup, draft_undo
 from kubedrift.cli.carry_out import add_consent_flags, carry_out, policy_from, say
 from kubedrift.cli.connection_flags import add_connection_flags, connection_from, start_request_log
@@ -18,6 +18,8 @@ from kubedrift.plan.config import Config, load_config
 from kubedrift.plan.settings import Settings
 from kubedrift.report.terminal import escape
 from kubedrift.report.wording import plural
+
+_STATES = {"written": "written", "started": "may or may not be written"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    expire_backups()
     if args.list:
         return _list_backups()
     start_request_log(args)
@@ -59,4 +62,7 @@ def _list_backups() -> int:
         extent = f"{len(backup.touched)} of {plural(len(backup.entries), 'object')}"
         columns = [backup.path.stem, backup.command, backup.cluster.name, extent, "undone" if backup.undone else ""]
         print(escape("   ".join(columns).rstrip()))
+        if any(entry.state != "written" for entry in backup.entries):  # After kill -9, only the journal can tell.
+            for entry in backup.entries:
+                print(escape(f"    {_STATES.get(entry.state, 'not written')}: {entry.identity}"))
     return 0

@@ -39,7 +39,12 @@ DELETION_FINALIZERS = frozenset({"orphan", "foregroundDeletion"})
 
 # Tools that keep applying their own source, by the managers, labels and annotations that give them away.
 RECONCILERS: dict[str, tuple[str, ...]] = {
-    "Argo CD": ("argocd-controller", "argocd-application-controller", "argocd.argoproj.io/tracking-id"),
+    "Argo CD": (
+        "argocd-controller",
+        "argocd-application-controller",
+        "argocd.argoproj.io/tracking-id",
+        "argocd.argoproj.io/instance",
+    ),
     "Flux": (
         "kustomize-controller",
         "helm-controller",
@@ -50,5 +55,7 @@ RECONCILERS: dict[str, tuple[str, ...]] = {
 
 CLIENT_SIDE_APPLIER = "kubectl-client-side-apply"
 SERVER_SIDE_APPLIER = "kubectl"
+APPLYSET_ID = "applyset.kubernetes.io/id"
+APPLYSET_APPLIER = "kubectl-applyset"  # Applies the parent of an ApplySet.
 LAST_APPLIED_HOLDER = "kubectl-last-applied"  # Applies nothing but that annotation.
 ANNOTATIONS_LIMIT = 256 * 1024  # Bytes, over all of an object's annotations.

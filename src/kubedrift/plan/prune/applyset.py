@@ -13,12 +13,13 @@ from kubedrift.manifests.model import Manifest
 from kubedrift.objects import Identity, Object, dig, group_of
 from kubedrift.plan.inputs import Inputs
 from kubedrift.plan.prune.scope import Scope
-from kubedrift.version import __version__
 
 ID, PART_OF, TOOLING, KINDS, NAMESPACES = (
     f"applyset.kubernetes.io/{name}"
     for name in ("id", "part-of", "tooling", "contains-group-kinds", "additional-namespaces")
 )
+# kubectl refuses a set that names another tool, and these sets are kept by its rules so that it can take over.
+_AS_KUBECTL = "kubectl/v1.28.0+kubedrift"
 
 
 def as_applyset(inputs: Inputs, reference: str, reader: Reader) -> Inputs:
@@ -30,6 +31,9 @@ def as_applyset(inputs: Inputs, reference: str, reader: Reader) -> Inputs:
     if live and dig(live, "metadata", "labels", ID) != set_id:
         raise KubedriftError(f"--applyset: {resource.kind} {name} exists, and is not this ApplySet's parent")
     recorded = annotations_of(live or {})
+    tooling = recorded.get(TOOLING) or _AS_KUBECTL
+    if not tooling.startswith("kubectl/"):
+        raise KubedriftError(f"--applyset: {resource.kind} {name} belongs to {tooling}, whose objects are not ours")
     # The lists only grow: a superset is valid, and stays so if an apply is cut short.
     kinds, namespaces = ({*filter(None, recorded.get(key, "").split(","))} for key in (KINDS, NAMESPACES))
     for manifest in (entry for entry in inputs.entries if isinstance(entry, Manifest)):
@@ -40,7 +44,7 @@ def as_applyset(inputs: Inputs, reference: str, reader: Reader) -> Inputs:
         if known is None or known.namespaced:
             namespaces.add(body["metadata"].get("namespace") or reader.default_namespace)
     annotations = {
-        TOOLING: recorded.get(TOOLING, f"kubedrift/v{__version__}"),
+        TOOLING: tooling,
         KINDS: ",".join(sorted(kinds)),
         NAMESPACES: ",".join(sorted(namespaces - {namespace})),
     }

@@ -13,7 +13,7 @@ from kubedrift.objects import Identity, Object, identity_of
 from kubedrift.plan.context import Context
 from kubedrift.plan.prune.makers import NOBODY_KNOWN, other_maker
 from kubedrift.plan.prune.scope import NO_SCOPE_WARNING, Scope
-from kubedrift.plan.prune.search import search
+from kubedrift.plan.prune.search import read_readable, search
 from kubedrift.plan.results import ObjectResult
 
 
@@ -54,7 +54,30 @@ def find_leftovers(context: Context, scope: Scope) -> Pruning:
             notes.append(f"{identity} is not pruned: nothing shows that a person or a deploy tool made it")
         elif context.roles.of(maker) == "unknown":
             notes.append(f"{identity} is not pruned: it was made by {maker}, which is not known as a deploy tool")
-    return Pruning(tuple(leftovers), _blind_spots(found.failures), tuple(notes), scope.is_guess)
+    bound = _bound_to_input(context, leftovers)
+    notes += [f"{identity} is not pruned: {why}" for identity, why in bound.items()]
+    free = tuple(item for item in leftovers if identity_of(item.live) not in bound)
+    return Pruning(free, _blind_spots(found.failures), tuple(notes), scope.is_guess)
+
+
+def _bound_to_input(context: Context, leftovers: list[Leftover]) -> dict[Identity, str]:
+    """The leftovers whose deletion would take an object of the input along, and why."""
+    by_uid = {item.live["metadata"].get("uid"): identity_of(item.live) for item in leftovers}
+    by_uid.pop(None, None)  # Saved objects may have none.
+    places = {identity.namespace for identity in by_uid.values()}
+    nearby = [
+        (item.served_as, identity)
+        for identity, item in context.surroundings.in_input.items()
+        if item.served_as and ("" in places or identity.namespace in places)
+    ]
+    bound = {}
+    for live in read_readable(context.reader, nearby):
+        if alias := by_uid.get(live["metadata"].get("uid")):
+            bound[alias] = f"it is the input's {identity_of(live)}, served under another API group"
+        for owner in live["metadata"].get("ownerReferences") or ():
+            if identity := by_uid.get(owner.get("uid")):
+                bound[identity] = f"it owns {identity_of(live)}, which is in the input and would be deleted with it"
+    return bound
 
 
 def leftover(resource: Resource, live: Object, *, show_secrets: bool) -> Leftover:

@@ -1,7 +1,7 @@
 """Reads the live objects that a scope covers."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -71,6 +71,20 @@ def search(
             else:
                 found.objects.extend((resource, live) for live in objects if scope.admits(live))
     return found
+
+
+def read_readable(reader: Reader, wanted: Iterable[tuple[Resource, Identity]]) -> Iterator[Object]:
+    """The live objects of these names, as far as the user may read them."""
+    names = defaultdict(set)
+    for resource, identity in wanted:
+        names[resource, identity.namespace].add(identity.name)
+    for (resource, namespace), group in names.items():
+        for _, live in reader.get_many(resource, namespace, group):
+            if isinstance(live, Exception):
+                if not (isinstance(live, ApiError) and live.lacks_permission):
+                    raise live
+            elif live:
+                yield live
 
 
 def _members(reader: Reader, resource: Resource, members: frozenset[Identity]) -> list[Object]:
