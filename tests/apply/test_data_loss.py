@@ -1,0 +1,107 @@
+"""Every write that needs --allow-data-loss, and its near misses."""
+
+import pytest
+
+from tests.apply.samples import autoscaler, claim, labelled, owned_by, secret, settings, stateful_set, volume
+from tests.diff.conftest import until
+from tests.diff.samples import definition
+
+
+@pytest.fixture
+def needs_the_flag(apply, live):
+    """Applies `of`, pruning `victim` if that is not among them: refused without the flag, and done with it."""
+
+    def call(victim, *args, of=(), says, then="--dry-run"):
+        group = victim["apiVersion"] if "/" in victim["apiVersion"] else "core/v1"
+        prune = () if of else ("--prune", "-l", "doomed", f"--prune-allowlist={group}/{victim['kind']}")
+        if not of:
+            live.edit(victim, lambda body: body["metadata"].setdefault("labels", {}).update(doomed="yes"))
+        beside = labelled("ConfigMap", "beside", metadata={"labels": {"doomed": "no"}})
+        said = apply(*args, *prune, of=[beside, *of], exits=2).stderr
+        assert says in said
+        assert "--allow-data-loss permits that" in said
+        assert (live.exists(victim), live.exists(beside)) == (True, False)
+        assert "warning:" in apply(*args, *prune, "--allow-data-loss", then).stderr
+        if not of:
+            live.edit(victim, lambda body: body["metadata"]["labels"].pop("doomed"))
+
+    return call
+
+
+@pytest.mark.parametrize("frozen", [{}, {"immutable": True}])
+@pytest.mark.parametrize("rest", [{"a": "1"}, {}])
+def test_removing_a_secrets_key(rest, frozen, live, needs_the_flag):
+    live.create(secret(a="1", b="1") | frozen)
+    needs_the_flag(secret(), "--recreate", of=[secret(**rest) | frozen], says="the key b", then="--yes")
+    assert live.get(secret()).get("data", {}) == secret(**rest)["data"]
+
+
+def test_pruning_what_holds_data(live, namespace, needs_the_flag):
+    victims = {
+        "the keys a": secret(a="1"),
+        "the data on its volume": claim(),
+        "the data on the volume": volume(namespace),
+        "everything in the namespace": labelled("Namespace", f"{namespace}-old"),
+        "every object of the kind": definition(f"{namespace}.example.com", {"v1": {}}),
+        "its claims": stateful_set(0, whenDeleted="Delete"),
+    }
+    for says, victim in victims.items():
+        live.create(victim)
+        needs_the_flag(victim, says=says)
+
+
+def test_recreating_what_holds_data(live, namespace, needs_the_flag):
+    crd = definition(f"{namespace}.example.com", {"v1": {}})
+    for old, new in [
+        (claim(), claim(accessModes=["ReadWriteMany"])),
+        (volume(namespace), volume(namespace, volumeMode="Block")),
+        (crd, crd | {"spec": crd["spec"] | {"scope": "Cluster"}}),
+    ]:
+        live.create(old)
+        until(lambda old=old: old is not crd or "Established" in str(live.get(crd)["status"]))
+        needs_the_flag(old, "--recreate", of=[new], says="this destroys")
+
+
+def test_scaling_claims_away(apply, live, needs_the_flag):
+    deleting = stateful_set(2, whenScaled="Delete")
+    live.create(deleting)
+    shifted = deleting | {"spec": deleting["spec"] | {"ordinals": {"start": 1}}}
+    for new in (stateful_set(1, whenScaled="Delete"), stateful_set(1, "other", whenScaled="Delete"), shifted):
+        needs_the_flag(deleting, "--recreate", of=[new], says="the claims of the pods")
+    needs_the_flag(deleting, of=[autoscaler("StatefulSet", "db", 1)], says="above maxReplicas")
+    for harmless in (stateful_set(3, whenScaled="Delete"), stateful_set(1, whenScaled="Retain")):
+        assert "destroys" not in apply("--dry-run", of=[harmless]).stderr
+
+
+def test_deleting_a_released_volume_by_its_policy(live, namespace, needs_the_flag):
+    released = volume(namespace, claimRef={"namespace": namespace, "name": "gone", "uid": "0"})
+    live.create(released)
+    until(lambda: live.get(released)["status"]["phase"] == "Released")
+    needs_the_flag(released, of=[volume(namespace, persistentVolumeReclaimPolicy="Delete")], says="released volume")
+
+
+def test_pruning_a_distant_owner_of_a_claim(live, needs_the_flag):
+    middle = live.create(owned_by(settings("middle"), live.create(settings("top"))))
+    live.create(owned_by(claim(), middle))
+    needs_the_flag(settings("top"), says="PersistentVolumeClaim data, which it owns")
+
+
+def test_pruning_the_owner_of_a_namespace(live, namespace, needs_the_flag):
+    tenant = live.create(labelled("ClusterRole", namespace, "rbac.authorization.k8s.io/v1"))
+    live.create(owned_by(labelled("Namespace", f"{namespace}-tenant"), tenant))
+    needs_the_flag(tenant, says=f"Namespace {namespace}-tenant, which it owns")
+
+
+def test_giving_a_claim_an_owner_that_is_gone(apply, live, needs_the_flag):
+    live.create(claim())
+    owner = live.create(settings("owner"))
+    apply("--dry-run", of=[owned_by(claim(), owner)])
+    live.delete(owner)
+    needs_the_flag(claim(), of=[owned_by(claim(), owner)], says="does not exist")
+
+
+def test_a_blind_spot_is_admitted(apply, live, user_who_may):
+    live.create(settings("old"))
+    user = user_who_may(["*"], ["configmaps"])
+    said = apply(user, "--prune", "-lapp=shop", "--prune-allowlist=core/v1/ConfigMap", of=[settings()]).stderr
+    assert "you may not list persistentvolumeclaims" in said
