@@ -5,6 +5,8 @@ import json
 import statistics
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from tests.support.control_plane import ControlPlane
@@ -25,28 +27,27 @@ KINDS = {
 
 
 def populate(plane, folder, count):
-    """Creates the objects and their files, and returns the objects' paths."""
+    """Creates the objects and their files, and returns the objects by their paths."""
     for namespace in NAMESPACES:
         plane.request("POST", "/api/v1/namespaces", {"metadata": {"name": namespace}})
     pairs = [(kind, namespace) for namespace in NAMESPACES for kind in KINDS]
-    paths = []
+    objects = {}
     for number in range(count):
         (version, kind, plural), namespace = pairs[number % len(pairs)]
         metadata = {"name": f"o{number}", "namespace": namespace}
         body = {"apiVersion": version, "kind": kind, "metadata": metadata, **KINDS[version, kind, plural]}
         collection = f"/{'apis' if '/' in version else 'api'}/{version}/namespaces/{namespace}/{plural}"
-        plane.request("POST", f"{collection}?fieldManager=kubectl-create", body)
+        objects[f"{collection}/o{number}"] = plane.request("POST", f"{collection}?fieldManager=kubectl-create", body)
         (folder / f"o{number}.yaml").write_text(documents(body))
-        paths.append(f"{collection}/o{number}")
-    return paths
+    return objects
 
 
-def edit(plane, path, turn):
+def edit(plane, objects, path, turn):
     """Returns when the write was sent."""
-    body = plane.request("GET", path)
+    body = objects[path]
     body["metadata"]["labels"] = {"turn": f"t{turn}"}
     sent = time.monotonic()
-    plane.request("PUT", f"{path}?fieldManager=kubectl-edit", body)
+    objects[path] = plane.request("PUT", f"{path}?fieldManager=kubectl-edit", body)
     return sent
 
 
@@ -54,10 +55,10 @@ def report_delays(title, delays):
     print(f"{title}: median {statistics.median(delays):.2f} s, worst {max(delays):.2f} s of {len(delays)}")
 
 
-def measure(plane, folder, paths, running, events):
-    delays = []
+def measure(plane, folder, objects, running, events):
+    paths, delays = list(objects), []
     for turn in range(100):
-        sent = edit(plane, paths[turn * 7 % len(paths)], turn)
+        sent = edit(plane, objects, paths[turn * 7 % len(paths)], turn)
         running.line(f'"t{turn}"')
         delays.append(time.monotonic() - sent)
     report_delays("edit in the cluster to its line", delays)
@@ -69,13 +70,12 @@ def measure(plane, folder, paths, running, events):
         running.line(f'"file{turn}"')
         delays.append(time.monotonic() - saved)
     report_delays("saved manifest to its line", delays)
-    for turn in range(1, events + 1):
-        edit(plane, paths[turn % len(paths)], f"-{turn}")
-        if turn % (events // 10) == 0:
-            running.line(f'"t-{turn}"')
-            metrics = running.metrics()
-            lines = metrics["events_total:drifted"] + metrics["events_total:updated"]
-            print(f"{turn} edits: {metrics['process_resident_memory_bytes'] / 2**20:.1f} MiB, {lines:.0f} lines")
+    for lap in range(1, events // len(paths) + 1):
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(partial(edit, plane, objects, turn=f"-{lap}"), paths))
+        for _ in paths:
+            running.line(f'"t-{lap}"')
+        print(f"{lap * len(paths)} events: {running.metrics()['process_resident_memory_bytes'] / 2**20:.1f} MiB")
 
 
 def main():
@@ -87,14 +87,14 @@ def main():
     with ControlPlane(controllers=False) as plane, tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "manifests")
         folder.mkdir()
-        paths = populate(plane, folder, options.objects)
+        objects = populate(plane, folder, options.objects)
         env = {"KUBECONFIG": plane.kubeconfig_for("viewer"), "KUBECACHEDIR": scratch}
         began = time.monotonic()
         running = Watch(["watch", "-f.", "-ojson", f"--resync={options.resync}"], folder, Path(scratch, "log"), env)
         try:
             print(f"{running.event('ready')['message']} after {time.monotonic() - began:.1f} s")
             print(f"{running.metrics()['collections:watching']:.0f} watches")
-            measure(plane, folder, paths, running, options.events)
+            measure(plane, folder, objects, running, options.events)
         finally:
             running.close()
 

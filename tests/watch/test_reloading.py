@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+from kubedrift.cluster.connection import Connection
+from kubedrift.cluster.live import connect
 from tests.watch.running import config_map, documents, eventually
 
 
@@ -76,3 +78,13 @@ def test_git_sync_moves_its_link(watch, write, kubectl, tmp_path, flags):
     relink(tmp_path / "git/current", ".worktrees/2")
     shutil.rmtree(tmp_path / "git/.worktrees/1")
     assert running.event("drifted", "a")["object"]["changes"][0]["desired"] == "2"
+
+
+def test_a_resync_keeps_an_unchanged_schema(namespace):
+    """The model's caches hold on to every instance, so a new one at each resync would be a leak."""
+    with connect(Connection()) as cluster:
+        resource = cluster.resource("apps/v1", "Deployment")
+        schema = cluster.schema(resource)
+        cluster.refresh()
+        assert schema is not None
+        assert cluster.schema(resource) is schema

@@ -44,6 +44,7 @@ class LiveCluster:
         self.default_namespace = endpoint.namespace
         self.client = client_type(endpoint, connection.request_timeout)
         self._cache = DiskCache(connection.cache_dir, endpoint.server)
+        self._schemas: dict[Resource, tuple[str, Schema | None]] = {}
         self.refresh()
 
     def __enter__(self) -> Self:
@@ -71,7 +72,7 @@ class LiveCluster:
         return self._discovery.catalogue()
 
     def schema(self, resource: Resource) -> Schema | None:
-        return self._openapi.schema(resource)
+        return self._once.get(resource, lambda: self._current_schema(resource))
 
     def get(self, resource: Resource, namespace: str, name: str) -> Object | None:
         return fetching.get(self.client, resource, namespace, name)
@@ -131,6 +132,15 @@ class LiveCluster:
         if not dig(reply.body, "metadata", "name"):
             raise unexpected(path, "the object that was written")
         return Written(*reply)
+
+    def _current_schema(self, resource: Resource) -> Schema | None:
+        """An unchanged schema outlives a refresh. The model caches by instance, so each new one stays in memory."""
+        version = self._openapi.hash_of(resource.api_version)
+        if version is None:
+            return self._openapi.schema(resource)
+        if resource not in self._schemas or self._schemas[resource][0] != version:
+            self._schemas[resource] = version, self._openapi.schema(resource)
+        return self._schemas[resource][1]
 
     def _fetch_minor_version(self) -> int | None:
         try:
