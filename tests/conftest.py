@@ -1,5 +1,6 @@
 """Fixtures: a guard around the user's own settings, a real control plane, and the commands."""
 
+import logging
 import os
 import secrets
 
@@ -39,6 +40,15 @@ def _hide_user_settings(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _fresh_home(tmp_path_factory, monkeypatch):
     move_home(monkeypatch, tmp_path_factory.mktemp("home"))
+
+
+@pytest.fixture(autouse=True)
+def _end_request_log():
+    """`-v 6` lasts as long as the process, which a command run in-process shares with later tests."""
+    yield
+    log = logging.getLogger("kubedrift.requests")
+    log.handlers.clear()
+    log.setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")
