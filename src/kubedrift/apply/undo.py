@@ -15,7 +15,8 @@ from kubedrift.objects import Object, dig
 from kubedrift.plan.context import Context
 from kubedrift.plan.inputs import Inputs
 from kubedrift.plan.planner import Draft, context_for, draft_plan
-from kubedrift.plan.prune.leftovers import Pruning, leftover
+from kubedrift.plan.prune.leftovers import leftover
+from kubedrift.plan.prune.outcome import Pruning
 from kubedrift.plan.settings import Settings
 
 

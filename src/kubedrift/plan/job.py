@@ -1,9 +1,10 @@
 """A comparison as the user asked for it, on the command line or through the library."""
 
+import threading
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from os import PathLike, fspath
-from typing import NamedTuple, get_args
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from kubedrift.cluster.connection import Connection
 from kubedrift.cluster.interface import Reader
@@ -16,11 +17,13 @@ from kubedrift.manifests.selector import parse_selector
 from kubedrift.manifests.sharing import Share, unshared
 from kubedrift.plan.config import load_config
 from kubedrift.plan.inputs import Inputs
-from kubedrift.plan.planner import Draft, OnRead, Progress, draft_plan, unheard
-from kubedrift.plan.prune.scope import Scope
-from kubedrift.plan.prune.search import parse_allowlist
+from kubedrift.plan.listeners import OnRead, Progress, unheard
+from kubedrift.plan.prune.scope import Scope, parse_allowlist
 from kubedrift.plan.settings import Engine, Settings, Validation
 from kubedrift.plan.sources.files import file_inputs, without_asides
+
+if TYPE_CHECKING:
+    from kubedrift.plan.planner import Draft
 
 _NO_INPUT = (
     "no manifests given: name a file, a folder or a URL with -f, or - for standard input; or use -k or --helm-release"
@@ -141,9 +144,16 @@ class Job(NamedTuple):
             raise KubedriftError("--prune needs a cluster: a snapshot holds only the objects of its manifests")
         return saved
 
-    def draft(self, reader: Reader, progress: Progress = unheard, on_read: OnRead = unheard) -> Draft:
+    def draft(self, reader: Reader, progress: Progress = unheard, on_read: OnRead = unheard) -> "Draft":
         settings = self.settings()
+        self._check_sources()
+        # Logging in and connecting take as long as loading the engine and the manifests, and need no processor.
+        threading.Thread(target=_say_hello, args=(reader,), daemon=True).start()
+        from kubedrift.plan.planner import draft_plan
+
         inputs = self.inputs(reader)
+        if inputs.manifests:
+            reader.minor_version()  # Waits for that first request, so that a failed login is tried only once.
         draft = draft_plan(inputs, reader, settings, progress, on_read)
         for review in inputs.reviews:
             draft = review(draft)
@@ -152,6 +162,11 @@ class Job(NamedTuple):
 
             return with_predecessors(draft)
         return draft
+
+
+def _say_hello(reader: Reader) -> None:
+    with suppress(KubedriftError):  # The reader remembers it, and raises it again where it matters.
+        reader.minor_version()
 
 
 def _narrowed(scope: Scope | None, selector: str) -> Scope:

@@ -12,7 +12,8 @@ from kubedrift.objects import Identity, Object
 from kubedrift.plan.context import Context
 from kubedrift.plan.inputs import Chore, Inputs
 from kubedrift.plan.judge import Finding, Hearing
-from kubedrift.plan.prune.leftovers import Pruning, find_leftovers
+from kubedrift.plan.listeners import OnRead, Progress, unheard
+from kubedrift.plan.prune.outcome import Pruning
 from kubedrift.plan.prune.scope import NO_SCOPE
 from kubedrift.plan.results import ObjectResult, Plan
 from kubedrift.plan.rows import Rows, error_result, resolve_rows
@@ -22,18 +23,12 @@ from kubedrift.plan.wanted import Wanted
 from kubedrift.settle.server import ServerEngine
 
 T = TypeVar("T")
-Progress = Callable[[int, int], None]
-OnRead = Callable[[Wanted, Object], None]  # The only sight of a clean object's live form, which is not kept.
 
 ADMISSION_NOT_CHECKED = (
     "no permission for a dry run, so admission was not checked: "
     "what webhooks and policies would change or deny is not known"
 )
 NOT_PRUNED = "nothing is pruned, since a part of the input could not be loaded and may name any object"
-
-
-def unheard(*_: object) -> None:
-    """For a caller that does not care to be told."""
 
 
 class Draft(NamedTuple):
@@ -75,6 +70,8 @@ def pruning_for(context: Context, inputs: Inputs, *, complete: bool) -> Pruning:
         return Pruning()
     if not complete:
         return Pruning(errors=(ObjectResult(status="error", error=NOT_PRUNED),))
+    from kubedrift.plan.prune.leftovers import find_leftovers
+
     return find_leftovers(context, inputs.scope or NO_SCOPE)
 
 

@@ -2,8 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
-from typing import Literal, TextIO
+from typing import Literal, NamedTuple, TextIO
 
 Style = Literal["bold", "dim", "red", "green", "yellow", "magenta", "cyan"]
 
@@ -29,8 +28,7 @@ def use_colour(stream: TextIO) -> bool:
     return is_terminal(stream)
 
 
-@dataclass(frozen=True)
-class Paint:
+class Paint(NamedTuple):
     """Styles text, or leaves it as it is where colour is off."""
 
     colour: bool

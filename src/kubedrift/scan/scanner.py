@@ -14,7 +14,8 @@ from kubedrift.errors import KubedriftError, describe_bug
 from kubedrift.knowledge.pruning import CLUSTER_MADE, EDITORS
 from kubedrift.objects import Object
 from kubedrift.plan.context import Context
-from kubedrift.plan.planner import Progress, context_for, unheard
+from kubedrift.plan.listeners import Progress, unheard
+from kubedrift.plan.planner import context_for
 from kubedrift.plan.prune.makers import other_maker
 from kubedrift.plan.results import ObjectResult, Plan
 from kubedrift.plan.settings import Settings

@@ -16,7 +16,7 @@ from kubedrift.plan.context import Context
 from kubedrift.plan.inputs import Inputs
 from kubedrift.plan.job import Job
 from kubedrift.plan.planner import prepare, pruning_for
-from kubedrift.plan.prune.leftovers import Pruning
+from kubedrift.plan.prune.outcome import Pruning
 from kubedrift.plan.results import ObjectResult
 from kubedrift.plan.wanted import Wanted
 from kubedrift.watch.stamps import Stamps, reads_a_stream, stamps_of, with_volumes_pinned

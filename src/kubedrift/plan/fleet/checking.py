@@ -16,7 +16,7 @@ from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.manifests.sharing import Entries
 from kubedrift.plan.fleet.results import ClusterResult, Fleet
 from kubedrift.plan.job import Job
-from kubedrift.plan.planner import Progress, unheard
+from kubedrift.plan.listeners import Progress, unheard
 from kubedrift.plan.results import Plan
 
 DEFAULT_TIMEOUT = 20.0  # Twice what the server allows a webhook by default.

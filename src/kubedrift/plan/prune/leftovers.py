@@ -1,7 +1,6 @@
 """Decides which of a scope's objects are to be pruned."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from kubedrift.cluster.interface import Resource
 from kubedrift.compare.masking import holds_secrets, mask_pair
@@ -12,22 +11,10 @@ from kubedrift.knowledge.kinds import CRD, NAMESPACE
 from kubedrift.objects import Identity, Object, identity_of
 from kubedrift.plan.context import Context
 from kubedrift.plan.prune.makers import NOBODY_KNOWN, other_maker
+from kubedrift.plan.prune.outcome import Leftover, Pruning
 from kubedrift.plan.prune.scope import NO_SCOPE_WARNING, Scope
 from kubedrift.plan.prune.search import read_readable, search
 from kubedrift.plan.results import ObjectResult
-
-
-class Leftover(NamedTuple):
-    result: ObjectResult
-    resource: Resource
-    live: Object
-
-
-class Pruning(NamedTuple):
-    leftovers: tuple[Leftover, ...] = ()
-    errors: tuple[ObjectResult, ...] = ()
-    notes: tuple[str, ...] = ()
-    is_guess: bool = False
 
 
 def find_leftovers(context: Context, scope: Scope) -> Pruning:

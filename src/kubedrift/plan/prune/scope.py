@@ -1,9 +1,10 @@
 """Where to look for objects that left the manifests."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from kubedrift.compare.views import annotations_of
+from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.kinds import Kind
 from kubedrift.objects import Identity, Object
@@ -25,3 +26,13 @@ NO_SCOPE_WARNING = (
     "--prune has no scope, so it lists every client-side-applied object in the manifests' namespaces that is not in "
     "the input, whoever it belongs to; give -l or --applyset"
 )
+
+
+def parse_allowlist(entries: Iterable[str]) -> frozenset[Kind] | None:
+    """kubectl's `GROUP/VERSION/KIND`. The version does not matter: an object is the same in all of them."""
+    kinds = set()
+    for entry in (part for text in entries for part in text.split(",")):
+        if len(parts := entry.split("/")) != 3 or not parts[2]:
+            raise KubedriftError(f"--prune-allowlist takes GROUP/VERSION/KIND, as in core/v1/ConfigMap, not {entry!r}")
+        kinds.add(("" if parts[0] == "core" else parts[0], parts[2]))
+    return frozenset(kinds) or None

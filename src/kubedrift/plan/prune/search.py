@@ -21,16 +21,6 @@ class Found(NamedTuple):
     failures: list[str]  # Where the search is blind.
 
 
-def parse_allowlist(entries: Iterable[str]) -> frozenset[Kind] | None:
-    """kubectl's `GROUP/VERSION/KIND`. The version does not matter: an object is the same in all of them."""
-    kinds = set()
-    for entry in (part for text in entries for part in text.split(",")):
-        if len(parts := entry.split("/")) != 3 or not parts[2]:
-            raise KubedriftError(f"--prune-allowlist takes GROUP/VERSION/KIND, as in core/v1/ConfigMap, not {entry!r}")
-        kinds.add(("" if parts[0] == "core" else parts[0], parts[2]))
-    return frozenset(kinds) or None
-
-
 def search(
     reader: Reader, scope: Scope, namespaces: Collection[str], allowed: frozenset[Kind] | None, concurrency: int
 ) -> Found:
