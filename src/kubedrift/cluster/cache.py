@@ -1,7 +1,6 @@
 """Documents kept on disk for one server, each under the hash that the server gives its API version."""
 
 import contextlib
-import hashlib
 import json
 import os
 import re
@@ -53,4 +52,4 @@ def _header(version: str, content: bytes) -> bytes:
 
 def _file_name(text: str) -> str:
     readable = re.sub(r"[^A-Za-z0-9.-]", "_", text)[:60]
-    return f"{readable}-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
+    return f"{readable}-{zlib.crc32(text.encode()):08x}"

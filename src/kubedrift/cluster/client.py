@@ -1,8 +1,8 @@
 """Requests to the API server, repeated only where that is safe and only for a bounded time."""
 
 import json
-import logging
 import random
+import sys
 import time
 from collections.abc import Callable, Mapping
 from contextlib import closing
@@ -26,7 +26,15 @@ _TRANSIENT_CODES = frozenset({0, 408, 500, 502, 503, 504})
 # After this many requests in a row have spent their retries, the fault is not passing, and retries stop.
 _HOPELESS_STREAK = 3
 
-_log = logging.getLogger("kubedrift.requests")
+
+def _log(message: str, *args: object) -> None:
+    # Importing logging is slow, and until somebody has, nobody is listening.
+    if "logging" in sys.modules:
+        import logging
+
+        logging.getLogger("kubedrift.requests").debug(message, *args)
+
+
 _R = TypeVar("_R", bound=Response | Stream)
 
 
@@ -169,9 +177,9 @@ def _attempt_as(
     try:
         response = attempt([*headers, *login], credential)
     except NoReply as silence:
-        _log.debug("%s: %s", request, silence)
+        _log("%s: %s", request, silence)
         raise
-    _log.debug("%s: %d in %.0f ms", request, response.status, (time.monotonic() - start) * 1000)
+    _log("%s: %d in %.0f ms", request, response.status, (time.monotonic() - start) * 1000)
     return response
 
 

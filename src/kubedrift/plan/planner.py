@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple, TypeVar
 
 from kubedrift.cluster.errors import Unreachable
@@ -19,6 +18,7 @@ from kubedrift.plan.results import ObjectResult, Plan
 from kubedrift.plan.rows import Rows, error_result, resolve_rows
 from kubedrift.plan.settings import Settings
 from kubedrift.plan.surroundings import Surroundings
+from kubedrift.plan.tasks import Tasks
 from kubedrift.plan.wanted import Wanted
 from kubedrift.settle.server import ServerEngine
 
@@ -90,21 +90,16 @@ class _Run:
 
     def __init__(self, context: Context, wanted: list[Wanted], progress: Progress, on_read: OnRead) -> None:
         self._context, self._wanted, self._progress, self._on_read = context, wanted, progress, on_read
-        self._pool = ThreadPoolExecutor(context.settings.concurrency)
-        self._tasks: list[Future[object]] = []
+        self._tasks = Tasks(min(context.settings.concurrency, len(wanted)))
         self._found: dict[Identity, Finding] = {}
 
     def findings(self) -> dict[Identity, Finding]:
         groups: dict[tuple[Resource | None, str], dict[str, list[Wanted]]] = defaultdict(lambda: defaultdict(list))
         for item in self._wanted:
             groups[item.served_as, item.identity.namespace][item.identity.name].append(item)
-        try:
+        with self._tasks:
             for (resource, namespace), by_name in groups.items():
-                self._tasks.append(self._pool.submit(self._read, resource, namespace, by_name))
-            for task in self._tasks:  # A task adds its dry runs to the list before it ends.
-                task.result()
-        finally:
-            self._pool.shutdown(wait=False, cancel_futures=True)
+                self._tasks.add(self._read, resource, namespace, by_name)
         return self._found
 
     def _read(self, resource: Resource | None, namespace: str, by_name: dict[str, list[Wanted]]) -> None:
@@ -128,7 +123,7 @@ class _Run:
             self._on_read(wanted, live)
         hearing = Hearing(self._context, wanted, live)
         if hearing.wants_dry_run:
-            self._tasks.append(self._pool.submit(self._guarded, wanted, self._conclude, hearing))
+            self._tasks.add(self._guarded, wanted, self._conclude, hearing)
         else:
             self._conclude(wanted, hearing)
 
