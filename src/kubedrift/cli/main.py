@@ -26,8 +26,21 @@ COMMANDS = {
     "snapshot": "save the live objects, to diff with no cluster",
     "demo": "show a diff of a bundled example; needs no cluster",
     "completion": "print a completion script for bash, zsh or fish",
-    "schema": "print the JSON Schema of the report or of the configuration",
+    "schema": "print the JSON Schema of a report or of the configuration",
 }
+_OPERANDS = {"undo": "[BACKUP] [flags]", "completion": "SHELL", "schema": "NAME"}
+
+
+class _Help(argparse.HelpFormatter):
+    """Keeps a description's paragraphs apart, and leaves room for long flags beside their help."""
+
+    def __init__(self, prog: str) -> None:
+        super().__init__(prog, max_help_position=32)
+        self._action_max_length = 14  # argparse measures the names of commands without their indent.
+
+    def _fill_text(self, text: str, width: int, indent: str) -> str:
+        fill = super()._fill_text
+        return "\n\n".join(fill(paragraph, width, indent) for paragraph in text.split("\n\n"))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -38,7 +51,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def plugin_main(argv: Sequence[str] | None = None) -> int:
     """`kubectl drift ARGS` is `kubedrift diff ARGS`, unless ARGS start with a command."""
     arguments = list(sys.argv[1:] if argv is None else argv)
-    if not arguments or arguments[0] not in (*COMMANDS, "--version"):
+    # Beside other flags, --version is the chart's, and printing ours would exit as a clean diff does.
+    if not arguments or (arguments[0] not in COMMANDS and arguments != ["--version"]):
         arguments.insert(0, "diff")
     return guarded(lambda: dispatch("kubectl drift", arguments))
 
@@ -48,12 +62,16 @@ def build_parser(program: str, commands: Sequence[str] = tuple(COMMANDS)) -> arg
     parser = argparse.ArgumentParser(
         prog=program,
         description="Every real difference between Kubernetes manifests and a cluster, and nothing else.",
+        epilog=f"`{program} COMMAND --help` lists a command's flags. To try it with no cluster: {program} demo",
+        formatter_class=_Help,
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"kubedrift {__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
-        subparser = subparsers.add_parser(name, help=summary, usage="%(prog)s [flags]", allow_abbrev=False)
+    # Each parser costs a third of a millisecond, and only the help and a wrong command need them all.
+    for name, summary in ({name: COMMANDS[name] for name in commands if name in COMMANDS} or COMMANDS).items():
+        usage = f"%(prog)s {_OPERANDS.get(name, '[flags]')}"
+        subparser = subparsers.add_parser(name, help=summary, usage=usage, formatter_class=_Help, allow_abbrev=False)
         if name in commands:
             command = import_module(f"kubedrift.cli.{name}")
             subparser.description = command.__doc__
@@ -74,7 +92,8 @@ def parse(program: str, arguments: list[str]) -> argparse.Namespace:
     if extras:
         # Only the name: a misspelt --token may have its value beside it.
         flag = extras[0].partition("=")[0]
-        fault = f"unknown flag {flag}" if flag.startswith("-") else f"unexpected {flag!r}; name manifests with -f"
+        hint = "; name manifests with -f" if "kustomize" in args else ""
+        fault = f"unknown flag {flag}" if flag.startswith("-") else f"unexpected {flag!r}{hint}"
         raise KubedriftError(f"{fault} (see {program} {arguments[0]} --help)")
     return args
 
@@ -87,8 +106,8 @@ def dispatch(program: str, arguments: list[str]) -> int:
 def guarded(run: Callable[[], int]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            # Manifests are UTF-8 whatever the locale says, and so are the reports about them.
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+            # Manifests are UTF-8 whatever the locale says, and so are the reports. Windows' CRLF would spoil a patch.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     try:
         status = run()
         sys.stdout.flush()

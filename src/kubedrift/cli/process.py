@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import NoReturn
 
 # A run builds trees, which hold no cycles. Python's default of 700 has it search them again and again.
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 1_000_000
 
 
 def kubedrift() -> NoReturn:

@@ -1,9 +1,11 @@
 """Keep comparing the cluster with the manifests, and print a line whenever the answer changes.
 
-Sends only GET requests, unless --engine asks for dry runs. Runs until it is stopped.
+Sends only GET requests, unless --engine asks for dry runs. Runs until it is stopped: SIGTERM ends it
+with status 0, and Ctrl-C with 130.
 """
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -14,6 +16,7 @@ from typing import NoReturn
 from kubedrift.cli.connection_flags import duration
 from kubedrift.cli.job_flags import add_job_flags, job_from
 from kubedrift.cli.main import INTERRUPTED
+from kubedrift.cli.switches import reword
 from kubedrift.cluster.live import connect
 from kubedrift.errors import KubedriftError
 from kubedrift.report.terminal import use_colour
@@ -26,13 +29,14 @@ _SHORTEST_TIMEOUT = 2.0
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("watching").add_argument
-    add("-o", "--output", choices=("text", "json"), default="text", help="json prints one document a line")
+    formats = "text (the default), or json: one document a line"
+    add("-o", "--output", choices=("text", "json"), default="text", metavar="FORMAT", help=formats)
     add(
         "--listen",
         type=_address,
         default="127.0.0.1:9847",
         metavar="[HOST]:PORT",
-        help="where /metrics and /healthz are served, or off; no host means all (default: %(default)s)",
+        help="where to serve /metrics, /healthz and /livez, or off; no host means all (default: %(default)s)",
     )
     add(
         "--resync",
@@ -41,17 +45,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="TIME",
         help="how often to read again what is not watched, such as URLs, schemas and autoscalers (default: 1m)",
     )
-    add("--max-watches", type=int, default=64, metavar="N", help="open watches; the rest is polled (default: 64)")
+    add(
+        "--max-watches",
+        type=int,
+        default=64,
+        metavar="N",
+        help="the most open watches; the rest is polled (default: 64)",
+    )
     add_job_flags(parser)
     parser.set_defaults(engine="local")
-    for action in parser._actions:
-        if action.dest == "engine":
-            action.help = "local sends only GETs; auto and server send dry runs, as in diff (default: local)"
-        elif action.dest == "request_timeout":
-            action.help = "how long a request may take, or a connection be silent (default: 30s)"
+    helps = {
+        "--engine": "local sends only GETs; auto and server send dry runs, as in diff (default: local)",
+        "--request-timeout": "how long a request may take, or a connection be silent (default: 30s)",
+    }
+    reword(parser, helps)
 
 
 def run(args: argparse.Namespace) -> int:
+    gc.set_threshold(10_000)  # The other commands put off collecting, since they end soon.
     signal.signal(signal.SIGTERM, lambda *_: _leave(0))
     signal.signal(signal.SIGINT, lambda *_: _leave(INTERRUPTED))
     job = job_from(args)

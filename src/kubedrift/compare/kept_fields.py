@@ -51,7 +51,7 @@ def without_generated(settled: Object, target: Object) -> Object:
 def _without(settled: Any, target: Any, pattern: Pattern, states: States) -> Any:
     if pattern.is_match(states):
         return settled if target else ABSENT
-    if not states or not settled or not isinstance(settled, dict | list):
+    if not states or not settled or settled == target or not isinstance(settled, dict | list):
         return settled
     remaining: dict[str, Any] | list[Any]
     if isinstance(settled, dict):
