@@ -1,23 +1,38 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# Each worker starts a control plane of its own, and takes whole files so that it reuses their fixtures.
+PYTEST_ARGS ?= -n 2 --dist loadfile
 
-.PHONY: test test-browser lint
+# Else every run of the command would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
-test: .venv/installed
+.PHONY: demo test test-browser lint
+
+demo: .venv/installed
+	@$(BIN)/kubedrift demo
+
+test: .venv/installed-dev
 	$(BIN)/pytest $(PYTEST_ARGS)
 
 # Apart, because it needs chromium on PATH.
-test-browser: .venv/installed
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[browser-tests]'
-	$(BIN)/pytest -m browser $(PYTEST_ARGS)
+test-browser: .venv/installed-dev
+	$(INSTALL) --editable '.[browser-tests]'
+	$(BIN)/pytest -m browser
 
-lint: .venv/installed
+lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-.venv/installed: pyproject.toml constraints.txt
+$(BIN)/pip:
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
-	touch $@
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable '.[dev]'
+	@touch $@ .venv/installed

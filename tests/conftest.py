@@ -7,7 +7,8 @@ import secrets
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.command import SCRIPTS, run
+from kubedrift.cli.main import main
+from tests.support.command import SCRIPTS, Result, run
 from tests.support.control_plane import ControlPlane
 from tests.support.programs import helm_bin
 
@@ -89,6 +90,21 @@ def kubedrift(control_plane, namespace, tmp_path):
     def call(*args, stdin=None, user="admin", env=None):
         login = {} if user == "admin" else {"KUBECONFIG": control_plane.kubeconfig_for(user, namespace)}
         return run(SCRIPTS / "kubedrift", *args, cwd=tmp_path, stdin=stdin, env=login | (env or {}))
+
+    return call
+
+
+@pytest.fixture
+def in_process(control_plane, namespace, tmp_path, monkeypatch, capsys):
+    """As `kubedrift`, without the cost of starting Python."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*args, user="admin"):
+        with monkeypatch.context() as patch:
+            if user != "admin":
+                patch.setenv("KUBECONFIG", str(control_plane.kubeconfig_for(user, namespace)))
+            status = main([str(word) for word in args])
+        return Result(args, status, *capsys.readouterr())
 
     return call
 

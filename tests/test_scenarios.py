@@ -75,7 +75,9 @@ class Scenario:
 
     def check_snapshot(self, expected):
         """What a reader finds in the cluster, a snapshot shows too."""
-        saved = self.kubedrift("snapshot", "-f", "manifest.yaml", "--show-secrets", "-o", "saved.json", user="viewer")
+        saved = self.kubedrift(
+            "snapshot", "-f", "manifest.yaml", "--show-secrets", "--output-file=saved.json", user="viewer"
+        )
         assert saved.returncode == 0, f"snapshot: {saved.stderr}"
         self.check_diff(expected, "--live", "saved.json")
 
@@ -99,13 +101,13 @@ class Scenario:
 
 
 @pytest.mark.parametrize("path", SCENARIOS, ids=lambda path: path.stem)
-def test_scenario(path, control_plane, namespace, kubedrift, write, tmp_path):
+def test_scenario(path, control_plane, namespace, in_process, write, tmp_path):
     case = yaml.safe_load(path.read_text(encoding="utf-8").replace("__NS__", namespace))
     if control_plane.minor < case.get("min_minor", 0):
         pytest.skip(f"needs Kubernetes 1.{case['min_minor']}")
     for name, text in case["files"].items():
         write(name, text)
-    scenario = Scenario(case, tmp_path, kubedrift)
+    scenario = Scenario(case, tmp_path, in_process)
     skipped = case.get("skip", {})
     try:
         scenario.script("setup")
