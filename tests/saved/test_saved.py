@@ -30,7 +30,7 @@ def deploy(kubectl, write):
 @pytest.fixture
 def snapshot(kubedrift):
     def call(*flags, user="viewer"):
-        done = kubedrift("snapshot", "-f", "m.yaml", "-o", "saved.json", *flags, user=user)
+        done = kubedrift("snapshot", "-f", "m.yaml", "--output-file=saved.json", *flags, user=user)
         assert done.returncode == 0, done.stderr
         return "saved.json"
 
@@ -110,7 +110,7 @@ def test_an_object_that_was_never_looked_for_is_not_known_to_be_new(deploy, snap
 
 def test_a_failed_read_stays_an_error(deploy, kubedrift, offline):
     deploy(config_map("hidden"))
-    taken = kubedrift("snapshot", "-f", "m.yaml", "-o", "saved.json", user="nobody")
+    taken = kubedrift("snapshot", "-f", "m.yaml", "--output-file=saved.json", user="nobody")
     assert taken.returncode == 2
     done = offline("saved.json")
     assert (done.returncode, statuses(done)) == (2, {"hidden": "error"})

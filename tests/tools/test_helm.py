@@ -134,7 +134,7 @@ def test_piped_templates_skip_hooks_unless_kubectl_deployed_them(helm, kubedrift
 
 def test_a_snapshot_of_a_release_serves_piped_templates(helm, kubedrift):
     helm("install", "web", "web")
-    assert kubedrift("snapshot", *RELEASE, "-o", "saved.json").returncode == 0
+    assert kubedrift("snapshot", *RELEASE, "--output-file=saved.json").returncode == 0
     rendered = helm("template", "web", "web", "--set=replicaCount=2")
     found = kubedrift("diff", "-f", "-", "--live", "saved.json", "-o", "json", stdin=rendered)
     assert [change["path"] for change in found.changes] == ["spec.replicas"]

@@ -57,7 +57,7 @@ def test_a_generated_object_shows_its_changes_against_the_one_in_use(kubedrift, 
     applied = kubedrift("apply", "-k", "app", "--yes", env=only_builder)
     assert (applied.returncode, "workers 2" in applied.stdout) == (0, True), applied.stderr
     assert not any(value in found.output + applied.output for value in ("hunter", "aHVudGVy"))
-    assert kubedrift("snapshot", "-k", "app", "-o", "saved.json", env=only_builder).returncode == 0
+    assert kubedrift("snapshot", "-k", "app", "--output-file=saved.json", env=only_builder).returncode == 0
     assert kubedrift("diff", "-k", "app", "--live", "saved.json", env=only_builder).returncode == 0
 
 

@@ -1,6 +1,6 @@
 """Save the live objects of the manifests, with their schemas, for `kubedrift diff --live`.
 
-Exits with 2 if an object could not be read. The snapshot is still written, and records that.
+Exits with 0, or with 2 if an object could not be read. The snapshot is then still written, and records that.
 """
 
 import argparse
@@ -21,26 +21,27 @@ from kubedrift.saved.snapshot import dump_snapshot
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", metavar="FILE", default="-", help="where to write (default: standard output)")
-    add_switch(parser, "--show-secrets", help="save the values of Secrets too")
+    group = parser.add_argument_group("output")
+    group.add_argument(
+        "--output-file", metavar="FILE", default="-", help="write a file that only you can read (default: stdout)"
+    )
+    add_switch(group, "--show-secrets", help="save the values of Secrets too")
     add_input_flags(parser)
     add_connection_flags(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.output in ("json", "yaml"):
-        raise KubedriftError("-o names a file here, and a snapshot is always JSON; try -o snapshot.json")
     job = job_from(args)
     settings = job.settings()
     with job.open() as reader:
         snapshot, errors = take_snapshot(job.inputs(reader).entries, reader, settings)
-    if args.output == "-":
+    if args.output_file == "-":
         sys.stdout.write(dump_snapshot(snapshot))
     else:
         try:
-            write_private(Path(args.output), dump_snapshot(snapshot))
+            write_private(Path(args.output_file), dump_snapshot(snapshot))
         except OSError as error:
-            raise KubedriftError(f"cannot write {args.output}: {error.strerror}") from None
+            raise KubedriftError(f"cannot write {args.output_file}: {error.strerror}") from None
     if errors:
         sys.stderr.write(render_summary(Plan(objects=tuple(errors)), colour=use_colour(sys.stderr)))
     secrets = "with" if snapshot.has_secret_values else "without"
