@@ -65,7 +65,7 @@ def test_diff_shows_and_apply_removes_a_patched_in_command(strategy, tk, show, k
     assert shown.returncode == 1
     assert shown.stdout.startswith("--- LIVE/apps.v1.Deployment.")
     assert "sleep" in shown.stdout
-    assert "kubectl-patch" in tk(*diff, env={"KUBEDRIFT_OUTPUT": "text"}).stdout
+    assert "kubectl-patch" in tk(*diff, env={"KUBEDRIFT_KUBECTL_OUTPUT": "text"}).stdout
 
     applied = tk("apply", *strategy, "--validate=false", "--dry-run=none")
     assert applied.returncode == 0, applied.stderr
@@ -86,7 +86,7 @@ def test_force_recreates_and_never_allows_data_loss(tk, show, kubectl):
     refused = tk("apply", "--force", stdin=fewer)
     assert (refused.returncode, "this destroys" in refused.stderr) == (2, True)
     assert set(json.loads(kubectl("get", "secret/login", "-o", "json"))["data"]) == {"a", "b"}
-    assert tk("apply", stdin=fewer, env={"KUBEDRIFT_ALLOW_DATA_LOSS": "1"}).returncode == 0
+    assert tk("apply", stdin=fewer, env={"KUBEDRIFT_KUBECTL_ALLOW_DATA_LOSS": "1"}).returncode == 0
     assert set(json.loads(kubectl("get", "secret/login", "-o", "json"))["data"]) == {"a"}
 
 
@@ -137,6 +137,6 @@ def test_it_never_takes_itself_for_kubectl(control_plane, write, tmp_path):
         return run(STAND_IN, "version", "--client", cwd=tmp_path, env={"PATH": disguises} | env)
 
     assert "Client Version" in version(PATH=f"{disguises}{os.pathsep}{control_plane.bin}").stdout
-    assert "Client Version" in version(KUBEDRIFT_KUBECTL=control_plane.bin / "kubectl").stdout
-    for done in (version(), version(KUBEDRIFT_KUBECTL=STAND_IN)):
+    assert "Client Version" in version(KUBEDRIFT_KUBECTL_PATH=control_plane.bin / "kubectl").stdout
+    for done in (version(), version(KUBEDRIFT_KUBECTL_PATH=STAND_IN)):
         assert (done.returncode, "the real kubectl" in done.stderr) == (2, True)

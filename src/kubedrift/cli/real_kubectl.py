@@ -10,7 +10,7 @@ from pathlib import Path
 from kubedrift.errors import KubedriftError
 
 # A copy of the stand-in, or a script around it, cannot be told from kubectl until it has led back here.
-_TRIED = "KUBEDRIFT_KUBECTL_TRIED"
+_TRIED = "_KUBEDRIFT_KUBECTL_TRIED"
 
 
 def hand_over(arguments: list[str]) -> int:
@@ -32,11 +32,11 @@ def hand_over(arguments: list[str]) -> int:
 
 
 def _find(ourselves: set[str]) -> str:
-    named = os.environ.get("KUBEDRIFT_KUBECTL")
+    named = os.environ.get("KUBEDRIFT_KUBECTL_PATH")
     for folder in filter(None, os.get_exec_path()):
         found = shutil.which(named or "kubectl", path=folder)
         if found and os.path.realpath(found) not in ourselves:
             return str(Path(found).absolute())
     if named:
-        raise KubedriftError(f"KUBEDRIFT_KUBECTL must name the real kubectl, and {named} is not it")
-    raise KubedriftError("the real kubectl is not on PATH; install it, or name it in KUBEDRIFT_KUBECTL")
+        raise KubedriftError(f"KUBEDRIFT_KUBECTL_PATH must name the real kubectl, and {named} is not it")
+    raise KubedriftError("the real kubectl is not on PATH; install it, or name it in KUBEDRIFT_KUBECTL_PATH")

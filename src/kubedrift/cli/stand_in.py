@@ -26,10 +26,10 @@ def _diff(flags: list[str]) -> int:
     from kubedrift.cli import diff
     from kubedrift.cli.output import FORMATS, print_summary
 
-    chosen = os.environ.get("KUBEDRIFT_OUTPUT")
+    chosen = os.environ.get("KUBEDRIFT_KUBECTL_OUTPUT")
     if chosen not in (None, "", "text", "unified"):
         # The others print something when all is clean, or nothing that Tanka could show.
-        raise KubedriftError("KUBEDRIFT_OUTPUT must be text or unified")
+        raise KubedriftError("KUBEDRIFT_KUBECTL_OUTPUT must be text or unified")
     args = parse(_PROGRAM, ["diff", *([f"--output={chosen}"] if chosen else []), *flags])
     if args.filename == ["-"] and not sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         return 0  # Tanka keeps back the objects that it diffs itself, and calls even if that leaves none.
@@ -45,7 +45,7 @@ def _diff(flags: list[str]) -> int:
 def _apply(flags: list[str]) -> int:
     # Tanka has asked the user. A later --field-manager wins.
     ours = ["--yes", "--field-manager=tanka"]
-    if os.environ.get("KUBEDRIFT_ALLOW_DATA_LOSS") in ("1", "true"):
+    if os.environ.get("KUBEDRIFT_KUBECTL_ALLOW_DATA_LOSS") in ("1", "true"):
         ours.append("--allow-data-loss")
     theirs = [flag.replace("--force", "--recreate") if flag.partition("=")[0] == "--force" else flag for flag in flags]
     return dispatch(_PROGRAM, ["apply", *ours, *theirs])
