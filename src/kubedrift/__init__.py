@@ -1,9 +1,8 @@
 """Every real difference between Kubernetes manifests and a cluster, and nothing else.
 
-The names in `__all__` are the whole public API. Every module of this package is private.
+The names in `__all__`, and `__version__`, are the whole public API. Every module of this package is private.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from kubedrift.version import __version__ as __version__
@@ -25,4 +24,13 @@ if not TYPE_CHECKING:
         """Imports on first use, so that a command loads only what it needs."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from importlib import import_module
+
         return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'plan.results')}"), name)
+
+    def __dir__():
+        """Python would list each private module that has been imported, and none of the names not yet used."""
+        return [*__all__, "__version__"]
+
+
+del TYPE_CHECKING

@@ -2,4 +2,5 @@
 
 from kubedrift.cli.process import kubedrift
 
-kubedrift()
+if __name__ == "__main__":
+    kubedrift()

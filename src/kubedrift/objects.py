@@ -1,11 +1,13 @@
 """Kubernetes objects as plain JSON data, and how they are named."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 Object = dict[str, Any]
 
 
-class Source(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Source:
     """A place in the input. `line` counts from 1, and is None where a whole file is meant."""
 
     file: str
