@@ -14,8 +14,8 @@ from kubedrift.adopt.files import ManifestFile
 from kubedrift.adopt.proposal import Patch, Proposal, propose
 from kubedrift.cli.carry_out import DECLINED, agrees, say
 from kubedrift.cli.job_flags import add_job_flags, job_from
-from kubedrift.cli.switches import add_switch
-from kubedrift.report.edits import find_edits
+from kubedrift.cli.switches import add_switch, reword
+from kubedrift.compare.edits import find_edits
 from kubedrift.report.progress import progress_bar
 from kubedrift.report.terminal import Paint, defuse, escape, use_colour
 from kubedrift.report.unified import hunk_lines
@@ -27,15 +27,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("adopting")
     add = group.add_argument
     add("--object", action="append", default=[], metavar="KIND[/NAMESPACE]/NAME", help="only this object; repeatable")
-    add("--path", action="append", default=[], help="only the changes at or below this path; repeatable")
+    add("--path", action="append", default=[], help="only the changes at or below this field; repeatable")
     add_switch(group, "--include-unknown", help="also adopt changes of unknown cause, such as unrecorded deletions")
     add_switch(group, "-y", "--yes", help="do not ask")
     add_switch(group, "--dry-run", help="show the edit, and write nothing")
     add_job_flags(parser)
+    reword(parser, dict.fromkeys(("--prune", "--prune-allowlist", "--show-secrets"), argparse.SUPPRESS))
 
 
 def run(args: argparse.Namespace) -> int:
-    # So that a diff's command line can be reused as it is, these two are taken and have no effect.
+    # So that a diff's command line can be reused as it is, these are taken and have no effect.
     job = job_from(args)._replace(prune=False, show_secrets=False)
     choice = parse_choice(args.object, args.path, include_unknown=args.include_unknown)
     with job.open() as reader:

@@ -1,4 +1,4 @@
-"""Show the Plan, ask, and make the cluster match the manifests.
+"""Show the differences, ask, and make the cluster match the manifests. `kubedrift undo` takes it back.
 
 Exits with 0 once that is done, 1 if the answer was no, and 2 if it was refused or a write failed.
 """
@@ -9,7 +9,7 @@ from kubedrift.apply.agenda import EarlierWrites, agenda_for
 from kubedrift.cli.carry_out import add_consent_flags, carry_out, policy_from
 from kubedrift.cli.job_flags import add_job_flags, job_from
 from kubedrift.cli.output import add_output_flags
-from kubedrift.cli.switches import add_switch
+from kubedrift.cli.switches import add_switch, reword
 from kubedrift.errors import KubedriftError
 from kubedrift.report.progress import progress_bar
 
@@ -23,6 +23,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add_output_flags(parser)
     add_job_flags(parser)
+    helps = {
+        "--engine": "server dry-runs every object, and auto (the default) those not proved clean; local means auto",
+        "--field-manager": "the name to write as; it counts as a deploy tool (default: %(default)s)",
+        "--prune": "delete objects that left the manifests, within the scope of -l, --applyset, Helm, kpt or Tanka",
+    }
+    reword(parser, helps)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -119,7 +119,7 @@ def agrees(question: str, args: argparse.Namespace) -> bool:
         keyboard = sys.stdin
     elif "-" in split_inputs(getattr(args, "filename", [])) and sys.stderr.isatty():
         # The manifests took standard input.
-        keyboard = Path("CON" if sys.platform == "win32" else "/dev/tty").open()  # noqa: SIM115
+        keyboard = Path("CON" if sys.platform == "win32" else "/dev/tty").open(encoding="locale")  # noqa: SIM115
     else:
         raise KubedriftError("nothing was written: there is no terminal to ask on; --yes agrees in advance")
     print(f"{escape(question)} [y/N] ", end="", file=sys.stderr, flush=True)

@@ -23,21 +23,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--fail-on",
         choices=("any", "drift", "none"),
         default="any",
-        help="which differences exit with 1; drift is any changed field that the manifest does not explain",
+        help="which differences exit with 1 (default: any); drift is a change that the manifest does not explain",
     )
-    parser.add_argument(
+    group = parser.add_argument_group("what to compare with (default: the current context)")
+    group.add_argument(
         "--live",
         action="append",
         default=[],
         metavar="PATH",
-        help="compare with a snapshot or saved `kubectl get -o yaml` output, in place of a cluster",
+        help="a snapshot or saved `kubectl get -o yaml` output, in place of a cluster; repeatable",
     )
-    parser.add_argument(
+    group.add_argument(
         "--contexts",
         action="append",
         default=[],
         metavar="NAMES",
-        help="check these kubeconfig contexts in parallel, as in staging,prod-*; repeatable",
+        help="these kubeconfig contexts, in parallel, as in staging,prod-*; repeatable",
     )
     add_job_flags(parser)
     # kubectl diff's. The first two choose how to merge, and the comparison is the same whoever applies.

@@ -1,6 +1,7 @@
 """KUBECTL_EXTERNAL_DIFF: shows a Plan in the user's own diff program."""
 
 import re
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -42,7 +43,8 @@ def show_in(command: str, plan: Plan) -> None:
 
 def _run(command: list[str]) -> None:
     try:
-        status = subprocess.run(command).returncode
+        # `which` finds Windows' .cmd files, such as the one that starts VS Code.
+        status = subprocess.run([shutil.which(command[0]) or command[0], *command[1:]]).returncode
     except OSError as error:
         raise KubedriftError(f"cannot run {command[0]}, from KUBECTL_EXTERNAL_DIFF: {error.strerror}") from None
     if status not in (0, 1):

@@ -19,7 +19,7 @@ def run() -> int:
     try:
         args = parse("kubedrift", ["diff", *_arguments()])
         plan = diff.plan_from(args)
-        (folder / "report.json").write_text(FORMATS["json"](plan, args), encoding="utf-8")
+        (folder / "report.json").write_text(FORMATS["json"](plan, args), encoding="utf-8", newline="\n")
         sys.stdout.write(FORMATS["text"](plan, args) + FORMATS["github"](plan, args))
         print_summary(plan)
         comment, status = FORMATS["markdown"](plan, args), diff.exit_status(plan, args)
@@ -29,7 +29,7 @@ def run() -> int:
         comment = render_failure(str(error))
         raise
     finally:
-        Path(outputs["markdown"]).write_text(comment, encoding="utf-8")
+        Path(outputs["markdown"]).write_text(comment, encoding="utf-8", newline="\n")
         _append("GITHUB_STEP_SUMMARY", comment)
         _append("GITHUB_OUTPUT", "".join(f"{name}={value}\n" for name, value in outputs.items()))
 
@@ -44,7 +44,7 @@ def _arguments() -> list[str]:
 
 def _append(variable: str, text: str) -> None:
     if path := os.environ.get(variable):
-        with Path(path).open("a", encoding="utf-8") as file:
+        with Path(path).open("a", encoding="utf-8", newline="\n") as file:
             file.write(text)
 
 

@@ -70,10 +70,17 @@ def add_comparison_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentG
     """Those that need no manifests."""
     group = parser.add_argument_group("comparison")
     add = group.add_argument
-    add("--ignore", action="append", default=[], metavar="PATH", help="a field to leave out; repeatable")
+    add(
+        "--ignore",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="a field to leave out, such as spec.replicas; repeatable",
+    )
     add("--config", metavar="FILE", help="ignore rules and manager classes (default: the nearest .kubedrift.yaml)")
     add_switch(group, "--strict", help="count fields of unknown managers as changes")
-    add("--field-manager", default=OUR_MANAGER, metavar="NAME", help="the name to write as; it counts as a deploy tool")
+    manager = "the name for dry runs; it counts as a deploy tool (default: %(default)s)"
+    add("--field-manager", default=OUR_MANAGER, metavar="NAME", help=manager)
     add("--concurrency", type=_concurrency, default=8, metavar="N", help="requests at a time (default: 8)")
     add_switch(group, "--show-secrets", help="print the values of Secrets")
     return group
@@ -99,14 +106,14 @@ def add_job_flags(parser: argparse.ArgumentParser) -> None:
         help="an unknown field is an error (strict, the default), a note (warn) or dropped (ignore)",
     )
     group = parser.add_argument_group("pruning")
-    add_switch(group, "--prune", help="include objects that left the manifests, within the scope of -l or --applyset")
+    add_switch(group, "--prune", help="also list objects that left the manifests; -l or --applyset gives the scope")
     group.add_argument("--applyset", metavar="[RESOURCE/]NAME", help="the ApplySet that the objects belong to")
     group.add_argument(
         "--prune-allowlist",
         action="append",
         default=[],
         metavar="GROUP/VERSION/KIND",
-        help="only this kind; repeatable",
+        help="prune only this kind, such as apps/v1/Deployment; repeatable",
     )
     add_connection_flags(parser)
 

@@ -5,6 +5,7 @@ import io
 import os
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from importlib import import_module
 
 from kubedrift.cli.switches import as_go_reads
@@ -104,6 +105,10 @@ def dispatch(program: str, arguments: list[str]) -> int:
 
 
 def guarded(run: Callable[[], int]) -> int:
+    if sys.stderr is None:  # Closed by the caller, who wants no notes.
+        sys.stderr = io.StringIO()
+    if sys.stdout is None:
+        return _fail("standard output is closed")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # Manifests are UTF-8 whatever the locale says, and so are the reports. Windows' CRLF would spoil a patch.
@@ -127,5 +132,6 @@ def guarded(run: Callable[[], int]) -> int:
 
 
 def _fail(message: str, status: int = COULD_NOT_CHECK) -> int:
-    print(defuse(f"error: {escape(message)}"), file=sys.stderr)
+    with suppress(OSError):  # Where stderr is as full as stdout, the status alone must tell.
+        print(defuse(f"error: {escape(message)}"), file=sys.stderr)
     return status

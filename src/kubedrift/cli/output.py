@@ -63,7 +63,8 @@ FORMATS: dict[str, Callable[[Plan, argparse.Namespace], str]] = {
 
 def add_output_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("output")
-    group.add_argument("-o", "--output", choices=FORMATS, help="the report's format (default: text)")
+    formats = f"one of {', '.join(FORMATS)} (default: text)"
+    group.add_argument("-o", "--output", choices=FORMATS, metavar="FORMAT", help=formats)
     add_switch(group, "--show-kept", help="list every live field that was left alone, and why")
     return group
 

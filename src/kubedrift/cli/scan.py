@@ -9,7 +9,7 @@ import argparse
 from kubedrift.cli.connection_flags import add_connection_flags
 from kubedrift.cli.job_flags import add_comparison_flags, job_from
 from kubedrift.cli.output import add_output_flags, print_plan
-from kubedrift.cli.switches import add_switch
+from kubedrift.cli.switches import add_switch, reword
 from kubedrift.report.progress import progress_bar
 from kubedrift.scan.kinds import Reach
 from kubedrift.scan.scanner import scan
@@ -26,6 +26,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_comparison_flags(parser)
     add_connection_flags(parser)
     parser.set_defaults(filename=[])
+    helps = {
+        "--namespace": "the namespace to scan (default: the context's)",
+        "--field-manager": "a manager that counts as a deploy tool",
+        "--strict": "also list the fields of unknown managers",
+        "--warnings-as-errors": argparse.SUPPRESS,  # Only a dry run draws a warning.
+    }
+    reword(parser, helps)
 
 
 def run(args: argparse.Namespace) -> int:

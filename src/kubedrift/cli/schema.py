@@ -1,4 +1,4 @@
-"""Print the JSON Schema of `-o json` for one cluster or for many, or of .kubedrift.yaml."""
+"""Print the JSON Schema of a report or of the configuration."""
 
 import argparse
 import json
@@ -8,7 +8,8 @@ SCHEMAS = Path(__file__).parent.parent / "schemas"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", choices=("report", "clusters", "config"), help="which schema")
+    names = "report (-o json), clusters (-o json with --contexts) or config (.kubedrift.yaml)"
+    parser.add_argument("name", choices=("report", "clusters", "config"), metavar="NAME", help=names)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -25,6 +25,12 @@ def add_switch(
         )
 
 
+def reword(parser: argparse.ArgumentParser, helps: dict[str, str]) -> None:
+    """Other help for shared flags that mean something else in one command."""
+    for flag, text in helps.items():
+        parser._option_string_actions[flag].help = text
+
+
 def as_go_reads(parser: argparse.ArgumentParser, arguments: Iterable[str]) -> Iterator[str]:
     """Respells `-Rf=dir`, `--field_manager`, a value that starts with a dash, and a closing `--`."""
     flags = parser._option_string_actions

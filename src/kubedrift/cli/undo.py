@@ -23,7 +23,9 @@ _STATES = {"written": "written", "started": "may or may not be written"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("backup", nargs="?", help="a backup's name or path (default: the latest apply not yet undone)")
+    parser.add_argument(
+        "backup", nargs="?", metavar="BACKUP", help="a name from --list, or a path (default: the latest not yet undone)"
+    )
     add_switch(parser, "--list", help="list the backups")
     parser.add_argument("--config", metavar="FILE", help="manager classes (default: the nearest .kubedrift.yaml)")
     add_switch(parser, "--show-secrets", help="print the values of Secrets")

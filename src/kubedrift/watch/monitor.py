@@ -1,6 +1,7 @@
 """Serves Prometheus metrics and the health routes. Both are worked out when they are asked for."""
 
 import socket
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -53,6 +54,8 @@ class _Figures(Collector):
 
 
 class Monitor(ThreadingHTTPServer):
+    allow_reuse_address = sys.platform != "win32"  # There it would bind a port that is in use.
+
     def __init__(self, address: tuple[str, int], watcher: Watcher) -> None:
         host, port = address
         everywhere = not host and socket.has_dualstack_ipv6()
