@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from kubedrift.compare.edits import find_edits
+
 _Pair = tuple[int | None, int | None]
 
 _SIMILAR = 0.6  # The share of keys and values that two maps have in common, to count as one item edited.
@@ -11,20 +13,15 @@ _MOST_PAIRS_TO_WEIGH = 2500
 
 def align(before: list[str], after: list[str]) -> Iterator[_Pair]:
     """Pairs of indexes, in order, with None beside an item that only one side has."""
-    from difflib import SequenceMatcher
-
-    shortest = min(len(before), len(after))
-    head = next((i for i in range(shortest) if before[i] != after[i]), shortest)
-    tail = next((i for i in range(shortest - head) if before[-1 - i] != after[-1 - i]), shortest - head)
-    yield from ((index, index) for index in range(head))
-    matcher = SequenceMatcher(None, before[head : len(before) - tail], after[head : len(after) - tail])
-    for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
-        old, new = range(head + old_start, head + old_end), range(head + new_start, head + new_end)
+    old, new = range(0), range(0)
+    for edit in find_edits(before, after):
+        yield from zip(range(old.stop, edit.old_start), range(new.stop, edit.new_start), strict=True)
+        old, new = range(edit.old_start, edit.old_end), range(edit.new_start, edit.new_end)
         if len(old) == len(new):
             yield from zip(old, new, strict=True)
         else:
             yield from _pair_similar(old, new, _likeness(before, after, old, new))
-    yield from ((len(before) - back, len(after) - back) for back in range(tail, 0, -1))
+    yield from zip(range(old.stop, len(before)), range(new.stop, len(after)), strict=True)
 
 
 def _likeness(before: list[str], after: list[str], old: range, new: range) -> list[tuple[float, int, int]]:

@@ -128,15 +128,13 @@ class _Walker:
         before, after = [canonical(item) for item in live], [canonical(item) for item in desired]
         if Counter(before) == Counter(after):
             return desired if self._record("reorder", live, desired, place) else live
-        items = (
-            self._item(
-                ABSENT if old is None else live[old],
-                ABSENT if new is None else desired[new],
-                place.into((new if old is None else old) or 0),
-            )
-            for old, new in align(before, after)
-        )
-        return [item for item in items if item is not ABSENT]
+        merged = []
+        for old, new in align(before, after):  # A comprehension would cost stack frames at each level of nesting.
+            inner = place.into((new if old is None else old) or 0)
+            item = self._item(ABSENT if old is None else live[old], ABSENT if new is None else desired[new], inner)
+            if item is not ABSENT:
+                merged.append(item)
+        return merged
 
 
 def _names(keys: list[Key]) -> list[str]:

@@ -9,6 +9,9 @@ from kubedrift.compare.paths import key_text
 from kubedrift.compare.schema import UNKNOWN, Schema
 from kubedrift.compare.values import canonical
 from kubedrift.objects import Object
+from kubedrift.yamlio.shapes import Misfit, misfit
+
+_Index = dict[tuple[str, ...], dict[tuple[str, ...], Any]]  # By the key fields that items state, then by their values.
 
 
 def member_key(member: str) -> tuple[tuple[str, str], ...] | None:
@@ -54,32 +57,41 @@ def within(fields: Object, value: Any) -> Object:
 
 def _beside(fields: Object, value: Any) -> Iterator[tuple[str, Object, list[Any]]]:
     """Each member, with its node and with what it names in `value`."""
-    candidates: dict[tuple[str, str | None], list[Any]] | None = None
+    indexes: dict[tuple[str, ...], _Index] = {}
     for member, node in fields.items():
         if member.startswith("f:"):
             yield member, node, [value[member[2:]]] if isinstance(value, dict) and member[2:] in value else []
         elif member != ".":
-            pairs = member_key(member) if isinstance(value, list) else None
-            if pairs and candidates is None:
-                candidates = _by_field(value, pairs[0][0])
-            yield member, node, _items_with(pairs, candidates) if pairs and candidates else []
+            pairs = dict(member_key(member) or ()) if isinstance(value, list) else {}
+            if pairs and tuple(pairs) not in indexes:
+                indexes[tuple(pairs)] = _by_fields(value, tuple(pairs))
+            yield member, node, _items_with(pairs, indexes[tuple(pairs)]) if pairs else []
 
 
-def _by_field(items: list[Any], name: str) -> dict[tuple[str, str | None], list[Any]]:
-    """An index by one key field, so that a long list is not searched once for each of its items."""
-    index: dict[tuple[str, str | None], list[Any]] = {}
+def _by_fields(items: list[Any], names: tuple[str, ...]) -> _Index:
+    """An index, so that a long list is not searched once for each of its items."""
+    index: _Index = {}
     for item in items:
-        if name == SET_MEMBER:
-            index.setdefault((name, canonical(item)), []).append(item)
+        if names == (SET_MEMBER,):
+            index.setdefault(names, {}).setdefault((canonical(item),), item)
         elif isinstance(item, dict):
-            index.setdefault((name, key_text(item[name]) if name in item else None), []).append(item)
+            stated = tuple(name for name in names if name in item)
+            index.setdefault(stated, {}).setdefault(tuple(key_text(item[name]) for name in stated), item)
     return index
 
 
-def _items_with(pairs: tuple[tuple[str, str], ...], index: dict[tuple[str, str | None], list[Any]]) -> list[Any]:
-    """A manifest may leave a key field to its default."""
-    candidates = [*index.get(pairs[0], ()), *index.get((pairs[0][0], None), ())]
-    return [item for item in candidates if all(key_text(item.get(name, text)) == text for name, text in pairs[1:])]
+def _items_with(pairs: dict[str, str], index: _Index) -> list[Any]:
+    """A manifest may leave a key field to its default. An item that states more of the key comes first."""
+    keys = ((index[names], tuple(pairs[name] for name in names)) for names in sorted(index, key=len, reverse=True))
+    return [items[key] for items, key in keys if key in items]
+
+
+def field_set_misfit(fields: Object) -> Misfit | None:
+    """A field set is maps all the way down."""
+    for member, node in fields.items():
+        if found := field_set_misfit(node) if type(node) is dict else misfit(node, dict):
+            return Misfit((member, *found.path), found.reason)
+    return None
 
 
 def implied_schema(field_sets: Iterable[Object]) -> Schema:

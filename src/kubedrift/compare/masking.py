@@ -1,10 +1,11 @@
 """Replaces a Secret's values with placeholders that tell nothing but whether they differ."""
 
+import re
 from typing import Any
 
 from kubedrift.compare.paths import Path
 from kubedrift.compare.values import ABSENT, same
-from kubedrift.objects import Object
+from kubedrift.objects import Object, dig
 
 HIDDEN = "***"
 HIDDEN_BEFORE = "*** (before)"
@@ -14,11 +15,23 @@ HIDDEN_AFTER = "*** (after)"
 # Annotations are not on it: tools copy whole manifests and checksums into them.
 _PUBLIC_FIELDS = frozenset({"apiVersion", "kind", "type", "immutable"})
 _PUBLIC_METADATA = frozenset({"name", "generateName", "namespace", "labels", "finalizers", "ownerReferences"})
+_NAMED_MAPS = ((), ("data",), ("stringData",), ("metadata",), ("metadata", "annotations"))
+_KEY = re.compile(r"[-._/A-Za-z0-9]+")
 
 
 def holds_secrets(body: Object) -> bool:
     """By kind alone: a Secret with a mistyped apiVersion holds the same values."""
     return bool(body["kind"] == "Secret")
+
+
+def misshapen_key(secret: Object) -> tuple[str, ...] | None:
+    """Where a key cannot be one. Keys are shown, and `{password:hunter2}`, for want of a space, is all key."""
+    for path in _NAMED_MAPS:
+        keys = dig(secret, *path)
+        for key in keys if isinstance(keys, dict) else ():
+            if not _KEY.fullmatch(key):
+                return (*path, key)
+    return None
 
 
 def is_secret_path(path: Path) -> bool:

@@ -1,7 +1,7 @@
 """Reads an object's managedFields: who wrote it, and in what role."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from kubedrift.compare.changes import Difference
 from kubedrift.compare.fieldsets import leaves_found, union
@@ -18,13 +18,20 @@ from kubedrift.knowledge.managers import KEEPERS_OF_LAST_APPLIED, PATCHING_TOOLS
 from kubedrift.objects import Object, dig
 
 
+class _KeyedList(NamedTuple):
+    owners: Owners
+    items: dict[Key, Any]
+    keys: list[Key]
+
+
 class Ownership:
     """The owners of `live`'s fields, as seen from `manifest`."""
 
     def __init__(self, live: Object, manifest: Object | None, schema: Schema, roles: Roles) -> None:
         self._live, self._manifest, self._schema, self._roles = live, manifest, schema, roles
         self._entries = managed_entries(live)
-        self._keyed_lists: dict[int, dict[Key, Any]] = {}
+        # Kept, so that blaming every item of a long list does not key it and its field sets again each time.
+        self._keyed_lists: dict[Path, _KeyedList] = {}
 
     @property
     def is_recorded(self) -> bool:
@@ -94,25 +101,20 @@ class Ownership:
     def at(self, path: Path) -> Owners:
         owners, schema = self.root, self._schema
         value: Any = self._live
-        for step in path:
+        for depth, step in enumerate(path):
             if isinstance(step, str):
                 owners, schema, value = owners.field(step, schema), schema.child(step), dig(value, step)
             elif schema.list_type == "atomic":
                 return owners.whole()
             else:
-                items = self._items(value, schema)
-                key = step if isinstance(step, Key) else next(iter(list(items)[step:]), Key(()))
+                if path[:depth] not in self._keyed_lists:
+                    items = by_key(value, schema) if isinstance(value, list) else {}
+                    self._keyed_lists[path[:depth]] = _KeyedList(owners, items, list(items))
+                owners, items, keys = self._keyed_lists[path[:depth]]
+                key = step if isinstance(step, Key) else keys[step] if step < len(keys) else Key(())
                 owners = owners.item(key, repeated=key._replace(nth=1) in items)
                 schema, value = schema.items, items.get(key)
         return owners
-
-    def _items(self, value: Any, schema: Schema) -> dict[Key, Any]:
-        """Kept, so that blaming every item of a long list does not key it again each time."""
-        if not isinstance(value, list):
-            return {}
-        if id(value) not in self._keyed_lists:
-            self._keyed_lists[id(value)] = by_key(value, schema)
-        return self._keyed_lists[id(value)]
 
     def _is_second_writer(self, claim: Claim, claims: list[Claim]) -> bool:
         """A deploy tool that applies none of the manifest's fields adds to an object that another one deploys."""

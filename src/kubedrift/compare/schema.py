@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
 from kubedrift.objects import Object
+from kubedrift.yamlio.shapes import ListOf, Map, Shape
 
 _QUANTITY = "io.k8s.apimachinery.pkg.api.resource.Quantity"
 _KEPT_KEYWORDS = frozenset({
@@ -16,6 +17,21 @@ _KEPT_KEYWORDS = frozenset({
     "x-kubernetes-preserve-unknown-fields", "x-kubernetes-embedded-resource",
     "x-kubernetes-group-version-kind", "x-kubernetes-validations",
 })  # fmt: skip
+
+_KEYWORDS: dict[str, Shape] = {
+    "$ref": str,
+    "type": frozenset({"", "array", "boolean", "integer", "number", "object", "string"}),
+    "format": str,
+    "required": ListOf(str),
+    "x-kubernetes-list-type": frozenset({"atomic", "map", "set"}),
+    "x-kubernetes-list-map-keys": ListOf(str),
+    "x-kubernetes-patch-strategy": str,
+    "x-kubernetes-patch-merge-key": str,
+    "x-kubernetes-validations": list,
+}
+SCHEMA_SHAPE = Map(may_have=_KEYWORDS)
+"""What `Schema` takes for granted in a compact node. One that comes from a file is checked against it."""
+_KEYWORDS.update(properties=Map(others=SCHEMA_SHAPE), items=SCHEMA_SHAPE, additionalProperties=SCHEMA_SHAPE)
 
 
 def compact(node: Object) -> Object:
@@ -32,6 +48,17 @@ def compact(node: Object) -> Object:
         elif node.get(keyword) is True:
             kept[keyword] = {}
     return kept
+
+
+def references(node: Object) -> Iterator[str]:
+    """The names of the definitions that a compact node refers to."""
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        if "$ref" in node:
+            yield node["$ref"]
+        pending += node.get("properties", {}).values()
+        pending += (node[keyword] for keyword in ("items", "additionalProperties") if keyword in node)
 
 
 class Schema:
@@ -71,8 +98,9 @@ class Schema:
     @cached_property
     def list_type(self) -> str:
         """`map`, `set` or `atomic`. Older servers publish only the patch strategy for many lists."""
-        if "x-kubernetes-list-type" in self.node:
-            return str(self.node["x-kubernetes-list-type"])
+        if declared := self.node.get("x-kubernetes-list-type"):
+            has_keys = self.node.get("x-kubernetes-list-map-keys") or "x-kubernetes-patch-merge-key" in self.node
+            return "atomic" if declared == "map" and not has_keys else str(declared)
         if "merge" in self.node.get("x-kubernetes-patch-strategy", ""):
             return "map" if "x-kubernetes-patch-merge-key" in self.node else "set"
         return "atomic"
@@ -99,14 +127,11 @@ class Schema:
     def definitions_used(self) -> dict[str, Object]:
         """The named definitions that this node leads to, its own included."""
         used: dict[str, Object] = {}
-        pending = [self.node]
+        pending = list(references(self.node))
         while pending:
-            node = pending.pop()
-            if (name := node.get("$ref", "")) in self._definitions and name not in used:
+            if (name := pending.pop()) in self._definitions and name not in used:
                 used[name] = self._definitions[name]
-                pending.append(used[name])
-            pending += node.get("properties", {}).values()
-            pending += (node[keyword] for keyword in ("items", "additionalProperties") if keyword in node)
+                pending += references(used[name])
         return used
 
 

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from kubedrift.compare.alignment import align
+from kubedrift.compare.containment import Pool
 from kubedrift.compare.values import canonical, contains, find_in_order, weave
 
 
@@ -16,33 +17,26 @@ class Slot(NamedTuple):
 
 def merge_three_ways(deployed: list[Any], expected: list[Any], live: list[Any]) -> list[Slot] | None:
     """The expected items, with the additions where they are now. None if additions cannot be told from edits."""
-    now_at = _whereabouts(deployed, live)
+    additions = Pool(live)
+    now_at = [_take(additions, item) for item in deployed]
     if None in now_at and find_in_order(live, expected) is None:
         return None
-    additions = sorted(set(range(len(live))).difference(now_at))
     was_at = {new: old for old, new in align(list(map(canonical, deployed)), list(map(canonical, expected)))}
     slots = []
     for new, item in enumerate(expected):
         old = was_at[new]
         index = None if old is None else now_at[old]
         if index is None or not contains(live[index], item):
-            adopted = next((added for added in additions if contains(live[added], item)), None)
+            adopted = additions.take_containing(item)
             if adopted is not None:
-                additions.remove(adopted)
                 old, index = None, adopted
         slots.append(Slot(new, index, old))
-    extras = [Slot(None, index, None) for index in additions]
+    extras = [Slot(None, index, None) for index in additions.left]
     in_live_order = sorted((slot for slot in (*slots, *extras) if slot.live is not None), key=lambda s: s.live or 0)
     return weave(slots, extras, in_live_order)
 
 
-def _whereabouts(deployed: list[Any], live: list[Any]) -> list[int | None]:
-    """The live index of each deployed item that is still there."""
-    found: list[int | None] = []
-    free = dict(enumerate(live))
-    for item in deployed:
-        candidates = [index for index, candidate in free.items() if contains(candidate, item)]
-        found.append(min(candidates, key=lambda index: free[index] != item, default=None))
-        if found[-1] is not None:
-            del free[found[-1]]
-    return found
+def _take(live: Pool, deployed_item: Any) -> int | None:
+    """The live index of a deployed item, if it is still there."""
+    index = live.take_equal(deployed_item)
+    return live.take_containing(deployed_item) if index is None else index

@@ -1,6 +1,7 @@
 """The target: the manifest, plus the live fields that belong to someone else."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from kubedrift.compare.kept_fields import KeptReason, listed_reason
@@ -211,7 +212,11 @@ class _Builder:
     def _deployed_at(self, place: _Place) -> Any:
         if place.deployed_path is None:
             return ABSENT
-        return Navigator(self.situation.last_deployed(), self.situation.schema).get(place.deployed_path)
+        return self._deployed.get(place.deployed_path)
+
+    @cached_property
+    def _deployed(self) -> Navigator:
+        return Navigator(self.situation.last_deployed(), self.situation.schema)
 
     def _was_deployed(self, live: Any, place: _Place) -> bool:
         return same(self._deployed_at(place), live)

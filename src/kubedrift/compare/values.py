@@ -23,7 +23,14 @@ def same(one: Any, other: Any) -> bool:
 
 def _same_members(one: Any, other: Any) -> bool:
     """For equal containers that print differently, which 1 and 1.0 do as well."""
-    return all(same(one[name], other[name]) for name in (one if isinstance(one, dict) else range(len(one))))
+    pending = [(one, other)]
+    while pending:
+        one, other = pending.pop()
+        if isinstance(one, dict | list):
+            pending += ((one[name], other[name]) for name in (one if isinstance(one, dict) else range(len(one))))
+        elif isinstance(one, bool) != isinstance(other, bool):
+            return False
+    return True
 
 
 def contains(whole: Any, part: Any) -> bool:

@@ -1,13 +1,14 @@
 """Says who made each difference, and whether it came from the cluster or from the manifest."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 from kubedrift.cluster.errors import ApiError
 from kubedrift.compare.changes import Difference
 from kubedrift.compare.owners import Writer
-from kubedrift.compare.paths import Navigator, PathSet
-from kubedrift.compare.values import same
+from kubedrift.compare.paths import Navigator, Path, PathSet
+from kubedrift.compare.values import canonical, same
 from kubedrift.knowledge.kinds import REPLICAS
 from kubedrift.knowledge.managers import AMBIGUOUS_UPDATERS, CATCH_ALL_MANAGERS
 from kubedrift.plan.case import Case, Outcome
@@ -80,8 +81,9 @@ def _drift_since_last_deploy(case: Case, outcome: Outcome, undecided: list[Diffe
         # Admission may explain what the model takes for drift.
         try:
             return _drift_in(record, record.by_server(then))
-        except ApiError:
-            pass
+        except ApiError as error:
+            if error.is_outage:
+                raise
     return drifted
 
 
@@ -91,18 +93,24 @@ def _drift_in(record: Case, then: Outcome) -> _Drifted:
     paths = PathSet(d.path for d in then.differences if not _is_missing_item(d))
     lists = PathSet(d.path[:-1] for d in missing)
     deployed = Navigator(record.expected.body, record.schema)
+    above_missing = {d.path[:depth] for d in missing for depth in range(len(d.path))}
+    missing_items = {canonical(d.desired) for d in missing}
+
+    @cache
+    def deployed_items(path: Path) -> set[str]:
+        items = deployed.get(path)
+        return set(map(canonical, items)) if isinstance(items, list) else set()
 
     def drifted(difference: Difference) -> bool:
         path = difference.path
         if not isinstance(path[-1], int):
-            return paths.overlaps(path) or any(d.path[: len(path)] == path for d in missing)
+            return paths.overlaps(path) or path in above_missing
         if difference.op != "add" and paths.overlaps(path):
             return True
         if difference.op == "remove" or not (lists.overlaps(path[:-1]) or paths.overlaps(path[:-1])):
             return False
-        items = deployed.get(path[:-1])
-        wanted_then = [*(items if isinstance(items, list) else ()), *(d.desired for d in missing)]
-        return any(same(item, difference.desired) for item in wanted_then)
+        item = canonical(difference.desired)
+        return item in missing_items or item in deployed_items(path[:-1])
 
     return drifted
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import NamedTuple
 
 from kubedrift.compare.changes import Comparison, Difference, compare
@@ -162,7 +163,11 @@ class Case:
         ):
             return False
         record = self.last_deploy()
-        return record is not None and Navigator(record.manifest, self.schema).get(difference.path) is None
+        return record is not None and record._in_manifest.get(difference.path) is None
+
+    @cached_property
+    def _in_manifest(self) -> Navigator:
+        return Navigator(self.manifest, self.schema)
 
     def _managers(self, difference: Difference) -> list[str]:
         return [writer.name for writer in self.ownership.writers_of(difference)]

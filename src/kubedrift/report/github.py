@@ -43,10 +43,10 @@ def _annotate(item: ObjectResult, name: str) -> Iterator[_Annotation]:
     if item.status in ("create", "prune"):
         level, message = ("notice", "to create") if item.status == "create" else ("warning", "to prune")
         yield _Annotation(level, item.source, name, f"{name}: {message}")
+    title = f"{name}: {', '.join(consequences(item))}"
     for change in item.changes:
         level = "notice" if change.cause == "manifest" and not item.needs_recreate else "warning"
         lines = change_lines(replace(item, changes=(change,)))
-        title = f"{name}: {', '.join(consequences(item))}"
         yield _Annotation(level, change.source or item.source, title, "\n".join(lines))
 
 

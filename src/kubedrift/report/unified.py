@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from kubedrift.compare.edits import find_hunks
 from kubedrift.plan.results import ObjectResult, Plan
-from kubedrift.report.edits import find_hunks
 from kubedrift.report.file_names import differing_files
 from kubedrift.report.terminal import Paint, Style, escape
 from kubedrift.report.values import yaml_lines

@@ -1,11 +1,13 @@
 """Which changes the server would refuse in an update, so that the object needs recreating."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from kubedrift.compare.paths import Key, Path, item_keys
+from kubedrift.compare.paths import Navigator, Path
 from kubedrift.compare.quantity import smaller_quantity
 from kubedrift.compare.schema import Schema
+from kubedrift.compare.values import ABSENT, canonical
 from kubedrift.knowledge.immutable import FROZEN, GROW_ONLY
 from kubedrift.objects import Object, dig, group_of
 
@@ -27,7 +29,8 @@ def immutable_changes(live: Object, settled: Object, schema: Schema | None, chan
     if (size := GROW_ONLY.get(kind)) and size in paths and smaller_quantity(dig(settled, *size), dig(live, *size)):
         refused.add(size)
     if schema is not None:
-        refused.update(path for path in paths if _breaks_rule(live, settled, schema, path))
+        sides = Navigator(live, schema), Navigator(settled, schema)
+        refused.update(path for path in paths if _breaks_rule(sides, schema, path))
     return refused
 
 
@@ -44,29 +47,27 @@ def _touches(path: Path, pattern: str, live: Object, settled: Object) -> bool:
     return _covers(pattern, path)
 
 
-def _breaks_rule(old: Any, new: Any, schema: Schema, path: Path) -> bool:
+def _breaks_rule(sides: tuple[Navigator, Navigator], schema: Schema, path: Path) -> bool:
     """A transition rule binds only a value that exists before and after, and that the server can pair up."""
-    if old is None or new is None:
+    depth = 0
+    while not _has_unchanging_rule(schema):
+        if depth == len(path) or isinstance(step := path[depth], int):
+            return False
+        schema = schema.child(step) if isinstance(step, str) else schema.items
+        depth += 1
+    old, new = (side.get(path[:depth]) for side in sides)
+    if any(value is None or value is ABSENT for value in (old, new)):
         return False
-    for validation in schema.node.get("x-kubernetes-validations", ()):
-        if "".join(str(dig(validation, "rule")).split()) in _UNCHANGING_RULES:
-            # The server compares sets and keyed lists without regard to order.
-            return bool(path) or not _is_reordering(old, new, schema)
-    if not path:
-        return False
-    step = path[0]
-    if isinstance(step, str):
-        return _breaks_rule(dig(old, step), dig(new, step), schema.child(step), path[1:])
-    if isinstance(step, Key):
-        return _breaks_rule(_item(old, step, schema), _item(new, step, schema), schema.items, path[1:])
-    return False
+    return depth < len(path) or not _is_reordering(old, new, schema)
+
+
+def _has_unchanging_rule(schema: Schema) -> bool:
+    rules = (dig(validation, "rule") for validation in schema.node.get("x-kubernetes-validations", ()))
+    return any("".join(str(rule).split()) in _UNCHANGING_RULES for rule in rules)
 
 
 def _is_reordering(old: Any, new: Any, schema: Schema) -> bool:
+    """The server compares sets and keyed lists without regard to order."""
     if schema.list_type == "atomic" or not isinstance(old, list) or not isinstance(new, list):
         return False
-    return len(old) == len(new) and all(item in new for item in old)
-
-
-def _item(items: Any, key: Key, schema: Schema) -> Any:
-    return dict(zip(item_keys(items, schema), items, strict=True)).get(key) if isinstance(items, list) else None
+    return Counter(map(canonical, old)) == Counter(map(canonical, new))

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import groupby, zip_longest
 from typing import Literal, NamedTuple
 
+from kubedrift.compare.edits import find_edits
 from kubedrift.plan.results import Change
-from kubedrift.report.edits import find_edits
 from kubedrift.report.excerpts import Line, difference, whole
 
 _TEXT_WIDTH = 240  # A page wraps lines, so only a very long one is cut down to the parts that differ.
