@@ -7,6 +7,8 @@ class KubedriftError(Exception):
 
 def describe_bug(error: BaseException) -> str:
     """Where an unexpected exception came from. Its message is left out, since it may quote a Secret."""
+    if isinstance(error, MemoryError):
+        return "there is not enough memory for this input"
     import traceback
     from pathlib import PurePath
 

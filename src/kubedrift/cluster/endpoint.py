@@ -198,7 +198,7 @@ def _credentials(user: Entry, cluster: Entry, authority: bytes | None) -> Creden
     if "exec" in fields and not (authorization or certificate):
         from kubedrift.cluster.exec_plugin import ExecPlugin
 
-        return ExecPlugin(Entry(f"{user.label}: exec", fields["exec"], user.folder), cluster, authority)
+        return ExecPlugin(user.inner("exec"), cluster, authority)
     return Fixed(credential)
 
 

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from kubedrift.cluster.connection import Connection
 from kubedrift.cluster.errors import KubeconfigError
-from kubedrift.objects import Object
-from kubedrift.yamlio.reader import read_one
+from kubedrift.objects import Object, Source
+from kubedrift.yamlio.limits import read_file
+from kubedrift.yamlio.reader import Document, read_one
 
 _TYPE_NAMES = {str: "a string", bool: "true or false", list: "a list", dict: "a map"}
 
@@ -20,9 +21,15 @@ class Entry(NamedTuple):
     label: str
     fields: Object
     folder: Path = Path()
+    document: Document | None = None
+    where: tuple[str | int, ...] = ()  # The way to `fields` in the document.
 
-    def error(self, problem: str) -> KubeconfigError:
-        return KubeconfigError(f"{self.label}: {problem}")
+    def error(self, problem: str, key: str = "") -> KubeconfigError:
+        problem = f"{self.label}: {problem}"
+        return _error(self.document, (*self.where, key), problem) if self.document else KubeconfigError(problem)
+
+    def inner(self, key: str) -> "Entry":
+        return self._replace(label=f"{self.label}: {key}", fields=self.fields[key], where=(*self.where, key))
 
     def checked(self, supported: Mapping[str, type]) -> Object:
         """The fields that are set. An unknown one could change who we are, so it is refused."""
@@ -31,14 +38,14 @@ class Entry(NamedTuple):
             if key not in supported:
                 # A lost colon turns a credential into a key, so only what looks like a field name is quoted.
                 shown = key if re.fullmatch(r"[A-Za-z_-]{1,30}", key) else "one of its fields"
-                raise self.error(f"{shown} is not supported")
+                raise self.error(f"{shown} is not supported", key)
             if not isinstance(value, supported[key]):
-                raise self.error(f"{key} must be {_TYPE_NAMES[supported[key]]}")
+                raise self.error(f"{key} must be {_TYPE_NAMES[supported[key]]}", key)
         return fields
 
     def strings(self, key: str, values: Any) -> list[str]:
         if not isinstance(values, list) or not all(isinstance(value, str) for value in values):
-            raise self.error(f"{key} must be a list of strings")
+            raise self.error(f"{key} must be a list of strings", key)
         return values
 
 
@@ -61,9 +68,9 @@ def load_kubeconfig(connection: Connection) -> Kubeconfig:
     entries: dict[str, dict[str, Entry]] = {"cluster": {}, "user": {}, "context": {}}
     for path in _files(connection):
         document = _read(path, required=bool(connection.kubeconfig))
-        chosen = document.get("current-context") or ""
+        chosen = (document.value or {}).get("current-context") or ""
         if not isinstance(chosen, str):
-            raise KubeconfigError(f"{path}: current-context must be a string")
+            raise _error(document, ("current-context",), "current-context must be a string; put it in quotes")
         current = current or chosen
         for section in entries:
             entries[section] = _section(document, section, path) | entries[section]
@@ -87,33 +94,39 @@ def _files(connection: Connection) -> list[Path]:
     return [kube_home() / "config"]
 
 
-def _read(path: Path, *, required: bool) -> Object:
+def _read(path: Path, *, required: bool) -> Document:
+    """Its value is a map, or None."""
     try:
-        data = path.read_bytes()
+        data = read_file(path)
     except OSError as error:
-        if isinstance(error, FileNotFoundError) and not required:
-            return {}
-        raise KubeconfigError(f"cannot read the kubeconfig {path}: {error.strerror}") from None
-    document = read_one(data, str(path)).value
-    if document is None:
-        return {}
-    if not isinstance(document, dict) or document.get("kind") not in (None, "", "Config"):
-        raise KubeconfigError(f"{path} is not a kubeconfig")
+        if required or not isinstance(error, FileNotFoundError):
+            raise KubeconfigError(f"cannot read the kubeconfig {path}: {error.strerror}") from None
+        data = b""
+    document = read_one(data, str(path))
+    value = {} if document.value is None else document.value
+    if not isinstance(value, dict) or value.get("kind") not in (None, "", "Config"):
+        raise _error(document, ("kind",), "this is not a kubeconfig")
     return document
 
 
-def _section(document: Object, section: str, path: Path) -> dict[str, Entry]:
-    items = document.get(f"{section}s") or []
+def _section(document: Document, section: str, path: Path) -> dict[str, Entry]:
+    key = f"{section}s"
+    items = (document.value or {}).get(key) or []
     if not isinstance(items, list):
-        raise KubeconfigError(f"{path}: {section}s must be a list")
+        raise _error(document, (key,), f"{key} must be a list")
     entries = {}
-    for item in items:
+    for index, item in enumerate(items):
         if not isinstance(item, dict) or not isinstance(name := item.get("name") or "", str):
-            raise KubeconfigError(f"{path}: each of the {section}s needs a name that is a string")
-        entry = Entry(f'{path}: {section} "{name}"', item.get(section) or {}, path.absolute().parent)
+            raise _error(document, (key, index, "name"), f"each of the {key} needs a name that is a string")
+        fields, where = item.get(section) or {}, (key, index, section)
+        entry = Entry(f'{section} "{name}"', fields, path.absolute().parent, document, where)
         if name in entries:
             raise entry.error("defined twice")
         if not isinstance(entry.fields, dict):
             raise entry.error(f"{section} must be a map")
         entries[name] = entry
     return entries
+
+
+def _error(document: Document, where: tuple[str | int, ...], problem: str) -> KubeconfigError:
+    return KubeconfigError(f"{Source(document.source.file, document.line_of(where))}: {problem}")

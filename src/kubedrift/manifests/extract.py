@@ -9,6 +9,7 @@ from kubedrift.knowledge.tools import HELM_HOOK, LOCAL_CONFIG
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Object, Source, dig
 from kubedrift.yamlio.reader import TEMPLATE_REASON, Document
+from kubedrift.yamlio.shapes import type_name
 
 _Path = tuple[str | int, ...]
 _Duplicates = list[tuple[str, int]]
@@ -21,7 +22,6 @@ _STRAY_FILES = {
     "values": f"this looks like Helm values, not a Kubernetes object; render the chart, or {_LEAVE_OUT}",
     "chart.": f"this looks like a Helm chart's description, not a Kubernetes object; render the chart, or {_LEAVE_OUT}",
 }
-_TYPE_NAMES = {dict: "a map", list: "a list", str: "text", bool: "a boolean", int: "a number", float: "a number"}
 
 
 def extract(document: Document, *, editable: bool) -> Iterator[Manifest | Failure]:
@@ -35,14 +35,14 @@ def _extract(
     file = document.source.file
     if not _is_list(value):
         _name_if_hook(value)
-        if not (fault := _fault(value, file if not path else "")):
+        if not (fault := _run_together(document, path, duplicates) or _fault(value, file if not path else "")):
             yield Manifest(value, document, path, duplicate_keys=duplicates, editable=editable)
         elif dig(value, "metadata", "annotations", LOCAL_CONFIG) != "true":  # That need be no object of a cluster.
             yield Failure(Source(file, document.line_of((*path, *fault[0]))), fault[1])
         return
     items = [] if value["items"] is None else value["items"]
     if not isinstance(items, list):
-        yield Failure(Source(file, document.line_of((*path, "items"))), f"items is {_type_name(items)}, not a list")
+        yield Failure(Source(file, document.line_of((*path, "items"))), f"items is {type_name(items)}, not a list")
         return
     shares = _share_duplicates(document, path, len(items), duplicates) if duplicates else {}
     for _, line in shares.get(-1, ()):  # A second `items` would hide objects, and there is no manifest to warn about.
@@ -52,6 +52,13 @@ def _extract(
         if isinstance(item, dict) and value["kind"] != "List" and not item.get("kind") and not item.get("apiVersion"):
             item.update(apiVersion=value.get("apiVersion"), kind=value["kind"].removesuffix("List"))
         yield from _extract(document, item, (*path, "items", index), shares.get(index, []), editable)
+
+
+def _run_together(document: Document, path: _Path, duplicates: _Duplicates) -> tuple[_Path, str] | None:
+    """As `cat` leaves two files. The first object would go unchecked, and --prune would delete it."""
+    if duplicates and all((key, document.line_of((*path, key))) in duplicates for key in ("kind", "metadata")):
+        return ("kind",), "a second object repeats the keys of the first; put --- between documents"
+    return None
 
 
 def _name_if_hook(value: Any) -> None:
@@ -84,7 +91,7 @@ def _share_duplicates(document: Document, path: _Path, count: int, duplicates: _
 def _fault(value: Any, file: str) -> tuple[_Path, str] | None:
     """Where and why `value` is not an object that can be looked up in a cluster."""
     if not isinstance(value, dict):
-        return (), f"expected a Kubernetes object with apiVersion and kind, but found {_type_name(value)}"
+        return (), f"expected a Kubernetes object with apiVersion and kind, but found {type_name(value)}"
     if missing := [field for field in ("apiVersion", "kind") if value.get(field) in (None, "")]:
         name = os.path.split(file)[1].lower()
         stray = next((message for start, message in _STRAY_FILES.items() if name.startswith(start)), None)
@@ -103,7 +110,7 @@ def _fault(value: Any, file: str) -> tuple[_Path, str] | None:
 def _metadata_fault(body: Object) -> tuple[_Path, str] | None:
     metadata = body.get("metadata")
     if metadata is not None and not isinstance(metadata, dict):
-        return ("metadata",), f"metadata is {_type_name(metadata)}, not a map"
+        return ("metadata",), f"metadata is {type_name(metadata)}, not a map"
     if dig(metadata, "name") in (None, ""):
         if dig(metadata, "generateName"):
             message = "generateName makes a new object every time, so there is none to compare; set metadata.name"
@@ -118,14 +125,10 @@ def _metadata_fault(body: Object) -> tuple[_Path, str] | None:
 def _text_fault(value: Any, field: str) -> str | None:
     if not isinstance(value, str):
         advice = "" if isinstance(value, dict | list) else "; put it in quotes"
-        return f"{field} is {_type_name(value)}, not text{advice}"
+        return f"{field} is {type_name(value)}, not text{advice}"
     if "{{" in value:
         return TEMPLATE_REASON
     # These go into a request's path, where they would name some other object.
     if field != "apiVersion" and (value in (".", "..") or "/" in value or "%" in value):
         return f"{field} may not be '.' or '..', or contain '/' or '%'"
     return None
-
-
-def _type_name(value: Any) -> str:
-    return _TYPE_NAMES.get(type(value), "null")

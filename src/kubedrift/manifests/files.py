@@ -4,11 +4,11 @@ import errno
 import os
 import stat
 from collections.abc import Callable, Iterator
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 from kubedrift.manifests.model import Failure
 from kubedrift.objects import Source
-from kubedrift.yamlio.limits import MAX_BYTES, TOO_LARGE
+from kubedrift.yamlio.limits import MAX_BYTES, TOO_LARGE, read_limited
 
 _EXTENSIONS = (".yaml", ".yml", ".json")
 _OWN_CONFIGURATION = ".kubedrift.yaml"
@@ -85,16 +85,6 @@ class FileFinder:
             yield _failure(path, error)
         else:
             yield Failure(Source(path), TOO_LARGE) if data is None else File(path, data, stat.S_ISREG(status.st_mode))
-
-
-def read_limited(stream: BinaryIO) -> bytes:
-    """All of a stream, or a little more than the limit, which the reader then refuses."""
-    chunks = []
-    room = MAX_BYTES
-    while room >= 0 and (chunk := stream.read(1 << 16)):
-        chunks.append(chunk)
-        room -= len(chunk)
-    return b"".join(chunks)
 
 
 def _walk(folder: str, recursive: bool, admits: Admits) -> Iterator[str | Failure]:

@@ -5,9 +5,10 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from kubedrift.manifests.extract import extract
-from kubedrift.manifests.files import File, FileFinder, read_limited
+from kubedrift.manifests.files import File, FileFinder
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Source
+from kubedrift.yamlio.limits import read_limited
 from kubedrift.yamlio.reader import ReadError, read_documents
 
 STDIN = "<stdin>"

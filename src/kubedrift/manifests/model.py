@@ -1,7 +1,7 @@
 """What the input holds: objects that know where they were written, and places that could not be read."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kubedrift.objects import Object, Source
 from kubedrift.yamlio.document import Document
@@ -43,6 +43,13 @@ class Manifest:
     def with_body(self, body: Object) -> "Manifest":
         """Another content for the same place."""
         return Manifest(body, self._document, self._prefix, editable=self.editable)
+
+    def part(self, *path: str | int) -> "Manifest":
+        """An object that this one holds."""
+        body: Any = self.body
+        for step in path:
+            body = body[step]
+        return Manifest(body, self._document, (*self._prefix, *path), editable=False)
 
     def locate(self, path: Sequence[str | int]) -> Source:
         """Where the key or item at `path` is written, or else its nearest ancestor."""

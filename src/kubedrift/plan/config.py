@@ -1,5 +1,6 @@
 """The configuration file, .kubedrift.yaml."""
 
+import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
@@ -9,6 +10,7 @@ from kubedrift.compare.patterns import Pattern, PatternError
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.managers import Role
 from kubedrift.objects import Source
+from kubedrift.yamlio.limits import read_file
 from kubedrift.yamlio.reader import Document, read_one
 
 FILE_NAME = ".kubedrift.yaml"
@@ -30,19 +32,20 @@ def load_config(path: str | Path | None) -> Config:
     if file is None:
         return Config()
     try:
-        data = file.read_bytes()
+        data = read_file(file)
     except OSError as error:
         raise KubedriftError(f"cannot read the configuration {file}: {error.strerror}") from None
     return _Parser(read_one(data, str(file))).config()
 
 
 def _nearest() -> Path | None:
-    if Path(FILE_NAME).exists():
+    # A link that leads nowhere was meant to be the configuration, so it is found, and then reported.
+    if os.path.lexists(FILE_NAME):
         return Path(FILE_NAME)
     folders = [Path.cwd(), *Path.cwd().parents]
     # Outside a repository, a file further up is as likely somebody else's.
     top = next((depth for depth, folder in enumerate(folders) if (folder / ".git").exists()), 0)
-    return next((folder / FILE_NAME for folder in folders[1 : top + 1] if (folder / FILE_NAME).exists()), None)
+    return next(filter(os.path.lexists, (folder / FILE_NAME for folder in folders[1 : top + 1])), None)
 
 
 class _Parser:
@@ -54,7 +57,9 @@ class _Parser:
     def config(self) -> Config:
         value = self._document.value
         top = self._map({} if value is None else value, (), ("version", "ignore", "managers", "partial"))
-        if top.get("version", FORMAT_VERSION) != FORMAT_VERSION:
+        if type(version := top.get("version", FORMAT_VERSION)) is not int:
+            self._fail(("version",), f"version must be a number without quotes, such as {FORMAT_VERSION}")
+        if version != FORMAT_VERSION:
             self._fail(("version",), f"this kubedrift reads version {FORMAT_VERSION} of the configuration")
         return Config(
             ignore=tuple(self._rule(item, where) for item, where in self._list(top, "ignore")),

@@ -1,6 +1,5 @@
 """What else in the cluster and the input bears on an object. Each fact is read once, and only when asked for."""
 
-import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,6 +14,7 @@ from kubedrift.manifests.load import parse
 from kubedrift.manifests.model import Manifest
 from kubedrift.objects import Identity, Object, dig, group_of, identity_of
 from kubedrift.plan.wanted import Wanted
+from kubedrift.yamlio.reader import ReadError, read_one
 
 NAMESPACES = Resource("v1", "Namespace", "namespaces", namespaced=False)
 _AUTOSCALERS = Resource("autoscaling/v1", AUTOSCALER[1], "horizontalpodautoscalers", namespaced=True)
@@ -43,6 +43,10 @@ class Surroundings:
     def namespace_is_missing(self, name: str) -> bool:
         """False also where the user may not look."""
         return self._get(NAMESPACES, name, if_forbidden={}) is None
+
+    def definition_is_missing(self, name: str) -> bool:
+        """False also where the user may not look."""
+        return self._get(_DEFINITIONS, name, if_forbidden={}) is None
 
     def live_definition(self, name: str) -> Object | None:
         return self._get(_DEFINITIONS, name, if_forbidden=None)
@@ -75,8 +79,8 @@ class Surroundings:
             record = objects.get(identity) or objects.get(identity._replace(namespace=""))
         else:
             try:
-                record = json.loads(last_applied or "null")
-            except (ValueError, RecursionError):
+                record = read_one(last_applied or "", LAST_APPLIED).value  # Within the limits of any other input.
+            except ReadError:
                 return None
         # A record in another API version has other fields, and cannot be compared.
         usable = isinstance(dig(record, "metadata"), dict) and all(
@@ -89,10 +93,10 @@ class Surroundings:
 
         try:
             release = deployed_release(self._reader, namespace, name)
-        except Unreachable:
-            raise
-        except KubedriftError:
-            return {}  # The record only refines a change's cause.
+        except KubedriftError as error:
+            if isinstance(error, Unreachable) or (isinstance(error, ApiError) and error.is_outage):
+                raise
+            return {}  # As good as no record: this user may not read it, or nobody can.
         manifests = parse(release["manifest"], name) if release else ()
         return {identity_of(item.body): item.body for item in manifests if isinstance(item, Manifest)}
 

@@ -8,13 +8,17 @@ from kubedrift.cluster.interface import Catalogue, Resource
 from kubedrift.compare.schema import Schema
 from kubedrift.compare.views import kind_of
 from kubedrift.errors import KubedriftError
-from kubedrift.knowledge.kinds import AUTOSCALER, CRD, SECRET
+from kubedrift.knowledge.kinds import AUTOSCALER, CRD, SECRET, Kind
 from kubedrift.manifests.load import load
-from kubedrift.manifests.model import Failure
+from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.manifests.selector import parse_selector
-from kubedrift.objects import Identity, Object, Source, dig, identity_of
+from kubedrift.objects import Identity, Object, dig, identity_of
+from kubedrift.saved.checks import check_contents, damage
+from kubedrift.saved.shapes import SAVED_OBJECT
 from kubedrift.saved.snapshot import Snapshot, is_snapshot, read_snapshot
 from kubedrift.settle.schemas import builtin_resource, builtin_schema, crd_schema
+from kubedrift.yamlio.reader import DUPLICATE_KEY
+from kubedrift.yamlio.shapes import misfit
 
 
 class NotSaved(ApiError):
@@ -35,7 +39,8 @@ class SavedCluster:
         self.name = ", ".join(paths)
         self.snapshots: list[Snapshot] = []
         self._objects: dict[Identity, Object] = {}
-        self._sources: dict[Identity, Source] = {}
+        self._places: dict[Identity, Manifest] = {}
+        self._by_kind: dict[Kind, dict[str, list[Identity]]] = {}  # Then by namespace, with all of them under "".
         self._without_values: set[Identity] = set()
         self._load(paths)
         self._schemas = {resource[:2]: (resource, s) for shot in self.snapshots for resource, s in shot.schemas.items()}
@@ -55,20 +60,28 @@ class SavedCluster:
         for entry in entries:
             if isinstance(entry, Failure):  # Its objects would look absent from the cluster.
                 raise KubedriftError(f"--live: {entry.source}: {entry.message}")
+            for _, line in entry.duplicate_keys:  # A server never repeats one, so an edit has hidden a value.
+                raise KubedriftError(f"--live: {entry.source.file}:{line}: {DUPLICATE_KEY}")
             if not is_snapshot(entry.body):
-                self._add(entry.body, entry.source)
+                if found := misfit(entry.body, SAVED_OBJECT):
+                    raise damage(entry, *found)
+                self._add(entry)
                 continue
-            self.snapshots.append(snapshot := read_snapshot(entry.body, entry.source))
-            for identity, body in snapshot.objects.items():
-                self._add(body, entry.source)
-                if identity[:2] == SECRET and not snapshot.has_secret_values:
-                    self._without_values.add(identity)
+            self.snapshots.append(snapshot := read_snapshot(entry))
+            for index in range(len(entry.body["objects"])):
+                self._add(entry.part("objects", index))
+            if not snapshot.has_secret_values:
+                self._without_values.update(identity for identity in snapshot.objects if identity[:2] == SECRET)
 
-    def _add(self, body: Object, source: Source) -> None:
-        identity = identity_of(body)
-        if self._objects.setdefault(identity, body) != body:
-            raise KubedriftError(f"--live: {identity} is saved in two forms, at {self._sources[identity]} and {source}")
-        self._sources[identity] = source
+    def _add(self, saved: Manifest) -> None:
+        identity = identity_of(saved.body)
+        if first := self._places.get(identity):
+            if first.body != saved.body:
+                raise KubedriftError(f"--live: {identity} is saved in two forms, at {first.source} and {saved.source}")
+            return
+        self._objects[identity], self._places[identity] = saved.body, saved
+        for namespace in {"", identity.namespace}:
+            self._by_kind.setdefault(identity[:2], {}).setdefault(namespace, []).append(identity)
 
     def _usual_namespace(self) -> str:
         if self.snapshots:
@@ -102,8 +115,8 @@ class SavedCluster:
 
     def _custom_kind(self, api_version: str, kind: str) -> tuple[Resource, Schema | None] | None:
         group, _, version = api_version.rpartition("/")
-        for identity, body in self._objects.items():
-            defines = identity[:2] == CRD and (dig(body, "spec", "group"), dig(body, "spec", "names", "kind"))
+        for body in (self._objects[identity] for identity in self._by_kind.get(CRD, {}).get("", ())):
+            defines = dig(body, "spec", "group"), dig(body, "spec", "names", "kind")
             if defines == (group, kind) and (schema := crd_schema(body, version)):
                 return Resource(api_version, kind, "", body["spec"].get("scope") == "Namespaced"), schema
         if example := next((body for body in self._examples.values() if kind_of(body) == (group, kind)), None):
@@ -118,7 +131,7 @@ class SavedCluster:
         identity = Identity(resource.group, resource.kind, namespace, name)
         if identity not in self._objects and not self.is_known_absent(identity):
             raise NotSaved(f"{identity} is not among the saved objects")
-        return self._objects.get(identity)
+        return self._checked(identity, resource) if identity in self._objects else None
 
     def get_many(
         self, resource: Resource, namespace: str, names: Collection[str]
@@ -133,7 +146,15 @@ class SavedCluster:
             elif body and body["apiVersion"] != resource.api_version:
                 yield name, NotSaved(f"it is saved as {body['apiVersion']}; save it as {resource.api_version}")
             else:
-                yield name, body
+                try:
+                    yield name, body and self._checked(identity, resource)
+                except KubedriftError as error:
+                    yield name, error
+
+    def _checked(self, identity: Identity, resource: Resource) -> Object:
+        body = self._objects[identity]
+        check_contents(self._places[identity], self._kind(body["apiVersion"], resource.kind)[1])
+        return body
 
     def list(self, resource: Resource, namespace: str, selector: str = "") -> Iterator[Object]:
         kind = resource.group, resource.kind
@@ -141,6 +162,6 @@ class SavedCluster:
         if self.snapshots and not listed:
             raise NotSaved("a snapshot holds only the objects of the manifests that it was taken for")
         wanted = parse_selector(selector)
-        for identity, body in self._objects.items():
-            if identity[:2] == kind and namespace in ("", identity.namespace):
-                yield from [body] if wanted.matches(body["metadata"].get("labels")) else ()
+        for identity in self._by_kind.get(kind, {}).get(namespace, ()):
+            if wanted.matches(self._objects[identity]["metadata"].get("labels")):
+                yield self._checked(identity, resource)

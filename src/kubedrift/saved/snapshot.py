@@ -5,9 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kubedrift.cluster.interface import Resource
-from kubedrift.compare.schema import Schema
+from kubedrift.compare.paths import format_path
+from kubedrift.compare.schema import Schema, references
 from kubedrift.errors import KubedriftError
-from kubedrift.objects import Identity, Object, Source, identity_of
+from kubedrift.manifests.model import Manifest
+from kubedrift.objects import Identity, Object, identity_of
+from kubedrift.saved.shapes import SNAPSHOT
+from kubedrift.yamlio.shapes import Misfit, misfit
 
 FORMAT_VERSION = 1
 _TYPE = {"apiVersion": "kubedrift/v1", "kind": "Snapshot"}
@@ -63,34 +67,48 @@ def dump_snapshot(snapshot: Snapshot) -> str:
     return "{\n" + ",\n".join(members) + "\n}\n"
 
 
-def read_snapshot(body: Object, source: Source) -> Snapshot:
-    if (version := body.get("formatVersion")) != FORMAT_VERSION:
+def read_snapshot(saved: Manifest) -> Snapshot:
+    body = saved.body
+    if type(version := body.get("formatVersion")) is int and version != FORMAT_VERSION:
         raise KubedriftError(
-            f"{source}: the snapshot is in format {version}, and this kubedrift reads format {FORMAT_VERSION}; "
+            f"{saved.source}: the snapshot is in format {version}, and this kubedrift reads format {FORMAT_VERSION}; "
             "upgrade kubedrift"
         )
-    try:
-        definitions = {row["name"]: dict(row["schema"]) for row in body["definitions"]}
-        return Snapshot(
-            cluster=str(body["cluster"]),
-            taken_at=str(body["takenAt"]),
-            minor=body["minorVersion"] and int(body["minorVersion"]),
-            default_namespace=str(body["defaultNamespace"]),
-            has_secret_values=bool(body["hasSecretValues"]),
-            schemas={
-                Resource(row["apiVersion"], row["kind"], row["plural"], row["namespaced"]): (
-                    Schema({"$ref": row["definition"]}, definitions) if row["definition"] else None
-                )
-                for row in body["resources"]
-            },
-            objects={identity_of(item): item for item in body["objects"]},
-            absent={_identity(row) for row in body["absent"]},
-            unread={_identity(row): str(row["error"]) for row in body["unread"]},
-            autoscalers_listed=set(body["autoscalersListed"]),
-        )
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        fault = f"it lacks {error}" if isinstance(error, KeyError) else "a part has the wrong type"
-        raise KubedriftError(f"{source}: the snapshot is damaged: {fault}; take it again") from None
+    if found := misfit(body, SNAPSHOT) or _lost_definition(body):
+        name = f"{format_path(found.path)}: " if found.path else ""
+        place = saved.locate(found.path)
+        raise KubedriftError(f"{place}: the snapshot is damaged: {name}{found.reason}; take it again")
+    definitions = {row["name"]: row["schema"] for row in body["definitions"]}
+    return Snapshot(
+        cluster=body["cluster"],
+        taken_at=body["takenAt"],
+        minor=body["minorVersion"],
+        default_namespace=body["defaultNamespace"],
+        has_secret_values=body["hasSecretValues"],
+        schemas={
+            Resource(row["apiVersion"], row["kind"], row["plural"], row["namespaced"]): (
+                Schema({"$ref": row["definition"]}, definitions) if row["definition"] else None
+            )
+            for row in body["resources"]
+        },
+        objects={identity_of(item): item for item in body["objects"]},
+        absent={_identity(row) for row in body["absent"]},
+        unread={_identity(row): row["error"] for row in body["unread"]},
+        autoscalers_listed=set(body["autoscalersListed"]),
+    )
+
+
+def _lost_definition(body: Object) -> Misfit | None:
+    """A type without its definition would let any value pass."""
+    names = {None, "", *(row["name"] for row in body["definitions"])}
+    reason = "it names a definition that is not there"
+    for index, row in enumerate(body["resources"]):
+        if row["definition"] not in names:
+            return Misfit(("resources", index, "definition"), reason)
+    for index, row in enumerate(body["definitions"]):
+        if not names.issuperset(references(row["schema"])):
+            return Misfit(("definitions", index), reason)
+    return None
 
 
 def _identity(row: Object) -> Identity:

@@ -3,9 +3,10 @@
 from functools import cache
 
 from kubedrift.cluster.interface import Resource
-from kubedrift.compare.schema import Schema, compact
+from kubedrift.compare.schema import SCHEMA_SHAPE, Schema, compact
 from kubedrift.knowledge.builtin import bundled
 from kubedrift.objects import Object, dig
+from kubedrift.yamlio.shapes import misfit
 
 _OBJECT_META = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"
 
@@ -38,6 +39,8 @@ def crd_schema(crd: Object, version: str) -> Schema | None:
                 root = _published(compact(_without_nulls(declared)), is_resource=True)
             except (AttributeError, TypeError, RecursionError):
                 return None  # The CRD is malformed, which settling the CRD itself reports.
+            if misfit(root, SCHEMA_SHAPE):
+                return None
             gvk = {"group": dig(crd, "spec", "group"), "kind": dig(crd, "spec", "names", "kind"), "version": version}
             return Schema({**root, "x-kubernetes-group-version-kind": [gvk]}, bundled()["definitions"])
     return None

@@ -19,6 +19,7 @@ _WIDE_ENCODINGS = (  # UTF-32's little-endian mark starts with UTF-16's, so it g
 _SEPARATOR = re.compile(r"---(?<=\n---)[ \t]*(?:#.*)?(?=\n)")
 _SPACE = re.compile(r"[ \t\r\n]*")
 _HELM_SYNTAX = r"\{\{-|\{\{[^{}\n]*\.(?:Values|Release|Chart)\b"
+DUPLICATE_KEY = "duplicate key: its map already has this key"
 TEMPLATE_REASON = "this looks like an unrendered template ({{ ... }}); render it first, as `helm template` does"
 
 
@@ -47,7 +48,7 @@ def read_one(data: bytes | str, file: str) -> Document:
         if found:
             raise ReadError(document.source, "a second document starts here, but the file may hold only one")
         if document.duplicate_keys:
-            raise ReadError(Source(file, document.duplicate_keys[0][1]), "duplicate key: its map already has this key")
+            raise ReadError(Source(file, document.duplicate_keys[0][1]), DUPLICATE_KEY)
         found = document
     return found or Document(None, Source(file, 1), [], lambda: Outline(1, {}))
 

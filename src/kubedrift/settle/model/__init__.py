@@ -15,7 +15,7 @@ from kubedrift.settle.model.custom import Node
 from kubedrift.settle.model.notes import Notes, Problem, Settler
 from kubedrift.settle.model.typed import Compiler
 
-__all__ = ["Modelled", "Problem", "server_may_default", "settle"]
+__all__ = ["Modelled", "Problem", "is_builtin", "server_may_default", "settle"]
 
 _ANYTHING = Schema({"type": "object", "x-kubernetes-preserve-unknown-fields": True}, {})
 
@@ -78,6 +78,10 @@ def _finish_builtin(plan: _Plan, stored: Object, live: Object | None, notes: Not
         seen = Notes()
         plan.settle(_without_status(live), (), seen)
         notes.doubts.extend(doubt for doubt in seen.doubts if doubt not in notes.doubts)
+
+
+def is_builtin(schema: Schema) -> bool:
+    return builtin.knows_type(short_name(schema.name))
 
 
 def server_may_default(parent: Schema, field: str) -> bool:
