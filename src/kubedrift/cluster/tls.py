@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import ssl
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -71,6 +72,6 @@ def _briefly_a_file(content: bytes) -> Iterator[str]:
 
 def _memory_file() -> int | None:
     with contextlib.suppress(OSError):
-        if hasattr(os, "memfd_create") and Path("/proc/self/fd").is_dir():
+        if sys.platform == "linux" and hasattr(os, "memfd_create") and Path("/proc/self/fd").is_dir():
             return os.memfd_create("client")
     return None
