@@ -22,6 +22,7 @@ from kubedrift.plan.judge import Hearing
 
 _ATTEMPTS = 10
 _SECONDS_TO_GO = 120
+_NOT_HANDED_OVER = "it is written, but its fields could not be handed over; run again"
 
 
 class StepError(KubedriftError):
@@ -168,7 +169,19 @@ class Writer:
             self._delete(step, dry_run=False)
             return
         self._check_recreation(step)
-        self._delete(step, dry_run=False)
+        try:
+            self._delete(step, dry_run=False)
+        except ApiError as error:
+            if error.is_outage:
+                raise StepError("it may be deleted, and was not created again; run again") from error
+            raise
+        try:
+            self._await_removal(step)
+        except ApiError as error:
+            raise StepError("it was deleted, and was not created again; run again") from error
+
+    def _await_removal(self, step: Step) -> None:
+        assert step.live is not None
         deadline = time.monotonic() + _SECONDS_TO_GO
         while (live := self._get(step)) and live["metadata"]["uid"] == step.live["metadata"]["uid"]:
             if time.monotonic() > deadline:
@@ -186,9 +199,12 @@ class Writer:
             try:
                 return self._set_managed_fields(step, current, entries)
             except ApiError as error:
-                if error.code not in (404, 409):
-                    raise StepError("it is written, but its fields could not be handed over; run again") from error
-            current = self._get(step)
+                if error.is_outage or error.code not in (404, 409):
+                    raise StepError(_NOT_HANDED_OVER) from error
+            try:
+                current = self._get(step)
+            except ApiError as error:
+                raise StepError(_NOT_HANDED_OVER) from error
         raise StepError("it is written, but changes too fast for its fields to be handed over; run again")
 
     def _due_entries(self, step: Step, current: Object) -> list[Object] | None:

@@ -11,7 +11,7 @@ from typing import Any
 from kubedrift.cluster.kubeconfig import kube_home
 
 # Raise this when what is stored changes shape, as it does with compare.schema.compact.
-_FORMAT = 1
+_FORMAT = 2
 
 
 class DiskCache:
@@ -25,7 +25,7 @@ class DiskCache:
         """None unless exactly this version is stored, and whole."""
         try:
             header, _, content = (self._folder / _file_name(name)).read_bytes().partition(b"\n")
-            return json.loads(content) if header == _header(version, content) else None
+            return json.loads(content) if header == _header(name, version, content) else None
         except (OSError, ValueError):
             return None
 
@@ -40,14 +40,14 @@ class DiskCache:
             descriptor, draft = tempfile.mkstemp(dir=self._folder, prefix=".")
             try:
                 with os.fdopen(descriptor, "wb") as file:
-                    file.write(_header(version, content) + b"\n" + content)
+                    file.write(_header(name, version, content) + b"\n" + content)
                 Path(draft).replace(self._folder / _file_name(name))
             finally:
                 Path(draft).unlink(missing_ok=True)
 
 
-def _header(version: str, content: bytes) -> bytes:
-    return f"{_FORMAT} {version} {zlib.crc32(content)}".encode()
+def _header(name: str, version: str, content: bytes) -> bytes:
+    return f"{_FORMAT} {name} {version} {zlib.crc32(content)}".encode()
 
 
 def _file_name(text: str) -> str:

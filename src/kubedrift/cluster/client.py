@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 
 from kubedrift.cluster.credentials import Credential
 from kubedrift.cluster.endpoint import Endpoint
-from kubedrift.cluster.errors import ApiError, Unreachable
+from kubedrift.cluster.errors import ApiError, BadReply, Unreachable
 from kubedrift.cluster.replies import Reply, interpret, unexpected
 from kubedrift.cluster.route import Headers, NoReply, Stream
 from kubedrift.cluster.transport import Response, Transport
@@ -23,6 +23,8 @@ _ATTEMPTS = 5
 _THROTTLED_ATTEMPTS = 10
 _MAX_PAUSE = 10.0
 _TRANSIENT_CODES = frozenset({0, 408, 500, 502, 503, 504})
+_REFUSING_CODES = frozenset(range(400, 499)) - _TRANSIENT_CODES  # Whoever sent one did not act on the request.
+_OUTCOME_UNKNOWN = "the write may or may not have been carried out"
 # After this many requests in a row have spent their retries, the fault is not passing, and retries stop.
 _HOPELESS_STREAK = 3
 
@@ -157,16 +159,16 @@ class Client:
                 return Unreachable(failure.message)
             transient = failure.code in _TRANSIENT_CODES or failure.code == 429
             self._failure_streak = self._failure_streak + 1 if transient else 0
-            if harmless or failure.reason or failure.code not in _TRANSIENT_CODES:
+            if harmless or not isinstance(failure, BadReply) or failure.code in _REFUSING_CODES:
                 return failure
-            return ApiError(failure.code, "", f"{failure}; the write may or may not have been carried out")
+            return BadReply(0, f"{failure}; {_OUTCOME_UNKNOWN}")
         self._failure_streak += 1
         if not harmless and failure.how != "unsent":
-            return ApiError(0, "", f"{request}: {failure}; the write may or may not have been carried out")
+            return BadReply(0, f"{request}: {failure}; {_OUTCOME_UNKNOWN}")
         gone_silent = failure.how == "slow" and self._failure_streak > _HOPELESS_STREAK
         if failure.how == "unsent" or gone_silent or not self._transport.has_answered:
             return Unreachable(f"cannot reach {self._endpoint.server}: {failure}")
-        return ApiError(0, "", f"{request}: {failure}")
+        return BadReply(0, f"{request}: {failure}")
 
 
 def _attempt_as(

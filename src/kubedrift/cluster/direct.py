@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 
 from kubedrift.cluster import route
 from kubedrift.cluster.endpoint import Endpoint
+from kubedrift.cluster.paced import PacedResponse
 from kubedrift.cluster.route import Headers, NoReply
 
 
@@ -44,6 +45,9 @@ class DirectRoute:
 
     def close(self) -> None:
         self._closed = True
+        self.drop_idle()
+
+    def drop_idle(self) -> None:
         while connection := self._next_idle():
             connection.close()
 
@@ -82,6 +86,7 @@ class DirectRoute:
         link.settimeout(self._timeout)
         connection = http.client.HTTPConnection(*self._address)
         connection.sock = link
+        connection.response_class = PacedResponse
         connection.auto_open = 0  # Left to itself, it would reconnect without TLS.
         return connection
 

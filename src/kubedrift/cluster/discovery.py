@@ -1,5 +1,7 @@
 """Which kinds the server serves, asked one API version at a time, which every server version supports."""
 
+from typing import TypeGuard
+
 from kubedrift.cluster.cache import DiskCache
 from kubedrift.cluster.client import Client
 from kubedrift.cluster.errors import ApiError
@@ -49,7 +51,7 @@ class Discovery:
     def _load(self, api_version: str) -> _Kinds:
         version = self._openapi.hash_of(api_version)
         entries = version and self._cache.load(f"kinds/{api_version}", version)
-        return _kinds(api_version, entries or [])
+        return _kinds(api_version, entries if _are_resources(entries) else [])
 
     def _fresh(self, api_version: str) -> _Kinds:
         return self._once.get(("fresh", api_version), lambda: self._fetch(api_version))
@@ -65,9 +67,11 @@ class Discovery:
                 return {}
             message = f"cannot discover the kinds of {api_version}: {error.message}"
             raise ApiError(error.code, error.reason, message) from None
-        if "resources" not in reply:
-            raise unexpected(path, "a list of resources")
-        entries = [entry for entry in reply["resources"] or () if "/" not in entry["name"]]
+        listed = reply.get("resources") or []
+        is_ours = "resources" in reply and reply.get("groupVersion") in (api_version, None, "")
+        if not is_ours or not _are_resources(listed):
+            raise unexpected(path, "its list of resources")
+        entries = [entry for entry in listed if "/" not in entry["name"]]
         if version:
             self._cache.store(f"kinds/{api_version}", version, entries)
         return _kinds(api_version, entries)
@@ -78,14 +82,21 @@ class Discovery:
 
     def _fetch_versions(self) -> list[str]:
         reply = self._client.request("GET", "/apis")
-        if "groups" not in reply:
+        if reply.get("kind") != "APIGroupList" or not isinstance(reply.get("groups"), list):
             raise unexpected("/apis", "a list of API groups")
         listed = [
             dig(version, "groupVersion")
-            for group in reply["groups"] or ()
-            for version in (group.get("preferredVersion"), *(group.get("versions") or ()))
+            for group in reply["groups"]
+            for version in (dig(group, "preferredVersion"), *(dig(group, "versions") or ()))
         ]
         return list(dict.fromkeys(["v1", *filter(None, listed)]))
+
+
+def _are_resources(entries: object) -> TypeGuard[list[Object]]:
+    fields = {"name": str, "kind": str, "namespaced": bool}
+    return isinstance(entries, list) and all(
+        isinstance(dig(entry, field), form) for entry in entries for field, form in fields.items()
+    )
 
 
 def _kinds(api_version: str, entries: list[Object]) -> _Kinds:

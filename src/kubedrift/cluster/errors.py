@@ -33,6 +33,11 @@ class ApiError(KubedriftError):
         self.subject = subject  # The name of the object that the Status is about.
 
     @property
+    def is_outage(self) -> bool:
+        """The server or the way to it failed, which says nothing about what was asked."""
+        return isinstance(self, BadReply) or self.code == 429 or self.code >= 500
+
+    @property
     def denied_verb(self) -> str | None:
         """The verb that an authorizer refused."""
         match = _AUTHORIZER_DENIAL.match(self.message) if self.code == 403 else None
@@ -46,3 +51,10 @@ class ApiError(KubedriftError):
     def says_absent(self, name: str) -> bool:
         """The server says that this very object does not exist. A proxy's 404 or an unknown URL does not."""
         return self.code == 404 and self.reason == "NotFound" and self.subject == name
+
+
+class BadReply(ApiError):
+    """No Status came, so the code may be a proxy's. The message is our own, and quotes nothing."""
+
+    def __init__(self, code: int, message: str) -> None:
+        super().__init__(code, "", message)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from kubedrift.cluster.client import Client
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import Resource
-from kubedrift.cluster.replies import unexpected
+from kubedrift.cluster.replies import is_object, unexpected
 from kubedrift.cluster.urls import collection_path, object_path
 from kubedrift.objects import Object, dig
 
@@ -35,7 +35,7 @@ def get(client: Client, resource: Resource, namespace: str, name: str) -> Object
         if error.says_absent(name):
             return None
         raise
-    if dig(body, "metadata", "name") != name:
+    if not is_object(body, resource.kind, namespace if resource.namespaced else "", name):
         raise unexpected(path, "the object that was asked for")
     return body
 
@@ -114,6 +114,7 @@ def pages(
     """Starts again if the continue token expires, so an object can come twice."""
     path = collection_path(resource, namespace)
     size, token, restarts = first_size, "", 0
+    tokens: set[str] = set()
     while True:
         query = {"limit": str(size), "labelSelector": selector, "fieldSelector": fields, "continue": token}
         try:
@@ -121,12 +122,13 @@ def pages(
         except ApiError as error:
             if error.code != 410 or not token or restarts == _RESTARTS:
                 raise
-            token, restarts = "", restarts + 1
+            token, restarts, tokens = "", restarts + 1, set()
             continue
         items = _items(reply, resource, path)
-        size, previous, token = PAGE_SIZE, token, dig(reply, "metadata", "continue") or ""
-        if token and token == previous:
+        size, token = PAGE_SIZE, str(dig(reply, "metadata", "continue") or "")
+        if token in tokens:
             raise unexpected(path, "the next page")
+        tokens.add(token)
         version = str(dig(reply, "metadata", "resourceVersion") or "")
         yield Page(items, not token, dig(reply, "metadata", "remainingItemCount"), version)
         if not token:
@@ -137,8 +139,12 @@ def pages(
 def _items(reply: Object, resource: Resource, path: str) -> list[Object]:
     items = reply.get("items") or []
     is_list = "items" in reply and "metadata" in reply and isinstance(items, list)
-    if not is_list or not all(dig(item, "metadata", "name") for item in items):
-        raise unexpected(path, "a list of objects")
+    # A CRD can give its lists any kind.
+    is_ours = reply.get("kind") == f"{resource.kind}List" or (
+        "." in resource.group and reply.get("apiVersion") == resource.api_version
+    )
+    if not is_list or not is_ours or not all(dig(item, "metadata", "name") for item in items):
+        raise unexpected(path, f"a list of {resource.plural}")
     for item in items:  # The items of a built-in kind's list come without these.
         item["apiVersion"], item["kind"] = resource.api_version, resource.kind
     return items

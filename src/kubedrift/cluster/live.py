@@ -10,11 +10,11 @@ from kubedrift.cluster.client import Client
 from kubedrift.cluster.connection import Connection
 from kubedrift.cluster.discovery import Discovery
 from kubedrift.cluster.endpoint import resolve
-from kubedrift.cluster.errors import ApiError
+from kubedrift.cluster.errors import ApiError, Unreachable
 from kubedrift.cluster.interface import Catalogue, Resource
 from kubedrift.cluster.once import Once
 from kubedrift.cluster.openapi import OpenApi
-from kubedrift.cluster.replies import unexpected
+from kubedrift.cluster.replies import is_object, unexpected
 from kubedrift.cluster.urls import collection_path, object_path
 from kubedrift.compare.schema import Schema
 from kubedrift.objects import Object, dig
@@ -31,6 +31,12 @@ class WriteOptions(NamedTuple):
 class Written(NamedTuple):
     body: Object
     warnings: list[str]
+
+
+class _Asked(NamedTuple):
+    resource: Resource
+    namespace: str
+    name: str
 
 
 class LiveCluster:
@@ -84,10 +90,11 @@ class LiveCluster:
         return fetching.list_objects(self.client, resource, namespace, selector)
 
     def create(self, resource: Resource, namespace: str, body: Object, options: WriteOptions) -> Written:
-        return self._write("POST", collection_path(resource, namespace), body, options)
+        asked = _Asked(resource, namespace, body["metadata"]["name"])
+        return self._write("POST", asked, body, options)
 
     def update(self, resource: Resource, namespace: str, body: Object, options: WriteOptions) -> Written:
-        return self._write("PUT", object_path(resource, namespace, body["metadata"]["name"]), body, options)
+        return self._write("PUT", _Asked(resource, namespace, body["metadata"]["name"]), body, options)
 
     def patch(
         self,
@@ -99,7 +106,7 @@ class LiveCluster:
         *,
         patch_type: Literal["json", "merge"] = "json",
     ) -> Written:
-        return self._write("PATCH", object_path(resource, namespace, name), patch, options, _PATCH_TYPES[patch_type])
+        return self._write("PATCH", _Asked(resource, namespace, name), patch, options, _PATCH_TYPES[patch_type])
 
     def delete(
         self,
@@ -120,16 +127,23 @@ class LiveCluster:
             "propagationPolicy": propagation,
             "dryRun": ["All"] if dry_run else [],
         }
-        return Written(*self.client.exchange("DELETE", object_path(resource, namespace, name), body=options))
+        path = object_path(resource, namespace, name)
+        reply = self.client.exchange("DELETE", path, body=options)
+        succeeded = (reply.body.get("kind"), reply.body.get("status")) == ("Status", "Success")
+        if not succeeded and dig(reply.body, "metadata", "uid") != uid:
+            raise unexpected(path, "word of the deletion")
+        return Written(*reply)
 
     def _write(
-        self, method: str, path: str, body: Any, options: WriteOptions, content_type: str = "application/json"
+        self, method: str, asked: _Asked, body: Any, options: WriteOptions, content_type: str = "application/json"
     ) -> Written:
+        resource, namespace, name = asked
+        path = collection_path(resource, namespace) if method == "POST" else object_path(*asked)
         query = {"fieldManager": options.field_manager, "fieldValidation": options.field_validation}
         if options.dry_run:
             query["dryRun"] = "All"
         reply = self.client.exchange(method, path, query=query, body=body, content_type=content_type)
-        if not dig(reply.body, "metadata", "name"):
+        if not is_object(reply.body, resource.kind, namespace if resource.namespaced else "", name):
             raise unexpected(path, "the object that was written")
         return Written(*reply)
 
@@ -143,12 +157,18 @@ class LiveCluster:
         return self._schemas[resource][1]
 
     def _fetch_minor_version(self) -> int | None:
+        """Defaults differ between releases, so a guess could hide a change. None if the server will not tell."""
         try:
             version = self.client.request("GET", "/version")
-        except ApiError:
-            return None
-        match = re.match(r"\d+", str(version.get("minor")))  # Managed clusters say "34+".
-        return int(match[0]) if match else None
+            if "gitVersion" not in version:
+                raise unexpected("/version", "a version")
+        except ApiError as error:
+            if error.lacks_permission:
+                return None
+            raise Unreachable(f"cannot read the version of {self.server}: {error}") from None
+        # Managed clusters say "34+", and some builds leave `minor` empty.
+        match = re.match(r"(\d+)", str(version.get("minor"))) or re.match(r"v1\.(\d+)", str(version["gitVersion"]))
+        return int(match[1]) if match else None
 
 
 def connect(connection: Connection) -> LiveCluster:

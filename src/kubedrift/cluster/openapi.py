@@ -24,7 +24,7 @@ class OpenApi:
     def hash_of(self, api_version: str) -> str | None:
         """Changes whenever the API version's kinds do. None means that nothing may be cached."""
         try:
-            index = self._once.get("index", self._fetch_index)
+            index = self._index()
         except ApiError:
             return None
         url = dig(index, "paths", version_path(api_version)[1:], "serverRelativeURL")
@@ -39,15 +39,21 @@ class OpenApi:
         name = document["kinds"].get(resource.kind)
         return Schema({"$ref": name}, document["definitions"]) if name else None
 
+    def _index(self) -> Object:
+        return self._once.get("index", self._fetch_index)
+
     def _fetch_index(self) -> Object:
-        return self._client.request("GET", _ROOT)
+        index = self._client.request("GET", _ROOT)
+        if "openapi" in index or not isinstance(index.get("paths"), dict):
+            raise unexpected(_ROOT, "an index of OpenAPI documents")
+        return index
 
     def _document(self, api_version: str) -> Object:
         name, version = f"schemas/{api_version}", self.hash_of(api_version)
         if version is None:
             return self._fetch_unlisted(api_version)
-        document: Object | None = self._cache.load(name, version)
-        if document is None:
+        document: Object = self._cache.load(name, version)
+        if not (dig(document, "kinds") and dig(document, "definitions")):
             try:
                 document = self._fetch(api_version, {"hash": version})
             except ApiError as error:
@@ -63,13 +69,19 @@ class OpenApi:
         except ApiError as error:
             if error.code != 404:
                 raise
-            return {"kinds": {}, "definitions": {}}
+        # Any proxy can send a 404, so the index must lack the document too, or be missing itself.
+        try:
+            self._index()
+        except ApiError as error:
+            if error.code != 404:
+                raise
+        return {"kinds": {}, "definitions": {}}
 
     def _fetch(self, api_version: str, query: dict[str, str]) -> Object:
         path = _ROOT + version_path(api_version)
         document = self._client.request("GET", path, query=query)
-        if "openapi" not in document:
-            raise unexpected(path, "an OpenAPI document")
+        if "openapi" not in document or _describes_another(document, api_version):
+            raise unexpected(path, "its OpenAPI document")
         definitions = {name: compact(node) for name, node in (dig(document, "components", "schemas") or {}).items()}
         kinds = {
             served["kind"]: name
@@ -78,3 +90,8 @@ class OpenApi:
             if f"{served.get('group', '')}/{served['version']}".lstrip("/") == api_version
         }
         return {"kinds": kinds, "definitions": definitions}
+
+
+def _describes_another(document: Object, api_version: str) -> bool:
+    paths, root = document.get("paths") or {}, f"{version_path(api_version)}/"
+    return not isinstance(paths, dict) or (bool(paths) and not any(f"{path}/".startswith(root) for path in paths))

@@ -14,6 +14,7 @@ from urllib3 import exceptions
 from kubedrift.cluster import route
 from kubedrift.cluster.endpoint import Endpoint
 from kubedrift.cluster.errors import KubeconfigError
+from kubedrift.cluster.paced import pace
 from kubedrift.cluster.route import Headers, NoReply
 from kubedrift.cluster.tls import proxy_context
 
@@ -33,6 +34,7 @@ class ProxiedRoute:
             hosts = "|".join(re.escape(each.hostname or "") for each in (url, proxy))
             warnings.filterwarnings("ignore", f".*'({hosts})'", exceptions.InsecureRequestWarning)
         self._pool = self._manager(options).connection_from_url(endpoint.server)
+        pace(self._pool)
 
     def open(self, method: str, target: str, headers: Headers, body: bytes | None) -> "_Stream":
         try:
@@ -51,6 +53,12 @@ class ProxiedRoute:
         except exceptions.HTTPError as error:
             raise self._explained(error) from None
         return _Stream(response, self._explained)
+
+    def drop_idle(self) -> None:
+        if (idle := self._pool.pool) is not None:
+            with idle.mutex:
+                for connection in filter(None, idle.queue):
+                    connection.close()  # urllib3 connects it again when its turn comes.
 
     def close(self) -> None:
         self._pool.close()

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from kubedrift.cluster.errors import ApiError
+from kubedrift.cluster.errors import ApiError, BadReply
 from kubedrift.cluster.transport import Response
 from kubedrift.objects import Object, dig
 
@@ -24,19 +24,27 @@ def interpret(response: Response, request: str) -> Reply | ApiError:
     if dig(body, "kind") == "Status" and body.get("status") == "Failure":
         return _status_error(response.status, body, request)
     if 300 <= response.status < 400:
-        return ApiError(response.status, "", f"{request}: HTTP {response.status}, a redirect, which is not followed")
+        return BadReply(response.status, f"{request}: HTTP {response.status}, a redirect, which is not followed")
     if response.status >= 400:
-        return ApiError(response.status, "", f"{request}: HTTP {response.status}{_hint(response)}")
+        return BadReply(response.status, f"{request}: HTTP {response.status}{_hint(response)}")
     if not isinstance(body, dict):
-        return ApiError(0, "", f"{request}: the reply is not a whole JSON object{_hint(response)}")
+        return BadReply(0, f"{request}: the reply is not a whole JSON object{_hint(response)}")
     return Reply(body, _warnings(response))
 
 
-def unexpected(path: str, expected: str) -> ApiError:
-    return ApiError(0, "", f"{path}: the reply is not {expected}")
+def unexpected(path: str, expected: str) -> BadReply:
+    return BadReply(0, f"{path}: the reply is not {expected}")
+
+
+def is_object(body: Object, kind: str, namespace: str, name: str) -> bool:
+    """A cache or a gateway on the way can answer with another request's reply."""
+    found = body.get("kind"), dig(body, "metadata", "namespace") or "", dig(body, "metadata", "name")
+    return found == (kind, namespace, name)
 
 
 def _hint(response: Response) -> str:
+    if response.data.strip() == b"404 page not found":
+        return " (nothing is served at this address; a kind that was just removed can still be listed)"
     is_page = "html" in response.headers.get("content-type", "") or response.data[:100].lstrip().startswith(b"<")
     return " (an HTML page, perhaps from a proxy)" if is_page else ""
 

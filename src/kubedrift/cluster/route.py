@@ -39,6 +39,9 @@ class Route(Protocol):
     def open(self, method: str, target: str, headers: Headers, body: bytes | None) -> Stream:
         """Never repeats a request, and never follows a redirect. Raises NoReply or Unreachable."""
 
+    def drop_idle(self) -> None:
+        """Closes the connections that are kept for later requests."""
+
     def close(self) -> None: ...
 
 

@@ -16,6 +16,8 @@ from kubedrift.cluster.tls import server_context
 
 _MAX_REPLY_BYTES = 1 << 30
 _TOO_LARGE = "the reply is larger than 1 GiB"
+# Balancers forget a quiet connection unannounced, as while apply waits for its answer, and a write gets one attempt.
+_IDLE_SECONDS = 30
 
 
 class Response(NamedTuple):
@@ -35,10 +37,19 @@ class Transport:
         self.compresses = endpoint.compress and (self._proxy is not None or not is_loopback(url.hostname or ""))
         self._routes: dict[bytes | None, Route] = {}  # By client certificate.
         self._lock = threading.Lock()
+        self._last_used = time.monotonic()
         self.has_answered = False  # Some reply has at least begun.
 
     def open(self, method: str, target: str, headers: Headers, body: bytes | None, credential: Credential) -> Stream:
-        stream = self._route(credential).open(method, target, headers, body)
+        route = self._route(credential)
+        if time.monotonic() > self._last_used + _IDLE_SECONDS:
+            route.drop_idle()
+        self._last_used = time.monotonic()
+        try:
+            stream = route.open(method, target, headers, body)
+        except NoReply:
+            route.drop_idle()  # What forgot this connection forgot the others, and each would use up an attempt.
+            raise
         self.has_answered = True
         return stream
 

@@ -7,6 +7,7 @@ from urllib.request import getproxies, proxy_bypass
 import urllib3
 from urllib3 import exceptions
 
+from kubedrift.cluster.paced import pace
 from kubedrift.errors import KubedriftError
 from kubedrift.yamlio.limits import MAX_BYTES, TOO_LARGE
 
@@ -56,6 +57,7 @@ def _follow(url: str, deadline: float) -> bytes:
         parts = urlsplit(url)
         bare = parts._replace(netloc=parts.netloc.rpartition("@")[2], fragment="")
         with _pool(parts.scheme, bare.netloc) as pool:
+            pace(pool.connection_from_url(bare.geturl()))
             response = pool.request("GET", bare.geturl(), headers=headers, redirect=False, preload_content=False)
             try:
                 if not (location := response.get_redirect_location()):

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeVar
 
-from kubedrift.cluster.errors import Unreachable
+from kubedrift.cluster.errors import ApiError, Unreachable
 from kubedrift.cluster.interface import Reader, Resource
 from kubedrift.cluster.live import LiveCluster
-from kubedrift.objects import Identity, Object
+from kubedrift.objects import Identity, Object, dig
 from kubedrift.plan.context import Context
 from kubedrift.plan.inputs import Chore, Inputs
 from kubedrift.plan.judge import Finding, Hearing
@@ -28,6 +28,7 @@ ADMISSION_NOT_CHECKED = (
     "no permission for a dry run, so admission was not checked: "
     "what webhooks and policies would change or deny is not known"
 )
+VERSION_NOT_KNOWN = "the server does not tell this user its version, so the defaults of the newest release are assumed"
 NOT_PRUNED = "nothing is pruned, since a part of the input could not be loaded and may name any object"
 
 
@@ -44,6 +45,8 @@ class Draft(NamedTuple):
     def plan(self) -> Plan:
         results = [item.result for items in (self.findings, self.pruning.leftovers) for item in items]
         forbidden = [ADMISSION_NOT_CHECKED] if any(finding.dry_run_forbidden for finding in self.findings) else []
+        if self.context.minor is None and self.context.surroundings.in_input:
+            forbidden += [VERSION_NOT_KNOWN] if isinstance(self.context.reader, LiveCluster) else []
         return Plan(
             objects=(*results, *self.pruning.errors),
             cluster=self.context.reader.name,
@@ -109,9 +112,17 @@ class _Run:
         for name, live in read:
             for wanted in by_name[name]:
                 if isinstance(live, Exception):
-                    self._fail(wanted, live)
+                    self._guarded(wanted, self._hear_unread, live)
                 else:
                     self._guarded(wanted, self._hear, live)
+
+    def _hear_unread(self, wanted: Wanted, error: Exception) -> None:
+        """Discovery lists a kind for a moment after its definition is deleted, which took all its objects along."""
+        defined = wanted.definition and isinstance(error, ApiError) and error.code == 404
+        if defined and self._context.surroundings.definition_is_missing(dig(wanted.definition, "metadata", "name")):
+            self._hear(wanted._replace(served_as=None), None)
+        else:
+            self._fail(wanted, error)
 
     def _hear(self, wanted: Wanted, live: Object | None) -> None:
         if not isinstance(self._context.reader, LiveCluster):

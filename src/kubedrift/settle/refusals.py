@@ -3,7 +3,7 @@
 import re
 from enum import Enum, auto
 
-from kubedrift.cluster.errors import ApiError
+from kubedrift.cluster.errors import ApiError, BadReply
 
 _DENIER = re.compile(r"""admission webhook "[\w.-]+"(?= denied)|ValidatingAdmissionPolicy '[\w.-]+'(?= with| denied)""")
 _CANNOT_TRY = ("is attempting to grant RBAC permissions not currently held", "does not support dry run")
@@ -31,6 +31,8 @@ def classify(error: ApiError) -> Refusal:
         return Refusal.DENIED
     if error.lacks_permission or error.code == 405 or any(text in error.message for text in _CANNOT_TRY):
         return Refusal.NOT_ALLOWED
+    if isinstance(error, BadReply):
+        return Refusal.OTHER
     if error.code in (404, 409):
         return Refusal.STALE
     return {403: Refusal.DENIED, 422: Refusal.INVALID}.get(error.code, Refusal.OTHER)
@@ -57,7 +59,7 @@ def refused_fields(error: ApiError) -> list[str]:
 def explain(error: ApiError, *, secret: bool) -> str:
     """The refusal in one line. The server's words about a Secret can echo its values in any form, so none are used."""
     denied = classify(error) is Refusal.DENIED
-    if not secret or (error.lacks_permission and not denied):
+    if not secret or isinstance(error, BadReply) or (error.lacks_permission and not denied):
         return f"denied by admission: {error.message}" if denied else str(error)
     denier = _DENIER.search(error.message)
     what = f"denied by {denier[0] if denier else 'admission'}" if denied else f"refused with status {error.code}"

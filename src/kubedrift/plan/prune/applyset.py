@@ -79,7 +79,10 @@ def _set_id(parent: Identity) -> str:
 def _parent_resource(reference: str, reader: Reader) -> tuple[Resource, str]:
     written, _, name = reference.rpartition("/")
     kind, _, group = (written or "secrets").lower().partition(".")
-    for resource in reader.catalogue().resources:
+    catalogue = reader.catalogue()
+    for resource in catalogue.resources:
         if name and resource.group == group and kind in (resource.plural, resource.kind.lower()):
             return resource, name
+    if why := next((why for version, why in catalogue.failures.items() if group_of(version) == group), None):
+        raise KubedriftError(f"--applyset: {why}")
     raise KubedriftError(f"--applyset takes [RESOURCE[.GROUP]/]NAME, as in configmaps/shop, not {reference!r}")
