@@ -5,6 +5,7 @@ from os import PathLike
 from typing import Literal
 
 from kubedrift.cluster.connection import Connection
+from kubedrift.errors import KubedriftError
 from kubedrift.plan.job import Job
 from kubedrift.plan.results import Plan
 
@@ -56,5 +57,10 @@ def diff(
         chart=chart,
         helm_flags=[helm_flags] if isinstance(helm_flags, str) else helm_flags,
     )
-    with job.open() as reader:
-        return job.draft(reader).plan
+    try:
+        with job.open() as reader:
+            return job.draft(reader).plan
+    except KubedriftError as error:
+        message = str(error)
+    # Raised afresh: the first one's chain and frames hold the input, and error trackers upload those.
+    raise KubedriftError(message)

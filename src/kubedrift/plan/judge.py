@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from kubedrift.cluster.errors import ApiError
+from kubedrift.compare.masking import misshapen_key
 from kubedrift.compare.paths import format_path
 from kubedrift.compare.schema import Schema
 from kubedrift.compare.values import same
@@ -19,6 +20,7 @@ from kubedrift.settle.refusals import Refusal
 
 _READS_OF_A_BUSY_OBJECT = 8
 _DEFINED = "its definition is applied"
+_MISSHAPEN_KEY = "a key is not valid, and is not shown since it may hold a value; write `key: value`, with the space"
 
 
 class Finding(NamedTuple):
@@ -67,6 +69,8 @@ class Hearing:
         wanted = self._wanted
         schema = self._context.reader.schema(wanted.resource) if wanted.is_served else None
         case = self._case_with(schema or wanted.schema_from_input(), live)
+        if case.is_secret and (path := misshapen_key(wanted.manifest.body)):
+            raise ObjectError(_MISSHAPEN_KEY, wanted.manifest.locate(path))
         if case.expected.problems and self._definition_is_changing():
             case, self._waits_until = self._case_with(wanted.schema_from_input(), live), _DEFINED
         validate = self._context.settings.validate
@@ -157,6 +161,8 @@ class Hearing:
         try:
             self._context.server.check_recreation(self._wanted.resource, self._case.as_new(modelled.target))
         except ApiError as obstacle:
+            if obstacle.is_outage:
+                return self._failed(obstacle)
             if not (modelled.needs_recreate or refusals.says_immutable(error)):
                 return self._failed(error)
             reason = refusals.explain(obstacle, secret=self._case.is_secret)
