@@ -7,7 +7,7 @@ PYTEST_ARGS ?= -n 2 --dist loadfile
 # Else every run of the command would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-browser lint
+.PHONY: demo test test-browser fuzz lint
 
 demo: .venv/installed
 	@$(BIN)/kubedrift demo
@@ -19,6 +19,11 @@ test: .venv/installed-dev
 test-browser: .venv/installed-dev
 	$(INSTALL) --editable '.[browser-tests]'
 	$(BIN)/pytest -m browser
+
+# Three minutes on one core. FUZZ_ARGS="600 yaml" gives one target ten minutes.
+fuzz: .venv/installed-dev
+	$(INSTALL) atheris
+	$(BIN)/python -m fuzz $(FUZZ_ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

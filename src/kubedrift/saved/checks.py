@@ -1,6 +1,7 @@
 """Finds the damage in a saved object, and names its place."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from kubedrift.compare.fieldsets import field_set_misfit
 from kubedrift.compare.paths import format_path
@@ -26,3 +27,22 @@ def check_contents(saved: Manifest, schema: Schema | None) -> None:
         for problem in settle(comparable(saved.body), schema).problems:
             if not problem.unknown_field:
                 raise damage(saved, problem.path, problem.message)
+        if path := _null_item(saved.body, schema, ()):
+            raise damage(saved, path, "a list item is empty")
+
+
+def _null_item(value: Any, schema: Schema, path: tuple[str | int, ...]) -> tuple[str | int, ...] | None:
+    """A server accepts one, and so does the model, but a server never gives one back."""
+    if schema.type == "any":
+        return None
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            if item is None and schema.items.type != "any":
+                return (*path, index)
+            if found := _null_item(item, schema.items, (*path, index)):
+                return found
+    elif isinstance(value, dict):
+        for name, item in value.items():
+            if isinstance(item, dict | list) and (found := _null_item(item, schema.child(name), (*path, name))):
+                return found
+    return None

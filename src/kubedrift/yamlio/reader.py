@@ -19,6 +19,12 @@ _WIDE_ENCODINGS = (  # UTF-32's little-endian mark starts with UTF-16's, so it g
 _SEPARATOR = re.compile(r"---(?<=\n---)[ \t]*(?:#.*)?(?=\n)")
 _SPACE = re.compile(r"[ \t\r\n]*")
 _HELM_SYNTAX = r"\{\{-|\{\{[^{}\n]*\.(?:Values|Release|Chart)\b"
+_PASTED_IN = (
+    ("^[ -]*\xa0|:\xa0", "invalid YAML: a no-break space, as copied from a web page; type a plain space"),
+    ("^```", "invalid YAML: a Markdown code fence; delete the line"),
+    ("^<{7} |^={7}$|^>{7} ", "invalid YAML: the mark of a merge conflict; resolve it"),
+    ("^ *// ", "a comment that starts with //, which neither YAML nor JSON has"),
+)
 DUPLICATE_KEY = "duplicate key: its map already has this key"
 TEMPLATE_REASON = "this looks like an unrendered template ({{ ... }}); render it first, as `helm template` does"
 
@@ -107,7 +113,7 @@ def _read_yaml(
             yield json_error
             yield from _resume_json(text, source)
         else:
-            yield _blame_template(error, text, source)
+            yield _with_likely_cause(error, text, source)
     else:
         if document:
             yield document
@@ -126,11 +132,20 @@ def _resume_json(text: str, source: Source) -> Iterator[Document | ReadError]:
         source = _advance(source, piece, 0, len(piece))
 
 
-def _blame_template(error: ReadError, text: str, source: Source) -> ReadError:
+def _with_likely_cause(error: ReadError, text: str, source: Source) -> ReadError:
+    """The parser names the rule that broke, which is seldom what the author did."""
+    if "limit" in error.reason:
+        return error
     index = (error.source.line or 1) - (source.line or 1)
-    line = "".join(text.split("\n")[index : index + 1])
-    if "limit" not in error.reason and ("{{" in line or re.search(_HELM_SYNTAX, text)):
+    lines = text.split("\n")
+    if "{{" in "".join(lines[index : index + 1]) or re.search(_HELM_SYNTAX, text):
         return ReadError(error.source, TEMPLATE_REASON)
+    if "\r---" in text:
+        return ReadError(source, "lines end in CR alone, where kubectl sees no ---; save the file with LF or CRLF")
+    for pattern, reason in _PASTED_IN:
+        for near in range(max(index - 1, 0), min(index + 2, len(lines))):  # It can show a line early or late.
+            if re.search(pattern, lines[near]):
+                return ReadError(Source(source.file, (source.line or 1) + near), reason)
     return error
 
 

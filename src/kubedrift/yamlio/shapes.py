@@ -46,7 +46,7 @@ def misfit(value: Any, shape: Shape) -> Misfit | None:
         return None if value is None else misfit(value, shape.shape)
     if isinstance(shape, frozenset):
         fits = type(value) is str and value in shape
-        return None if fits else Misfit((), f"expected one of {', '.join(sorted(shape))}")
+        return None if fits else Misfit((), f"expected one of {', '.join(sorted(filter(None, shape)))}")
     return None if shape is object or type(value) is shape else _wrong_type(value, shape)
 
 

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import re
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -29,9 +30,9 @@ _HELPERS = {
 }  # fmt: skip
 
 
-def render_html(found: Plan | Fleet, *, show_kept: bool, now: datetime | None = None) -> str:
-    fleet = found if isinstance(found, Fleet) else Fleet((ClusterResult(context=found.cluster, plan=found),))
-    environment = Environment(
+@cache
+def _environment() -> Environment:
+    return Environment(
         loader=FileSystemLoader(_FOLDER),
         autoescape=True,
         undefined=StrictUndefined,
@@ -39,17 +40,25 @@ def render_html(found: Plan | Fleet, *, show_kept: bool, now: datetime | None = 
         trim_blocks=True,
         lstrip_blocks=True,
     )
+
+
+def render_html(found: Plan | Fleet, *, show_kept: bool, now: datetime | None = None) -> str:
+    fleet = found if isinstance(found, Fleet) else Fleet((ClusterResult(context=found.cluster, plan=found),))
     style, script = ((_FOLDER / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
     policy = (
         f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
         "img-src data:; base-uri 'none'; form-action 'none'"
     )
-    page = environment.get_template("page.html.jinja", globals=_HELPERS).render(
-        page=Page(fleet, is_fleet=fleet is found, show_kept=show_kept),
-        now=now or datetime.now(UTC),
-        policy=Markup(policy),
-        style=Markup(style),
-        script=Markup(script),
+    page = (
+        _environment()
+        .get_template("page.html.jinja", globals=_HELPERS)
+        .render(
+            page=Page(fleet, is_fleet=fleet is found, show_kept=show_kept),
+            now=now or datetime.now(UTC),
+            policy=Markup(policy),
+            style=Markup(style),
+            script=Markup(script),
+        )
     )
     # Printed in a CI job, no text of the cluster's may pass for a command to the runner.
     return re.sub(r"(?m)^( *):(?=:)", r"\1&#58;", page).replace("##[", "#&#35;[") + "\n"
