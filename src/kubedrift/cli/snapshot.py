@@ -9,7 +9,7 @@ from pathlib import Path
 
 from kubedrift.cli.connection_flags import add_connection_flags
 from kubedrift.cli.job_flags import add_input_flags, job_from
-from kubedrift.cli.switches import add_switch
+from kubedrift.cli.switches import add_switch, reword
 from kubedrift.errors import KubedriftError
 from kubedrift.plan.results import Plan
 from kubedrift.plan.snapshots import take_snapshot
@@ -28,6 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_switch(group, "--show-secrets", help="save the values of Secrets too")
     add_input_flags(parser)
     add_connection_flags(parser)
+    reword(parser, {"--warnings-as-errors": argparse.SUPPRESS})  # Only a dry run draws a warning.
 
 
 def run(args: argparse.Namespace) -> int:

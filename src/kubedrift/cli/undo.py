@@ -11,7 +11,7 @@ from kubedrift.apply.undo import choose_backup, draft_undo
 from kubedrift.cli.carry_out import add_consent_flags, carry_out, policy_from, say
 from kubedrift.cli.connection_flags import add_connection_flags, connection_from, start_request_log
 from kubedrift.cli.output import add_output_flags
-from kubedrift.cli.switches import add_switch
+from kubedrift.cli.switches import add_switch, reword
 from kubedrift.cluster.live import connect
 from kubedrift.errors import KubedriftError
 from kubedrift.plan.config import Config, load_config
@@ -33,6 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_switch(group, "--force-conflicts", help="also overwrite values that a controller or autoscaler holds")
     add_output_flags(parser)
     add_connection_flags(parser)
+    reword(parser, {"--namespace": argparse.SUPPRESS})  # A backup names the namespace of each object.
 
 
 def run(args: argparse.Namespace) -> int:
@@ -45,7 +46,12 @@ def run(args: argparse.Namespace) -> int:
         say(f"undoing the {backup.command} of {backup.made_at}, from {backup.path}")
         # A saved object is whole, so no ignore rule or `partial` applies to it.
         config = Config(managers=load_config(args.config).managers)
-        settings = Settings(config, show_secrets=args.show_secrets, field_manager=backup.field_manager)
+        settings = Settings(
+            config,
+            show_secrets=args.show_secrets,
+            field_manager=backup.field_manager,
+            warnings_as_errors=args.warnings_as_errors,
+        )
         policy = policy_from(args)._replace(restoring={e.identity: e.before for e in backup.touched if e.before})
         draft = draft_undo(backup, cluster, settings)
         status = carry_out("undo", draft, agenda_for(draft, policy), policy, args)
