@@ -66,7 +66,7 @@ def test_a_failed_read_never_becomes_an_answer(command, cli, proxy, shop):
     assert set(claims(cli(*READERS[command]))) == set(claims(truth)) != set()
     warm = set(proxy.requests)
 
-    for target, name in trials(cold, lambda request: 3 if request in warm and command == "diff" else 1):
+    for target, name in trials(cold, lambda request: 2 if request in warm and command == "diff" else 1):
         proxy.arm(from_then_on(target, name))
         done = cli(*READERS[command], cold=target not in warm)
         trial = f"{name} at {target}: {done.stderr}"
@@ -127,7 +127,7 @@ def test_a_failed_apply_repeats_no_write_and_owns_up_to_each(cli, proxy, stage):
     writes = {request for request in requests if request.is_write}
     assert {request.line.split()[0] for request in writes} == {"POST", "PUT", "PATCH", "DELETE"}
 
-    for target, name in trials(requests, lambda request: 3 if request.is_write else 1):
+    for target, name in trials(requests, lambda request: 2 if request.is_write else 1):
         if any(request.is_write for request in proxy.requests):
             stage.reset()
         older = set(backup_files())

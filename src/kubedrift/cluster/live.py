@@ -160,14 +160,14 @@ class LiveCluster:
         """Defaults differ between releases, so a guess could hide a change. None if the server will not tell."""
         try:
             version = self.client.request("GET", "/version")
-            if "gitVersion" not in version:
+            if "minor" not in version:
                 raise unexpected("/version", "a version")
         except ApiError as error:
             if error.lacks_permission:
                 return None
             raise Unreachable(f"cannot read the version of {self.server}: {error}") from None
         # Managed clusters say "34+", and some builds leave `minor` empty.
-        match = re.match(r"(\d+)", str(version.get("minor"))) or re.match(r"v1\.(\d+)", str(version["gitVersion"]))
+        match = re.match(r"(\d+)", str(version["minor"])) or re.match(r"v1\.(\d+)", str(version.get("gitVersion")))
         return int(match[1]) if match else None
 
 
