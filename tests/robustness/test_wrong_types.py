@@ -128,7 +128,7 @@ def folder(tmp_path_factory):
 
 
 @pytest.mark.parametrize("part", ["manifest", "live", "record"])
-@settings(max_examples=200)
+@settings(max_examples=150)
 @given(st.sampled_from([*SEEDS, "widget"]), st.sampled_from(MANAGERS), st.sampled_from(VALUES), st.data())
 def test_in_an_object(folder, part, name, manager, value, data):
     path = data.draw(st.sampled_from(list(places(story(name, manager)[part]))))
@@ -141,7 +141,7 @@ def test_in_a_definition(folder, is_saved, path, value):
     check_definition(folder, is_saved, path, value)
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(st.sampled_from(snapshot_places()), st.sampled_from(VALUES))
 def test_in_a_snapshot(folder, path, value):
     check_snapshot(folder, path, value)

@@ -23,7 +23,7 @@ _PASTED_IN = (
     ("^[ -]*\xa0|:\xa0", "invalid YAML: a no-break space, as copied from a web page; type a plain space"),
     ("^```", "invalid YAML: a Markdown code fence; delete the line"),
     ("^<{7} |^={7}$|^>{7} ", "invalid YAML: the mark of a merge conflict; resolve it"),
-    ("^ *// ", "a comment that starts with //, which neither YAML nor JSON has"),
+    ("^//", "a comment that starts with //, which neither YAML nor JSON has"),
 )
 DUPLICATE_KEY = "duplicate key: its map already has this key"
 TEMPLATE_REASON = "this looks like an unrendered template ({{ ... }}); render it first, as `helm template` does"
@@ -143,7 +143,7 @@ def _with_likely_cause(error: ReadError, text: str, source: Source) -> ReadError
     if "\r---" in text:
         return ReadError(source, "lines end in CR alone, where kubectl sees no ---; save the file with LF or CRLF")
     for pattern, reason in _PASTED_IN:
-        for near in range(max(index - 1, 0), min(index + 2, len(lines))):  # It can show a line early or late.
+        for near in (0, *range(max(index - 1, 0), min(index + 2, len(lines)))):  # The parser may trip only later.
             if re.search(pattern, lines[near]):
                 return ReadError(Source(source.file, (source.line or 1) + near), reason)
     return error
