@@ -11,6 +11,7 @@ A scenario's keys:
     after_apply          bash that must succeed after apply
     never_print          text that must appear in no output
     min_minor            the oldest Kubernetes 1.x that can stage it
+    blame_from_minor     the oldest one that records whom to blame
     skip                 check (diff, read-only, adopt, snapshot, apply) to the reason why it has no right answer
 """
 
@@ -105,6 +106,8 @@ def test_scenario(path, control_plane, namespace, in_process, write, tmp_path):
     case = yaml.safe_load(path.read_text(encoding="utf-8").replace("__NS__", namespace))
     if control_plane.minor < case.get("min_minor", 0):
         pytest.skip(f"needs Kubernetes 1.{case['min_minor']}")
+    if control_plane.minor < case.get("blame_from_minor", 0):
+        case["expect"] = [{key: value for key, value in item.items() if key != "by"} for item in case["expect"]]
     for name, text in case["files"].items():
         write(name, text)
     scenario = Scenario(case, tmp_path, in_process)

@@ -5,10 +5,10 @@ import sys
 import pytest
 
 from kubedrift.cli.main import main
-from tests.cluster.relays import Gateway
 from tests.diff.conftest import deploy, diff, install, until, user_who_may  # noqa: F401
 from tests.diff.samples import stream
 from tests.support.command import Result
+from tests.support.relays import Gateway
 
 CLUSTER_SCOPED = ("Namespace", "PersistentVolume", "CustomResourceDefinition", "ClusterRole")
 

@@ -10,6 +10,7 @@ from tests.apply.samples import autoscaler, container, deployment, labelled, sec
 from tests.diff.conftest import ADMISSION, until
 from tests.diff.samples import definition, stream, thing, widget
 from tests.support.command import SCRIPTS, TIMEOUT
+from tests.support.versions import need
 
 
 def add_sleep(workload):
@@ -198,6 +199,7 @@ def test_no_secret_value_is_printed(output, apply, deploy, live, undo):
 
 
 def test_a_denial_at_the_write_does_not_echo_a_secret(apply, control_plane, live, namespace):
+    need(control_plane, "ValidatingAdmissionPolicy")
     denied = secret(a="hunter2") | {"metadata": {"name": "login", "labels": {namespace: "deny"}}}
     rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["secrets"]}
     policy = {

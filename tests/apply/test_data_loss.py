@@ -5,6 +5,7 @@ import pytest
 from tests.apply.samples import autoscaler, claim, labelled, owned_by, secret, settings, stateful_set, volume
 from tests.diff.conftest import until
 from tests.diff.samples import definition
+from tests.support.versions import has, need
 
 
 @pytest.fixture
@@ -36,15 +37,16 @@ def test_removing_a_secrets_key(rest, frozen, live, needs_the_flag):
     assert live.get(secret()).get("data", {}) == secret(**rest)["data"]
 
 
-def test_pruning_what_holds_data(live, namespace, needs_the_flag):
+def test_pruning_what_holds_data(control_plane, live, namespace, needs_the_flag):
     victims = {
         "the keys a": secret(a="1"),
         "the data on its volume": claim(),
         "the data on the volume": volume(namespace),
         "everything in the namespace": labelled("Namespace", f"{namespace}-old"),
         "every object of the kind": definition(f"{namespace}.example.com", {"v1": {}}),
-        "its claims": stateful_set(0, whenDeleted="Delete"),
     }
+    if has(control_plane, "claim retention policies"):
+        victims["its claims"] = stateful_set(0, whenDeleted="Delete")
     for says, victim in victims.items():
         live.create(victim)
         needs_the_flag(victim, says=says)
@@ -62,7 +64,8 @@ def test_recreating_what_holds_data(live, namespace, needs_the_flag):
         needs_the_flag(old, "--recreate", of=[new], says="this destroys")
 
 
-def test_scaling_claims_away(apply, live, needs_the_flag):
+def test_scaling_claims_away(apply, control_plane, live, needs_the_flag):
+    need(control_plane, "claim retention policies")
     deleting = stateful_set(2, whenScaled="Delete")
     live.create(deleting)
     shifted = deleting | {"spec": deleting["spec"] | {"ordinals": {"start": 1}}}

@@ -6,6 +6,7 @@ from tests.apply.samples import PRUNE, deployment, labelled, owned_by, secret, s
 from tests.diff.conftest import until
 from tests.diff.samples import definition, stream, thing
 from tests.support.command import run
+from tests.support.versions import need
 
 ONLY_MAPS = "--prune-allowlist=core/v1/ConfigMap"
 
@@ -118,7 +119,10 @@ def test_a_search_that_is_partly_blind_is_an_error(apply, live, user_who_may):
 
 
 @pytest.mark.parametrize("founder", ["kubectl", "kubedrift"])
-def test_an_applyset_goes_back_and_forth_with_kubectl(founder, apply, diff, live, namespace, tmp_path, write):
+def test_an_applyset_goes_back_and_forth_with_kubectl(
+    founder, apply, control_plane, diff, live, namespace, tmp_path, write
+):
+    need(control_plane, "ApplySets")
     flags = ("--prune", "--applyset=shop", "-n", namespace)
 
     def by_kubectl(*objects):

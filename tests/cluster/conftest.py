@@ -6,7 +6,7 @@ import pytest
 from kubedrift.cluster import client
 from kubedrift.cluster.connection import Connection
 from kubedrift.cluster.live import connect
-from tests.cluster.relays import Gateway
+from tests.support.relays import Gateway
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,7 @@ import pytest
 from kubedrift.cluster.cache import DiskCache
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import Resource
-from tests.cluster.relays import answer
+from tests.support.relays import answer
 
 
 def deployment_schema(cluster):

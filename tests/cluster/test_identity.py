@@ -16,7 +16,8 @@ from kubedrift.cluster import endpoint, tls
 from kubedrift.cluster.connection import Connection
 from kubedrift.cluster.errors import Unreachable
 from kubedrift.cluster.live import connect
-from tests.cluster.relays import Connect, Relay, Socks
+from tests.support.relays import Connect, Relay, Socks
+from tests.support.versions import need
 
 # Prints the next of the given statuses, and logs what it was told.
 PLUGIN = """
@@ -32,8 +33,7 @@ print(json.dumps({"kind": "ExecCredential", "apiVersion": info["apiVersion"], "s
 
 @pytest.fixture(autouse=True)
 def _needs_whoami(control_plane):
-    if control_plane.minor < 28:
-        pytest.skip("SelfSubjectReview v1 came with Kubernetes 1.28")
+    need(control_plane, "kubectl auth whoami")
 
 
 def user_of(cluster):

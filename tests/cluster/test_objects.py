@@ -9,7 +9,7 @@ from kubedrift.cluster import fetching
 from kubedrift.cluster.errors import ApiError, Unreachable
 from kubedrift.cluster.interface import Resource
 from kubedrift.cluster.live import WriteOptions
-from tests.cluster.relays import answer, cut_off, reset, stall, trickle
+from tests.support.relays import answer, cut_off, reset, stall, trickle
 
 MAPS = Resource("v1", "ConfigMap", "configmaps", True)
 REAL, DRY = WriteOptions(dry_run=False), WriteOptions(dry_run=True)

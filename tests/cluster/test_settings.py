@@ -15,6 +15,7 @@ from kubedrift.cluster.credentials import Credential
 from kubedrift.cluster.kubeconfig import context_names
 from kubedrift.cluster.proxies import proxy_for
 from kubedrift.errors import KubedriftError
+from tests.support.versions import KLOG_FLAGS
 
 EXEC = {"apiVersion": "client.authentication.k8s.io/v1", "command": "x", "interactiveMode": "Never"}
 
@@ -47,7 +48,7 @@ def test_every_global_flag_of_kubectl_is_known(kubectl):
     add_connection_flags(parser)
     flags = [line.split("=")[0].split()[-1] for line in kubectl("options").splitlines() if line.startswith("    -")]
     assert "--as-group" in flags
-    assert connection_from(parser.parse_args([f"{flag}=1" for flag in flags])).request_timeout == 1
+    assert connection_from(parser.parse_args([f"{flag}=1" for flag in set(flags) - KLOG_FLAGS])).request_timeout == 1
 
 
 def test_durations():

@@ -7,6 +7,7 @@ import pytest
 from kubedrift.cli.main import main
 from tests.diff.samples import DENY, stream, thing
 from tests.support.command import Result
+from tests.support.versions import need
 
 ADMISSION = "/apis/admissionregistration.k8s.io/v1"
 DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
@@ -78,6 +79,7 @@ def policies(control_plane):
 
     The message is the annotation `says`, or else echoes `data.password`.
     """
+    need(control_plane, "ValidatingAdmissionPolicy")
     says = "has(object.metadata.annotations) && 'says' in object.metadata.annotations"
     message = f"{says} ? string(object.metadata.annotations.says) : 'no: ' + string(object.data.password)"
     rule = {"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["CREATE", "UPDATE"], "resources": ["*"]}

@@ -28,7 +28,9 @@ DENY = "kubedrift.test/deny"
 
 def stream(*objects):
     """One line an object, so that the nth starts on line 2n - 1."""
-    return "\n---\n".join(item if isinstance(item, str) else json.dumps(item) for item in objects) + "\n"
+    text = "\n---\n".join(item if isinstance(item, str) else json.dumps(item) for item in objects) + "\n"
+    # Older kubectls take a file that starts with a brace for JSON, and stumble on the separator.
+    return f"!!map {text}" if len(objects) > 1 and text.startswith("{") else text
 
 
 def thing(kind, name, api_version="v1", metadata=None, **fields):

@@ -12,9 +12,9 @@ from kubedrift.cluster.live import WriteOptions, connect
 from kubedrift.errors import KubedriftError
 from kubedrift.manifests import fetch
 from kubedrift.plan.surroundings import NAMESPACES
-from tests.cluster.relays import Connect, Relay, answer, stall
 from tests.diff.samples import config_map, stream, thing
 from tests.support.faults import SLOW_FAULTS, FaultyProxy, abort, pass_on
+from tests.support.relays import Connect, Relay, answer, stall
 
 
 @pytest.fixture(params=["direct", "tunnel"])

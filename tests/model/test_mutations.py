@@ -10,11 +10,19 @@ from kubedrift.compare.paths import format_path
 from kubedrift.settle.immutable import immutable_changes
 from kubedrift.settle.model import server_may_default, settle
 from tests.model.generate import REMOVE, SEEDS, changed, holds, places, sample, seed, zero
-from tests.model.server import MISSING, Rejected, content, differences, without_generated
+from tests.model.server import MISSING, Rejected, Server, content, differences, without_generated
+from tests.support.control_plane import ControlPlane
 
 STEPS = int(os.environ.get("MODEL_STEPS", "50"))
 RANDOM_SEED = os.environ.get("MODEL_SEED", "")
 IMMUTABLE = re.compile(r"immutable|may not change|cannot change|updates to .* are forbidden|may not be changed")
+
+
+@pytest.fixture(scope="module")
+def server(_hide_user_settings):
+    """Its own, since the other proofs create the same cluster-wide objects in dry runs."""
+    with ControlPlane(controllers=False) as plane:
+        yield Server(plane)
 
 
 def install(server, body):

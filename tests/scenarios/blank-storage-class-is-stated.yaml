@@ -1,4 +1,5 @@
 title: 'storageClassName: "" asks for no class, so the default class that a claim was given differs from it; silence does not'
+min_minor: 26
 files:
   manifest.yaml: |
     apiVersion: v1

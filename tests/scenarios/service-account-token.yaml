@@ -13,7 +13,7 @@ files:
 setup: |
   kubectl apply -f manifest.yaml
   kubectl patch sa shop --field-manager=platform -p '{"imagePullSecrets":[{"name":"platform"},{"name":"registry"}],"secrets":[{"name":"platform"}]}'
-  kubectl wait secret/token --for=jsonpath='{.data.token}' --timeout=20s
+  for _ in $(seq 100); do test -n "$(kubectl get secret token -o jsonpath='{.data.token}')" && break; sleep 0.2; done
   kubectl label secret token debug=on
 expect:
   - {object: Secret/token, op: remove, path: metadata.labels.debug, cause: drift}

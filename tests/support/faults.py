@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tests.cluster.relays import Gateway, answer, cut_off, reset, stall, trickle
+from tests.support.relays import Gateway, answer, cut_off, reset, stall, trickle
 
 PAGE = b"<html><body>Something went wrong</body></html>"
 

@@ -12,6 +12,7 @@ import pytest
 from kubedrift.cli.main import parse
 from tests.diff.samples import API, config_map, pod_patch, stream, thing
 from tests.support.command import SCRIPTS, run
+from tests.support.versions import KLOG_FLAGS, need
 
 SECRET = thing("Secret", "login", stringData={"password": "first-hunter2"})
 VIEWER = """\
@@ -45,6 +46,7 @@ def viewer(write):
 
 def test_every_flag_of_kubectl_diff_is_accepted_with_its_default(kubectl, drift, edited):
     listed = re.findall(r"^ +(?:(-\w), )?(--[\w-]+)=(.*):$", kubectl("diff", "--help") + kubectl("options"), re.M)
+    listed = [flag for flag in listed if flag[1] not in KLOG_FLAGS]
     assert {"--server-side", "--kustomize", "--vmodule"} <= {name for _, name, _ in listed}
     for short, name, default in listed:
         value = "x" if default == "[]" else default.strip("'")
@@ -63,7 +65,8 @@ def test_every_flag_of_kubectl_diff_is_accepted_with_its_default(kubectl, drift,
         "-Rf=deploy -R=false --field_manager= --concurrency -1 -lapp=shop --request-timeout 1m -v 2 --",
     ],
 )
-def test_a_command_line_of_kubectl_diff_shows_what_kubectl_diff_misses(flags, drift, edited, tmp_path):
+def test_a_command_line_of_kubectl_diff_shows_what_kubectl_diff_misses(flags, control_plane, drift, edited, tmp_path):
+    need(control_plane, "kubectl diff --concurrency")
     theirs = run("kubectl", "diff", *flags.replace("--concurrency=0", "").split(), cwd=tmp_path)
     assert theirs.returncode in (0, 1), theirs.stderr
     assert not re.search(r"^-.*sleep", theirs.stdout, re.M)

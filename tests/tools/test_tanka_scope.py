@@ -1,12 +1,12 @@
 """The prune scope that Tanka's environment label gives."""
 
-import json
+from tests.diff.samples import stream
 
 
 def stream(**environments):
     labels = {name: {"tanka.dev/environment": value} if value else {} for name, value in environments.items()}
     metadata = [{"name": name, "labels": labels[name]} for name in environments]
-    return "\n---\n".join(json.dumps({"apiVersion": "v1", "kind": "ConfigMap", "metadata": item}) for item in metadata)
+    return stream(*({"apiVersion": "v1", "kind": "ConfigMap", "metadata": item} for item in metadata))
 
 
 def test_only_the_inputs_environment_is_pruned(kubedrift, kubectl, namespace):

@@ -8,8 +8,8 @@ import threading
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from tests.cluster.relays import Relay
 from tests.support.control_plane import ControlPlane
+from tests.support.relays import Relay
 from tests.watch.running import config_map, documents, eventually, token_kubeconfig
 
 
