@@ -1,12 +1,12 @@
 """The prune scope that Tanka's environment label gives."""
 
-from tests.diff.samples import stream
+from tests.diff import samples
 
 
 def stream(**environments):
     labels = {name: {"tanka.dev/environment": value} if value else {} for name, value in environments.items()}
     metadata = [{"name": name, "labels": labels[name]} for name in environments]
-    return stream(*({"apiVersion": "v1", "kind": "ConfigMap", "metadata": item} for item in metadata))
+    return samples.stream(*({"apiVersion": "v1", "kind": "ConfigMap", "metadata": item} for item in metadata))
 
 
 def test_only_the_inputs_environment_is_pruned(kubedrift, kubectl, namespace):
