@@ -15,3 +15,8 @@ def describe_bug(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)[-3:]
     where = " < ".join(f"{PurePath(frame.filename).name}:{frame.lineno}" for frame in reversed(frames))
     return f"internal error, please report it: {type(error).__name__} at {where}"
+
+
+def describe_error(error: BaseException) -> str:
+    """What may be shown of any exception."""
+    return str(error) if isinstance(error, KubedriftError) else describe_bug(error)

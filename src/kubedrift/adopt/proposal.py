@@ -14,10 +14,10 @@ from kubedrift.compare.masking import holds_secrets
 from kubedrift.compare.paths import format_path
 from kubedrift.errors import KubedriftError
 from kubedrift.manifests.model import Manifest
-from kubedrift.objects import Identity, Object, group_of
+from kubedrift.objects import Identity, Object
 from kubedrift.plan.case import Case, Outcome
 from kubedrift.plan.planner import Draft
-from kubedrift.plan.results import ObjectResult
+from kubedrift.plan.results import ObjectResult, subject_of
 from kubedrift.yamlio.editing import NotEditable
 
 
@@ -55,7 +55,7 @@ class Proposal:
 
 def propose(draft: Draft, choice: Choice) -> Proposal:
     proposal = Proposal()
-    identities = [_identity(finding.result) for finding in draft.findings]
+    identities = [subject_of(finding.result) for finding in draft.findings]
     for objects in choice.objects:
         if not any(map(objects.matches, identities)):
             raise KubedriftError(f"--object {'/'.join(objects).replace('/*', '')} matches no object of the input")
@@ -75,10 +75,6 @@ def propose(draft: Draft, choice: Choice) -> Proposal:
             except KubedriftError as error:
                 proposal.errors.append(f"{identity}: {error}")
     return proposal
-
-
-def _identity(result: ObjectResult) -> Identity:
-    return Identity(group_of(result.api_version), result.kind, result.namespace or "", result.name)
 
 
 def _choose(proposal: Proposal, choice: Choice, result: ObjectResult, case: Case, outcome: Outcome) -> list[Difference]:

@@ -6,9 +6,9 @@ from kubedrift.apply.dependents import Lineage
 from kubedrift.apply.steps import Step
 from kubedrift.cluster.interface import Reader, Resource
 from kubedrift.knowledge.applying import CLAIM, HOLDS_DATA, HOLDS_KEYS, ORPHANED_ON_RECREATE, STATEFUL_SET, VOLUME
-from kubedrift.knowledge.kinds import AUTOSCALER, CRD
+from kubedrift.knowledge.kinds import AUTOSCALER
 from kubedrift.objects import Object, dig
-from kubedrift.plan.surroundings import NAMESPACES
+from kubedrift.plan.surroundings import DEFINITIONS, NAMESPACES
 
 _CLAIMS = Resource("v1", CLAIM[1], "persistentvolumeclaims", namespaced=True)
 _PODS = Resource("v1", "Pod", "pods", namespaced=True)
@@ -17,7 +17,7 @@ _STATEFUL_SETS = Resource("apps/v1", STATEFUL_SET[1], "statefulsets", namespaced
 _CLUSTER_WIDE_HOLDERS = (
     NAMESPACES,
     Resource("v1", VOLUME[1], "persistentvolumes", namespaced=False),
-    Resource(f"{CRD[0]}/v1", CRD[1], "customresourcedefinitions", namespaced=False),
+    DEFINITIONS,
 )
 
 

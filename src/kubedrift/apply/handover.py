@@ -11,16 +11,10 @@ from kubedrift.compare.managers import Roles
 from kubedrift.compare.ownership import Ownership, managed_entries, writer_of
 from kubedrift.compare.schema import UNKNOWN
 from kubedrift.compare.views import annotations_of
-from kubedrift.knowledge.applying import (
-    APPLYSET_APPLIER,
-    APPLYSET_ID,
-    CLIENT_SIDE_APPLIER,
-    LAST_APPLIED_HOLDER,
-    SERVER_SIDE_APPLIER,
-)
+from kubedrift.knowledge.applying import APPLYSET_APPLIER, LAST_APPLIED_HOLDER, SERVER_SIDE_APPLIER
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
-from kubedrift.knowledge.managers import CATCH_ALL_MANAGERS, OUR_MANAGER
-from kubedrift.knowledge.tools import APPLIERS_BY_STAMP
+from kubedrift.knowledge.managers import CATCH_ALL_MANAGERS, CLIENT_SIDE_APPLIER, OUR_MANAGER
+from kubedrift.knowledge.tools import APPLIERS_BY_STAMP, APPLYSET_ID
 from kubedrift.objects import Object, dig
 
 _RECORD = f"f:{LAST_APPLIED}"

@@ -17,6 +17,7 @@ from kubedrift.cluster.openapi import OpenApi
 from kubedrift.cluster.replies import is_object, unexpected
 from kubedrift.cluster.urls import collection_path, object_path
 from kubedrift.compare.schema import Schema
+from kubedrift.knowledge.managers import OUR_MANAGER
 from kubedrift.objects import Object, dig
 
 _PATCH_TYPES = {"json": "application/json-patch+json", "merge": "application/merge-patch+json"}
@@ -24,7 +25,7 @@ _PATCH_TYPES = {"json": "application/json-patch+json", "merge": "application/mer
 
 class WriteOptions(NamedTuple):
     dry_run: bool
-    field_manager: str = "kubedrift"
+    field_manager: str = OUR_MANAGER
     field_validation: str = "Strict"
 
 

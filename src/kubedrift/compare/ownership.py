@@ -8,7 +8,7 @@ from kubedrift.compare.fieldsets import leaves_found, union
 from kubedrift.compare.lists import by_key
 from kubedrift.compare.managers import Roles
 from kubedrift.compare.owners import Claim, Owners, Writer
-from kubedrift.compare.paths import Key, Path
+from kubedrift.compare.paths import Key, Path, schema_at
 from kubedrift.compare.patterns import matches_any
 from kubedrift.compare.schema import Schema
 from kubedrift.compare.views import annotations_of, kind_of
@@ -84,19 +84,13 @@ class Ownership:
         owners = self.at(difference.path)
         if difference.op == "add":
             return owners.writers if owners.inside_atomic_value else []
-        if difference.op == "reorder" and self._schema_at(difference.path).list_type != "atomic":
+        if difference.op == "reorder" and schema_at(self._schema, difference.path).list_type != "atomic":
             return []
         # A default that nobody owns came with the struct around it.
         for depth in range(len(difference.path), len(difference.origin) - 1, -1):
             if writers := self.at(difference.path[:depth]).writers:
                 return writers
         return self.writers_in_other_versions
-
-    def _schema_at(self, path: Path) -> Schema:
-        schema = self._schema
-        for step in path:
-            schema = schema.child(step) if isinstance(step, str) else schema.items
-        return schema
 
     def at(self, path: Path) -> Owners:
         owners, schema = self.root, self._schema

@@ -51,6 +51,12 @@ def _key_value(item: Any, name: str, schema: Schema) -> Any:
     return value
 
 
+def schema_at(schema: Schema, path: Path) -> Schema:
+    for step in path:
+        schema = schema.child(step) if isinstance(step, str) else schema.items
+    return schema
+
+
 def format_path(path: Path) -> str:
     return "".join(map(_format_step, path)).removeprefix(".")
 
@@ -97,10 +103,7 @@ class Navigator:
 
     def items_by_name(self, path: Path) -> dict[str, Any]:
         """The items of the keyed list at `path`, by the values of their keys, as a `reorder` names them."""
-        schema = self._schema
-        for step in path:
-            schema = schema.child(step) if isinstance(step, str) else schema.items
-        items = self.get(path)
+        items, schema = self.get(path), schema_at(self._schema, path)
         names = (",".join(value for _, value in key.pairs) for key in item_keys(items, schema))
         return dict(zip(names, items, strict=True))
 

@@ -53,9 +53,7 @@ RECONCILERS: dict[str, tuple[str, ...]] = {
     ),
 }
 
-CLIENT_SIDE_APPLIER = "kubectl-client-side-apply"
 SERVER_SIDE_APPLIER = "kubectl"
-APPLYSET_ID = "applyset.kubernetes.io/id"
 APPLYSET_APPLIER = "kubectl-applyset"  # Applies the parent of an ApplySet.
 LAST_APPLIED_HOLDER = "kubectl-last-applied"  # Applies nothing but that annotation.
 ANNOTATIONS_LIMIT = 256 * 1024  # Bytes, over all of an object's annotations.

@@ -5,6 +5,7 @@ from typing import Literal
 Role = Literal["person", "deploy", "controller", "unknown"]
 
 OUR_MANAGER = "kubedrift"
+CLIENT_SIDE_APPLIER = "kubectl-client-side-apply"
 
 MANAGERS: dict[Role, tuple[str, ...]] = {
     "person": (

@@ -1,6 +1,15 @@
 """What must not be pruned, whatever scope it falls in."""
 
+from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.kinds import NAMESPACE, SECRET, Kind
+from kubedrift.knowledge.tools import (
+    APPLYSET_ID,
+    DETACH_MARKS,
+    HELM_HOOK,
+    HELM_RELEASE_NAME,
+    INVENTORY_ID,
+    OWNING_INVENTORY,
+)
 
 # Records of what happened. They are many, and no manifest holds them.
 UNSEARCHED_KINDS: frozenset[Kind] = frozenset({("", "Event"), ("events.k8s.io", "Event"), ("", "Node")})
@@ -18,6 +27,9 @@ OFTEN_MADE_BY_CONTROLLERS: frozenset[Kind] = frozenset({
     ("coordination.k8s.io", "Lease"),
 })  # fmt: skip
 
+# Annotations that only a deploy leaves.
+DEPLOY_MARKS = (LAST_APPLIED, HELM_RELEASE_NAME, OWNING_INVENTORY)
+
 # Managers that can change an object and never make one.
 EDITORS = frozenset({
     "kubectl-annotate", "kubectl-edit", "kubectl-label", "kubectl-patch", "kubectl-rollout", "kubectl-scale",
@@ -27,17 +39,16 @@ EDITORS = frozenset({
 # An annotation or label, and text in its value, by which a tool is asked to leave the object alone.
 KEEP_MARKS = (
     ("helm.sh/resource-policy", "keep"),
-    ("cli-utils.sigs.k8s.io/on-remove", "keep"),
-    ("client.lifecycle.config.k8s.io/deletion", "detach"),
+    *DETACH_MARKS.items(),
     ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
     ("argocd.argoproj.io/sync-options", "Prune=false"),
 )
 
 # Annotations and labels of the objects that tools make for their own use: hooks, inventories and release records.
 TOOL_RECORD_MARKS = (
-    ("helm.sh/hook", ""),
+    (HELM_HOOK, ""),
     ("argocd.argoproj.io/hook", ""),
-    ("applyset.kubernetes.io/id", ""),
-    ("cli-utils.sigs.k8s.io/inventory-id", ""),
+    (APPLYSET_ID, ""),
+    (INVENTORY_ID, ""),
     ("owner", "helm"),
 )

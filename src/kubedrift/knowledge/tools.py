@@ -1,4 +1,4 @@
-"""How Helm, kpt, kustomize and Tanka mark their objects."""
+"""How Helm, kpt, kustomize, Tanka and ApplySets mark their objects."""
 
 from kubedrift.knowledge.kinds import SECRET, Kind
 
@@ -25,6 +25,12 @@ GENERATED_KINDS: frozenset[Kind] = frozenset({("", "ConfigMap"), SECRET})
 HASH_SUFFIX = r"-[2456789bcdfghkmt]{10}"
 
 TANKA_ENVIRONMENT = "tanka.dev/environment"
+
+APPLYSET_ID = "applyset.kubernetes.io/id"
+APPLYSET_PART_OF = "applyset.kubernetes.io/part-of"
+APPLYSET_TOOLING = "applyset.kubernetes.io/tooling"
+APPLYSET_KINDS = "applyset.kubernetes.io/contains-group-kinds"
+APPLYSET_NAMESPACES = "applyset.kubernetes.io/additional-namespaces"
 
 # In an error of helm or kustomize, the input may be quoted from the end of one of these on.
 INPUT_FOLLOWS = (

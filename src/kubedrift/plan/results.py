@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from kubedrift.compare.changes import Op as Op
 from kubedrift.compare.kept_fields import KeptReason as KeptReason
-from kubedrift.objects import Object, Source
+from kubedrift.objects import Identity, Object, Source, group_of
 
 Cause = Literal["drift", "manifest", "unknown"]
 Status = Literal["unchanged", "changed", "create", "prune", "error"]
@@ -84,3 +84,7 @@ class Plan:
         if "error" in statuses:
             return 2
         return 1 if statuses - {"unchanged"} else 0
+
+
+def subject_of(result: ObjectResult) -> Identity:
+    return Identity(group_of(result.api_version), result.kind, result.namespace or "", result.name)

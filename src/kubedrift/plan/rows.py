@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from kubedrift.cluster.interface import Reader
-from kubedrift.errors import KubedriftError, describe_bug
+from kubedrift.errors import KubedriftError, describe_error
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Identity, dig
 from kubedrift.plan.results import ObjectResult
@@ -56,5 +56,4 @@ def _is_selected(manifest: Manifest, settings: Settings) -> bool:
 
 def error_result(manifest: Manifest, namespace: str | None, error: Exception) -> ObjectResult:
     source = (error.source if isinstance(error, ObjectError) else None) or manifest.source
-    message = str(error) if isinstance(error, KubedriftError) else describe_bug(error)
-    return result_for(manifest, namespace, status="error", source=source, error=message)
+    return result_for(manifest, namespace, status="error", source=source, error=describe_error(error))

@@ -10,6 +10,8 @@ from kubedrift.compare.views import annotations_of
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.kinds import AUTOSCALER, CRD, SCALERS
+from kubedrift.knowledge.managers import CLIENT_SIDE_APPLIER
+from kubedrift.knowledge.tools import HELM_MANAGERS, HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE
 from kubedrift.manifests.load import parse
 from kubedrift.manifests.model import Manifest
 from kubedrift.objects import Identity, Object, dig, group_of, identity_of
@@ -18,7 +20,7 @@ from kubedrift.yamlio.reader import ReadError, read_one
 
 NAMESPACES = Resource("v1", "Namespace", "namespaces", namespaced=False)
 _AUTOSCALERS = Resource("autoscaling/v1", AUTOSCALER[1], "horizontalpodautoscalers", namespaced=True)
-_DEFINITIONS = Resource(f"{CRD[0]}/v1", CRD[1], "customresourcedefinitions", namespaced=False)
+DEFINITIONS = Resource(f"{CRD[0]}/v1", CRD[1], "customresourcedefinitions", namespaced=False)
 
 
 class Surroundings:
@@ -46,10 +48,10 @@ class Surroundings:
 
     def definition_is_missing(self, name: str) -> bool:
         """False also where the user may not look."""
-        return self._get(_DEFINITIONS, name, if_forbidden={}) is None
+        return self._get(DEFINITIONS, name, if_forbidden={}) is None
 
     def live_definition(self, name: str) -> Object | None:
-        return self._get(_DEFINITIONS, name, if_forbidden=None)
+        return self._get(DEFINITIONS, name, if_forbidden=None)
 
     def is_autoscaled(self, identity: Identity) -> bool | None:
         """None where autoscalers cannot be listed."""
@@ -71,7 +73,7 @@ class Surroundings:
     def last_deployed(self, live: Object, *, trust_last_applied: bool = True) -> Object | None:
         """The manifest of the last deploy, from last-applied or from Helm's stored release."""
         annotations = annotations_of(live)
-        release = tuple(str(annotations.get(f"meta.helm.sh/release-{part}") or "") for part in ("namespace", "name"))
+        release = tuple(str(annotations.get(name) or "") for name in (HELM_RELEASE_NAMESPACE, HELM_RELEASE_NAME))
         last_applied = annotations.get(LAST_APPLIED) if trust_last_applied else None
         record: Any
         if all(release) and (LAST_APPLIED not in annotations or _helm_wrote_last(live)):
@@ -110,5 +112,5 @@ def _scale_target(autoscaler: Object, namespace: str, defaults: dict[str, str]) 
 
 def _helm_wrote_last(live: Object) -> bool:
     times = {entry.get("manager"): entry.get("time") or "" for entry in live["metadata"].get("managedFields") or ()}
-    by_helm = max(times.get("helm", ""), times.get("helm-controller", ""))
-    return bool(by_helm > times.get("kubectl-client-side-apply", ""))
+    by_helm = max(times.get(manager, "") for manager in HELM_MANAGERS)
+    return bool(by_helm > times.get(CLIENT_SIDE_APPLIER, ""))

@@ -10,7 +10,7 @@ from kubedrift.cluster.interface import Reader, Resource
 from kubedrift.compare.owners import Writer
 from kubedrift.compare.ownership import managed_entries, writer_of
 from kubedrift.compare.views import kind_of
-from kubedrift.errors import KubedriftError, describe_bug
+from kubedrift.errors import KubedriftError, describe_error
 from kubedrift.knowledge.pruning import CLUSTER_MADE, EDITORS
 from kubedrift.objects import Object
 from kubedrift.plan.context import Context
@@ -108,8 +108,7 @@ def _examine(context: Context, inspector: Inspector, resource: Resource, live: O
     except Unreachable:
         raise
     except Exception as error:
-        message = str(error) if isinstance(error, KubedriftError) else describe_bug(error)
-        haul.results.append(_row(resource, live["metadata"], error=message))
+        haul.results.append(_row(resource, live["metadata"], error=describe_error(error)))
 
 
 def _has_deployer(writers: list[Writer]) -> bool:

@@ -16,7 +16,7 @@ from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.live import LiveCluster
 from kubedrift.cluster.route import NoReply
 from kubedrift.compare.views import annotations_of, comparable
-from kubedrift.errors import KubedriftError, describe_bug
+from kubedrift.errors import describe_error
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.objects import Identity, Object, identity_of
 
@@ -80,7 +80,7 @@ class Feed:
                 self._client.close()  # The idle connections are as likely dead, and each would cost a time-out.
                 self._failure = f"cannot reach {self._shared.cluster.server}: {silence}"
             except Exception as error:
-                self._failure = str(error) if isinstance(error, KubedriftError) else describe_bug(error)
+                self._failure = describe_error(error)
             longest = _LONGEST_PAUSE if self._failure else POLL_SECONDS
             self._stopped.wait(min(self._pause, longest) * random.uniform(0.8, 1))
             self._pause = min(2 * self._pause, POLL_SECONDS)

@@ -9,14 +9,14 @@ from typing import NamedTuple, NoReturn
 
 from kubedrift.cluster.errors import ApiError, Unreachable
 from kubedrift.cluster.live import LiveCluster
-from kubedrift.errors import KubedriftError, describe_bug
+from kubedrift.errors import describe_error
 from kubedrift.knowledge.kinds import CRD, NAMESPACE, SCALERS
-from kubedrift.objects import Identity, group_of
+from kubedrift.objects import Identity
 from kubedrift.plan.context import Context
 from kubedrift.plan.job import Job
 from kubedrift.plan.judge import Finding, Hearing
 from kubedrift.plan.planner import ADMISSION_NOT_CHECKED
-from kubedrift.plan.results import ObjectResult, Plan
+from kubedrift.plan.results import ObjectResult, Plan, subject_of
 from kubedrift.plan.rows import error_result
 from kubedrift.plan.surroundings import Surroundings
 from kubedrift.plan.wanted import Wanted
@@ -116,8 +116,7 @@ class Watcher:
         elif not self._failure:
             if self._loaded is None and not isinstance(outcome, ApiError):
                 raise outcome  # With nothing to fall back on, it is most likely a wrong flag.
-            message = str(outcome) if isinstance(outcome, KubedriftError) else describe_bug(outcome)
-            self._enter("", Finding(replace(_UNCHECKED, error=message)))
+            self._enter("", Finding(replace(_UNCHECKED, error=describe_error(outcome))))
 
     def _adopt(self, loaded: Loaded) -> None:
         wanted = {row.identity: row for row in loaded.rows if isinstance(row, Wanted)}
@@ -145,7 +144,7 @@ class Watcher:
     def _key(self, result: ObjectResult) -> Key:
         if not result.name:
             return result.source.file if result.source else ""
-        identity = Identity(group_of(result.api_version), result.kind, result.namespace or "", result.name)
+        identity = subject_of(result)
         # Where a kind is not known, neither is whether it has a namespace.
         placed = identity._replace(namespace=identity.namespace or self._cluster.default_namespace)
         return placed if placed in self._ledger.verdicts else identity

@@ -8,16 +8,19 @@ from kubedrift.cluster.interface import Reader, Resource
 from kubedrift.compare.ignore import ObjectFilter
 from kubedrift.compare.views import annotations_of
 from kubedrift.errors import KubedriftError
+from kubedrift.knowledge.tools import (
+    APPLYSET_ID,
+    APPLYSET_KINDS,
+    APPLYSET_NAMESPACES,
+    APPLYSET_PART_OF,
+    APPLYSET_TOOLING,
+)
 from kubedrift.manifests.load import parse
-from kubedrift.manifests.model import Manifest
-from kubedrift.objects import Identity, Object, dig, group_of
+from kubedrift.objects import Identity, dig, group_of
 from kubedrift.plan.inputs import Inputs
 from kubedrift.plan.prune.scope import Scope
+from kubedrift.plan.sources.stamping import stamp
 
-ID, PART_OF, TOOLING, KINDS, NAMESPACES = (
-    f"applyset.kubernetes.io/{name}"
-    for name in ("id", "part-of", "tooling", "contains-group-kinds", "additional-namespaces")
-)
 # kubectl refuses a set that names another tool, and these sets are kept by its rules so that it can take over.
 _AS_KUBECTL = "kubectl/v1.28.0+kubedrift"
 
@@ -28,33 +31,39 @@ def as_applyset(inputs: Inputs, reference: str, reader: Reader) -> Inputs:
     namespace = reader.default_namespace if resource.namespaced else ""
     set_id = _set_id(Identity(resource.group, resource.kind, namespace, name))
     live = reader.get(resource, namespace, name)
-    if live and dig(live, "metadata", "labels", ID) != set_id:
+    if live and dig(live, "metadata", "labels", APPLYSET_ID) != set_id:
         raise KubedriftError(f"--applyset: {resource.kind} {name} exists, and is not this ApplySet's parent")
     recorded = annotations_of(live or {})
-    tooling = recorded.get(TOOLING) or _AS_KUBECTL
+    tooling = recorded.get(APPLYSET_TOOLING) or _AS_KUBECTL
     if not tooling.startswith("kubectl/"):
         raise KubedriftError(f"--applyset: {resource.kind} {name} belongs to {tooling}, whose objects are not ours")
     # The lists only grow: a superset is valid, and stays so if an apply is cut short.
-    kinds, namespaces = ({*filter(None, recorded.get(key, "").split(","))} for key in (KINDS, NAMESPACES))
-    for manifest in (entry for entry in inputs.entries if isinstance(entry, Manifest)):
+    kinds, namespaces = (
+        {*filter(None, recorded.get(key, "").split(","))} for key in (APPLYSET_KINDS, APPLYSET_NAMESPACES)
+    )
+    for manifest in inputs.manifests:
         body = manifest.body
-        add_label(body, PART_OF, set_id)
+        stamp(body, "labels", {APPLYSET_PART_OF: set_id})
         kinds.add(f"{body['kind']}.{group_of(body['apiVersion'])}".rstrip("."))
         known = reader.resource(body["apiVersion"], body["kind"])
         if known is None or known.namespaced:
             namespaces.add(body["metadata"].get("namespace") or reader.default_namespace)
     annotations = {
-        TOOLING: tooling,
-        KINDS: ",".join(sorted(kinds)),
-        NAMESPACES: ",".join(sorted(namespaces - {namespace})),
+        APPLYSET_TOOLING: tooling,
+        APPLYSET_KINDS: ",".join(sorted(kinds)),
+        APPLYSET_NAMESPACES: ",".join(sorted(namespaces - {namespace})),
     }
     parent = {
         "apiVersion": resource.api_version,
         "kind": resource.kind,
-        "metadata": {"name": name, "labels": {ID: set_id}, "annotations": {k: v for k, v in annotations.items() if v}},
+        "metadata": {
+            "name": name,
+            "labels": {APPLYSET_ID: set_id},
+            "annotations": {k: v for k, v in annotations.items() if v},
+        },
     }
     scope = Scope(
-        selector=f"{PART_OF}={set_id}",
+        selector=f"{APPLYSET_PART_OF}={set_id}",
         kinds=frozenset((kind.partition(".")[2], kind.partition(".")[0]) for kind in kinds),
         more_namespaces=frozenset({*namespaces, namespace} - {""}),
     )
@@ -63,12 +72,6 @@ def as_applyset(inputs: Inputs, reference: str, reader: Reader) -> Inputs:
         scope=scope,
         partial=(*inputs.partial, ObjectFilter(resource.kind, namespace, name)),
     )
-
-
-def add_label(body: Object, name: str, value: str) -> None:
-    labels = body["metadata"].get("labels") or {}
-    if isinstance(labels, dict):  # Anything else is for validation to report.
-        body["metadata"]["labels"] = {**labels, name: value}
 
 
 def _set_id(parent: Identity) -> str:

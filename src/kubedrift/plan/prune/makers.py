@@ -5,12 +5,10 @@ from collections import Counter
 from kubedrift.compare.managers import Roles
 from kubedrift.compare.ownership import managed_entries, writer_of
 from kubedrift.compare.views import annotations_of, kind_of
-from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.managers import CATCH_ALL_MANAGERS
-from kubedrift.knowledge.pruning import EDITORS, OFTEN_MADE_BY_CONTROLLERS
+from kubedrift.knowledge.pruning import DEPLOY_MARKS, EDITORS, OFTEN_MADE_BY_CONTROLLERS
 from kubedrift.objects import Object, dig
 
-_DEPLOY_MARKS = (LAST_APPLIED, "meta.helm.sh/release-name", "config.k8s.io/owning-inventory")
 NOBODY_KNOWN = ""
 
 
@@ -24,7 +22,7 @@ def other_maker(live: Object, roles: Roles) -> str | None:
             continue
         maker = None if writer.role in ("person", "deploy") else writer.name
         if maker is None and any(
-            f"f:{mark}" in (dig(fields, "f:metadata", "f:annotations") or ()) for mark in _DEPLOY_MARKS
+            f"f:{mark}" in (dig(fields, "f:metadata", "f:annotations") or ()) for mark in DEPLOY_MARKS
         ):
             return None
         content[maker] += sum(_size(node) for name, node in fields.items() if name not in ("f:metadata", "f:status"))
@@ -32,7 +30,7 @@ def other_maker(live: Object, roles: Roles) -> str | None:
     makers = [maker for maker in content if content[maker] or metadata[maker]]
     if makers:
         return max(makers, key=lambda maker: (content[maker], metadata[maker], maker is not None))
-    deployed = any(mark in annotations_of(live) for mark in _DEPLOY_MARKS)
+    deployed = any(mark in annotations_of(live) for mark in DEPLOY_MARKS)
     return None if deployed or kind_of(live) not in OFTEN_MADE_BY_CONTROLLERS else NOBODY_KNOWN
 
 

@@ -12,13 +12,14 @@ from kubedrift.compare.views import annotations_of
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.kinds import NAMESPACE
 from kubedrift.knowledge.tools import DETACH_MARKS, INVENTORY_ID, OWNING_INVENTORY
-from kubedrift.objects import Identity, Object, dig, group_of, identity_of
+from kubedrift.objects import Identity, Object, dig, identity_of
 from kubedrift.plan.context import Context
 from kubedrift.plan.inputs import Chore
 from kubedrift.plan.judge import Finding
 from kubedrift.plan.planner import Draft
 from kubedrift.plan.prune.scope import Scope
 from kubedrift.plan.prune.search import search
+from kubedrift.plan.results import subject_of
 
 
 class Inventory:
@@ -56,11 +57,7 @@ class Inventory:
         surroundings, recorded = draft.context.surroundings, set(self._members)
         # Where the inventory cannot be read, only a new object is known to be missing from it.
         statuses = ("create", "changed", "unchanged") if self._is_readable else ("create",)
-        compared = (
-            Identity(group_of(result.api_version), result.kind, result.namespace or "", result.name)
-            for result in (finding.result for finding in draft.findings)
-            if result.status in statuses
-        )
+        compared = (subject_of(item.result) for item in draft.findings if item.result.status in statuses)
         new = [m for m in compared if m not in recorded and self._owns(surroundings.in_input[m].manifest.body)]
         if not self._is_readable:
             draft = draft._replace(notes=(*draft.notes, f"no permission to read kpt's inventory, {self._identity}"))
