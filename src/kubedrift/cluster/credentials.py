@@ -1,11 +1,14 @@
 """What proves who we are, and where it comes from."""
 
+import base64
 import threading
 import time
 from pathlib import Path
 from typing import NamedTuple, Protocol
+from urllib.parse import quote
 
 from kubedrift.cluster.errors import Unreachable
+from kubedrift.cluster.kubeconfig import Entry
 
 _REREAD_SECONDS = 60
 
@@ -79,3 +82,43 @@ class TokenFile:
         elif not self._credential.authorization:
             raise Unreachable(f"cannot read the token from tokenFile: {problem}")
         self._stale_at = time.monotonic() + _REREAD_SECONDS
+
+
+def credentials_of(user: Entry, cluster: Entry, authority: bytes | None) -> CredentialSource:
+    """As in kubectl, a token file outranks a token, and any fixed credential outranks an exec plugin."""
+    fields = user.fields
+    certificate = user.pem("client-certificate")
+    key = user.pem("client-key") if certificate else None
+    if certificate and not key:
+        raise user.error("a client certificate needs its client-key")
+    authorization = bearer(fields["token"]) if "token" in fields else None
+    if "username" in fields or "password" in fields:
+        if authorization or "tokenFile" in fields:
+            raise user.error("a token and a password exclude each other")
+        login = f"{fields.get('username', '')}:{fields.get('password', '')}"
+        authorization = "Basic " + base64.b64encode(login.encode(errors="replace")).decode()
+    credential = Credential(authorization, certificate, key)
+    if "tokenFile" in fields:
+        return TokenFile(user.folder / fields["tokenFile"], credential)
+    if "exec" in fields and not (authorization or certificate):
+        from kubedrift.cluster.exec_plugin import ExecPlugin
+
+        return ExecPlugin(user.inner("exec"), cluster, authority)
+    return Fixed(credential)
+
+
+def impersonation_of(user: Entry) -> list[tuple[str, str]]:
+    fields = user.fields
+    headers = [("Impersonate-Group", group) for group in user.strings("as-groups", fields.get("as-groups", []))]
+    for key, values in fields.get("as-user-extra", {}).items():
+        name = f"Impersonate-Extra-{quote(key, safe='', errors='replace')}"
+        headers += [(name, value) for value in user.strings("each as-user-extra", values)]
+    if "as-uid" in fields:
+        headers.append(("Impersonate-Uid", fields["as-uid"]))
+    if "as" in fields:
+        headers.append(("Impersonate-User", fields["as"]))
+    elif headers:
+        raise user.error("impersonating a group, UID or extra needs a user to impersonate (--as)")
+    if not all(value.isprintable() for _, value in headers):
+        raise user.error("a name to impersonate holds a control character")
+    return headers

@@ -1,13 +1,12 @@
 """Joins the kubeconfig, the flags and a pod's service account into one server and one identity."""
 
-import base64
 import os
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
 from kubedrift.cluster.connection import Connection
-from kubedrift.cluster.credentials import Credential, CredentialSource, Fixed, TokenFile, bearer
+from kubedrift.cluster.credentials import Credential, CredentialSource, Fixed, credentials_of, impersonation_of
 from kubedrift.cluster.errors import KubeconfigError
 from kubedrift.cluster.kubeconfig import Entry, load_kubeconfig
 from kubedrift.objects import Object
@@ -61,7 +60,7 @@ def resolve(connection: Connection) -> Endpoint:
     cluster = _with_cluster_flags(cluster, connection)
     user = _with_user_flags(user, connection)
     server = _server_url(cluster, user)
-    authority = _pem(cluster, "certificate-authority")
+    authority = cluster.pem("certificate-authority")
     insecure = cluster.fields.get("insecure-skip-tls-verify", False)
     if authority and insecure:
         raise cluster.error("a certificate authority and insecure-skip-tls-verify exclude each other")
@@ -75,8 +74,8 @@ def resolve(connection: Connection) -> Endpoint:
         proxy_url=cluster.fields.get("proxy-url"),
         compress=not cluster.fields.get("disable-compression"),
         # Like kubectl, never send a credential in clear text.
-        credentials=_credentials(user, cluster, authority) if server.startswith("https:") else Fixed(Credential()),
-        impersonation=_impersonation(user),
+        credentials=credentials_of(user, cluster, authority) if server.startswith("https:") else Fixed(Credential()),
+        impersonation=impersonation_of(user),
     )
 
 
@@ -161,59 +160,3 @@ def _server_url(cluster: Entry, user: Entry) -> str:
     if "@" in url.netloc or url.query:
         raise cluster.error("a server URL with a login or a query is not supported")
     return f"{url.scheme}://{url.netloc}{url.path.rstrip('/')}"
-
-
-def _pem(entry: Entry, key: str) -> bytes | None:
-    """What `key` points to, or what `key-data` holds."""
-    file, data = entry.fields.get(key), entry.fields.get(f"{key}-data")
-    if file and data:
-        raise entry.error(f"{key} and {key}-data exclude each other")
-    try:
-        if file:
-            return Path(entry.folder, file).read_bytes()
-        return base64.b64decode("".join(data.split()), validate=True) if data else None
-    except OSError as error:
-        # The name is not shown: people paste a key where its file's name belongs.
-        raise entry.error(f"cannot read the file that {key} names: {error.strerror}") from None
-    except ValueError:
-        raise entry.error(f"{key} is not a file name" if file else f"{key}-data is not base64") from None
-
-
-def _credentials(user: Entry, cluster: Entry, authority: bytes | None) -> CredentialSource:
-    """As in kubectl, a token file outranks a token, and any fixed credential outranks an exec plugin."""
-    fields = user.fields
-    certificate = _pem(user, "client-certificate")
-    key = _pem(user, "client-key") if certificate else None
-    if certificate and not key:
-        raise user.error("a client certificate needs its client-key")
-    authorization = bearer(fields["token"]) if "token" in fields else None
-    if "username" in fields or "password" in fields:
-        if authorization or "tokenFile" in fields:
-            raise user.error("a token and a password exclude each other")
-        login = f"{fields.get('username', '')}:{fields.get('password', '')}"
-        authorization = "Basic " + base64.b64encode(login.encode(errors="replace")).decode()
-    credential = Credential(authorization, certificate, key)
-    if "tokenFile" in fields:
-        return TokenFile(user.folder / fields["tokenFile"], credential)
-    if "exec" in fields and not (authorization or certificate):
-        from kubedrift.cluster.exec_plugin import ExecPlugin
-
-        return ExecPlugin(user.inner("exec"), cluster, authority)
-    return Fixed(credential)
-
-
-def _impersonation(user: Entry) -> list[tuple[str, str]]:
-    fields = user.fields
-    headers = [("Impersonate-Group", group) for group in user.strings("as-groups", fields.get("as-groups", []))]
-    for key, values in fields.get("as-user-extra", {}).items():
-        name = f"Impersonate-Extra-{quote(key, safe='', errors='replace')}"
-        headers += [(name, value) for value in user.strings("each as-user-extra", values)]
-    if "as-uid" in fields:
-        headers.append(("Impersonate-Uid", fields["as-uid"]))
-    if "as" in fields:
-        headers.append(("Impersonate-User", fields["as"]))
-    elif headers:
-        raise user.error("impersonating a group, UID or extra needs a user to impersonate (--as)")
-    if not all(value.isprintable() for _, value in headers):
-        raise user.error("a name to impersonate holds a control character")
-    return headers

@@ -1,5 +1,6 @@
 """Finds, reads and merges kubeconfig files."""
 
+import base64
 import os
 import re
 from collections.abc import Mapping
@@ -47,6 +48,21 @@ class Entry(NamedTuple):
         if not isinstance(values, list) or not all(isinstance(value, str) for value in values):
             raise self.error(f"{key} must be a list of strings", key)
         return values
+
+    def pem(self, key: str) -> bytes | None:
+        """What `key` points to, or what `key-data` holds."""
+        file, data = self.fields.get(key), self.fields.get(f"{key}-data")
+        if file and data:
+            raise self.error(f"{key} and {key}-data exclude each other")
+        try:
+            if file:
+                return Path(self.folder, file).read_bytes()
+            return base64.b64decode("".join(data.split()), validate=True) if data else None
+        except OSError as error:
+            # The name is not shown: people paste a key where its file's name belongs.
+            raise self.error(f"cannot read the file that {key} names: {error.strerror}") from None
+        except ValueError:
+            raise self.error(f"{key} is not a file name" if file else f"{key}-data is not base64") from None
 
 
 class Kubeconfig(NamedTuple):
