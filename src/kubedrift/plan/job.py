@@ -13,21 +13,17 @@ from kubedrift.compare.ignore import IgnoreRule
 from kubedrift.compare.patterns import Pattern
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.managers import OUR_MANAGER
+from kubedrift.manifests.model import Share, unshared
 from kubedrift.manifests.selector import parse_selector
-from kubedrift.manifests.sharing import Share, unshared
 from kubedrift.plan.config import load_config
 from kubedrift.plan.inputs import Inputs
 from kubedrift.plan.listeners import OnRead, Progress, unheard
-from kubedrift.plan.prune.scope import Scope, parse_allowlist
+from kubedrift.plan.prune.scope import parse_allowlist
 from kubedrift.plan.settings import Engine, Settings, Validation
-from kubedrift.plan.sources.files import file_inputs, without_asides
+from kubedrift.plan.sources.choice import check_sources, read_inputs
 
 if TYPE_CHECKING:
     from kubedrift.plan.planner import Draft
-
-_NO_INPUT = (
-    "no manifests given: name a file, a folder or a URL with -f, or - for standard input; or use -k or --helm-release"
-)
 
 
 class Job(NamedTuple):
@@ -78,57 +74,7 @@ class Job(NamedTuple):
         )
 
     def inputs(self, reader: Reader) -> Inputs:
-        self._check_sources()
-        selector = (self.selector or "").strip()
-        inputs = self._read(reader, has_scope=bool(selector or self.applyset))
-        if self.applyset and inputs.entries:
-            if inputs.reviews:
-                raise KubedriftError("--applyset and kpt's inventory are two ways to keep track of objects; use one")
-            from kubedrift.plan.prune.applyset import as_applyset
-
-            return as_applyset(inputs, self.applyset, reader)
-        if self.prune and inputs.scope is None:
-            from kubedrift.plan.sources.tanka import with_environment_scope
-
-            inputs = with_environment_scope(inputs, is_piped="-" in self.files, has_selector=bool(selector))
-        return inputs._replace(scope=_narrowed(inputs.scope, selector)) if selector else inputs
-
-    def _check_sources(self) -> None:
-        sources = sum(map(bool, (self.files, self.kustomize, self.helm_release)))
-        faults = (
-            (self.chart and not self.helm_release, "--chart needs --helm-release, the name of the release to upgrade"),
-            (self.helm_flags and not self.chart, "--values, --set and Helm's other flags need --chart"),
-            (self.kustomize_flags and not self.kustomize, "--enable-helm and --load-restrictor need -k"),
-            (not sources, _NO_INPUT),
-            (sources > 1, "-f, -k and --helm-release are three ways to give the manifests; use one"),
-            (self.kustomize and self.recursive, "-R goes with -f: a kustomization names its own files"),
-            (self.chart and self.live, "--chart needs a cluster; with --live, pipe `helm template` to -f -"),
-            (self.applyset and self.selector, "--applyset and --selector are two ways to give a scope; use one"),
-            (self.applyset and self.helm_release, "--applyset and --helm-release are two scopes; use one"),
-        )
-        if fault := next((message for is_so, message in faults if is_so), None):
-            raise KubedriftError(fault)
-
-    def _read(self, reader: Reader, *, has_scope: bool) -> Inputs:
-        if self.helm_release:
-            from kubedrift.plan.sources.helm import Release
-
-            release = Release(self.helm_release, reader)
-            if not self.chart:
-                return release.stored(prune=self.prune)
-            return release.upgraded(
-                fspath(self.chart), self.helm_flags, self.connection, prune=self.prune, show_secrets=self.show_secrets
-            )
-        if self.kustomize:
-            from kubedrift.manifests.kustomize import build
-
-            folder = fspath(self.kustomize)
-            entries = self.share("-k", lambda: build(folder, self.kustomize_flags, show_secrets=self.show_secrets))
-            return without_asides(Inputs(entries), reader)
-        names, needs_scope = [fspath(file) for file in self.files], self.prune and not has_scope
-        return file_inputs(
-            names, reader, self.share, recursive=self.recursive, prune=self.prune, needs_scope=needs_scope
-        )
+        return read_inputs(self, reader)
 
     def open(self) -> AbstractContextManager[Reader]:
         if not self.live:
@@ -146,7 +92,7 @@ class Job(NamedTuple):
 
     def draft(self, reader: Reader, progress: Progress = unheard, on_read: OnRead = unheard) -> "Draft":
         settings = self.settings()
-        self._check_sources()
+        check_sources(self)
         # Logging in and connecting take as long as loading the engine and the manifests, and need no processor.
         threading.Thread(target=_say_hello, args=(reader,), daemon=True).start()
         from kubedrift.plan.planner import draft_plan
@@ -167,14 +113,3 @@ class Job(NamedTuple):
 def _say_hello(reader: Reader) -> None:
     with suppress(KubedriftError):  # The reader remembers it, and raises it again where it matters.
         reader.minor_version()
-
-
-def _narrowed(scope: Scope | None, selector: str) -> Scope:
-    """With -l, only what is in the source's scope and also has the labels."""
-    if scope is None:
-        return Scope(selector=selector)
-    wanted = parse_selector(selector)
-    return scope._replace(
-        selector=",".join(filter(None, (scope.selector, selector))),
-        admits=lambda live: scope.admits(live) and wanted.matches(live["metadata"].get("labels")),
-    )

@@ -11,9 +11,8 @@ from kubedrift.cluster.errors import ApiError, KubeconfigError, Unreachable
 from kubedrift.cluster.impatient import ImpatientClient
 from kubedrift.cluster.live import LiveCluster
 from kubedrift.cluster.once import Once
-from kubedrift.errors import KubedriftError, describe_bug
-from kubedrift.manifests.model import Failure, Manifest
-from kubedrift.manifests.sharing import Entries
+from kubedrift.errors import KubedriftError, describe_error
+from kubedrift.manifests.model import Entries, Failure, Manifest
 from kubedrift.plan.fleet.results import ClusterResult, Fleet
 from kubedrift.plan.job import Job
 from kubedrift.plan.listeners import Progress, unheard
@@ -107,5 +106,4 @@ def _fault_of_the_job(outcomes: list[Plan | Exception]) -> KubedriftError | None
 def _result(context: str, outcome: Plan | Exception) -> ClusterResult:
     if isinstance(outcome, Plan):
         return ClusterResult(context=context, plan=outcome)
-    message = str(outcome) if isinstance(outcome, KubedriftError) else describe_bug(outcome)
-    return ClusterResult(context=context, error=message)
+    return ClusterResult(context=context, error=describe_error(outcome))

@@ -10,7 +10,7 @@ from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.tools import HELM_HOOK, KPTFILE, LOCAL_CONFIG, RESOURCE_GROUP
 from kubedrift.manifests.files import is_kpt_package
 from kubedrift.manifests.load import load
-from kubedrift.manifests.sharing import Share
+from kubedrift.manifests.model import Share
 from kubedrift.objects import Object, dig
 from kubedrift.plan.inputs import Inputs
 
