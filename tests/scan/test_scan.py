@@ -37,6 +37,12 @@ def test_hand_edits_are_listed_without_stamps_and_defaults(scan, kubectl, write,
     assert (done.returncode, "no record of the last deploy" in done.stderr) == (1, not has_record)
     assert "kubectl-set, " in scan("-o", "text").stdout
     assert re.search(r"(?m)^- +value: hot$", scan("-o", "unified").stdout)
+    comment, page = scan("-o", "markdown").stdout, scan("-o", "html").stdout
+    assert ("| edited by hand |" in comment, "Consequence" in comment, "In the manifest" in page) == (
+        True,
+        False,
+        False,
+    )
 
 
 def test_a_default_that_a_patch_owns_is_no_edit(scan, kubectl, write):

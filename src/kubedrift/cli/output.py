@@ -10,13 +10,19 @@ from kubedrift.cli.switches import add_switch
 from kubedrift.plan.results import Plan
 from kubedrift.report.summary import render_summary
 from kubedrift.report.terminal import defuse, use_colour
+from kubedrift.report.wording import MANIFESTS, Basis
+
+
+def _basis(args: argparse.Namespace) -> Basis:
+    """A command that reads no manifests sets its own, as a default of its parser."""
+    return getattr(args, "basis", MANIFESTS)
 
 
 def _text(plan: Plan, args: argparse.Namespace) -> str:
     from kubedrift.report.text import render_text
 
     width = shutil.get_terminal_size((120, 24)).columns
-    return render_text(plan, colour=use_colour(sys.stdout), show_kept=args.show_kept, width=width)
+    return render_text(plan, colour=use_colour(sys.stdout), show_kept=args.show_kept, width=width, basis=_basis(args))
 
 
 def _json(plan: Plan, args: argparse.Namespace) -> str:
@@ -36,19 +42,19 @@ def _unified(plan: Plan, _: argparse.Namespace) -> str:
 def _markdown(plan: Plan, args: argparse.Namespace) -> str:
     from kubedrift.report.markdown import render_markdown
 
-    return render_markdown(plan, show_kept=args.show_kept)
+    return render_markdown(plan, show_kept=args.show_kept, basis=_basis(args))
 
 
-def _github(plan: Plan, _: argparse.Namespace) -> str:
+def _github(plan: Plan, args: argparse.Namespace) -> str:
     from kubedrift.report.github import render_annotations
 
-    return render_annotations(plan, os.environ.get("GITHUB_WORKSPACE") or ".")
+    return render_annotations(plan, os.environ.get("GITHUB_WORKSPACE") or ".", _basis(args))
 
 
 def _html(plan: Plan, args: argparse.Namespace) -> str:
     from kubedrift.report.html.rendering import render_html
 
-    return render_html(plan, show_kept=args.show_kept)
+    return render_html(plan, show_kept=args.show_kept, basis=_basis(args))
 
 
 FORMATS: dict[str, Callable[[Plan, argparse.Namespace], str]] = {

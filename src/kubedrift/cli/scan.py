@@ -11,6 +11,7 @@ from kubedrift.cli.job_flags import add_comparison_flags, job_from
 from kubedrift.cli.output import add_output_flags, print_plan
 from kubedrift.cli.switches import add_switch, reword
 from kubedrift.report.progress import progress_bar
+from kubedrift.report.wording import LAST_DEPLOY
 from kubedrift.scan.kinds import Reach
 from kubedrift.scan.scanner import scan
 
@@ -25,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_output_flags(parser)
     add_comparison_flags(parser)
     add_connection_flags(parser)
-    parser.set_defaults(filename=[])
+    parser.set_defaults(filename=[], basis=LAST_DEPLOY)
     helps = {
         "--namespace": "the namespace to scan (default: the context's)",
         "--field-manager": "a manager that counts as a deploy tool",

@@ -17,7 +17,7 @@ from kubedrift.errors import KubedriftError
 from kubedrift.plan.config import Config, load_config
 from kubedrift.plan.settings import Settings
 from kubedrift.report.terminal import escape
-from kubedrift.report.wording import plural
+from kubedrift.report.wording import BACKUP, plural
 
 _STATES = {"written": "written", "started": "may or may not be written"}
 
@@ -33,6 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_switch(group, "--force-conflicts", help="also overwrite values that a controller or autoscaler holds")
     add_output_flags(parser)
     add_connection_flags(parser)
+    parser.set_defaults(basis=BACKUP)
     reword(parser, {"--namespace": argparse.SUPPRESS})  # A backup names the namespace of each object.
 
 

@@ -10,7 +10,7 @@ from kubedrift.objects import Source
 from kubedrift.plan.results import ObjectResult, Plan
 from kubedrift.report.terminal import defuse, escape
 from kubedrift.report.text import change_lines
-from kubedrift.report.wording import Names, clip, consequences
+from kubedrift.report.wording import MANIFESTS, Basis, Names, clip, consequences
 
 _LEVELS = ("error", "warning", "notice")
 _LONGEST_MESSAGE = 4000
@@ -26,16 +26,17 @@ class _Annotation(NamedTuple):
     message: str
 
 
-def render_annotations(plan: Plan, workspace: str) -> str:
+def render_annotations(plan: Plan, workspace: str, basis: Basis = MANIFESTS) -> str:
     """Files are named from `workspace`, the root of the repository."""
     names, root = Names(plan), Path(workspace).resolve()
     annotations = [_Annotation("notice", None, "kubedrift", escape(note)) for note in plan.notes]
-    annotations += [annotation for item in plan.objects for annotation in _annotate(item, names(item) or "kubedrift")]
+    for item in plan.objects:
+        annotations += _annotate(item, names(item) or "kubedrift", basis)
     annotations.sort(key=lambda annotation: _LEVELS.index(annotation.level))
     return "".join(_command(annotation, root) for annotation in annotations)
 
 
-def _annotate(item: ObjectResult, name: str) -> Iterator[_Annotation]:
+def _annotate(item: ObjectResult, name: str, basis: Basis) -> Iterator[_Annotation]:
     if item.status == "error":
         yield _Annotation("error", item.source, name, f"could not be checked: {escape(item.error or '')}")
     elif not item.verified:
@@ -43,10 +44,10 @@ def _annotate(item: ObjectResult, name: str) -> Iterator[_Annotation]:
     if item.status in ("create", "prune"):
         level, message = ("notice", "to create") if item.status == "create" else ("warning", "to prune")
         yield _Annotation(level, item.source, name, f"{name}: {message}")
-    title = f"{name}: {', '.join(consequences(item))}"
+    title = f"{name}: {', '.join(consequences(item, basis))}"
     for change in item.changes:
         level = "notice" if change.cause == "manifest" and not item.needs_recreate else "warning"
-        lines = change_lines(replace(item, changes=(change,)))
+        lines = change_lines(replace(item, changes=(change,)), basis)
         yield _Annotation(level, change.source or item.source, title, "\n".join(lines))
 
 

@@ -11,7 +11,7 @@ from kubedrift.report.summary import count_line
 from kubedrift.report.terminal import Paint, escape
 from kubedrift.report.text import change_lines
 from kubedrift.report.values import yaml_lines
-from kubedrift.report.wording import Names, clip, consequences, place, plural
+from kubedrift.report.wording import MANIFESTS, Basis, Names, clip, consequences, place, plural
 
 LIMIT = 65_536  # Characters to GitHub. Counting UTF-8 bytes is safe however it counts them.
 MARKER = "<!-- kubedrift -->"
@@ -28,19 +28,19 @@ class _Section(NamedTuple):
     left_out: str  # What the footer calls the entries, with a place for their number.
 
 
-def render_markdown(plan: Plan, *, show_kept: bool) -> str:
+def render_markdown(plan: Plan, *, show_kept: bool, basis: Basis = MANIFESTS) -> str:
     names = Names(plan)
     differing = [item for item in plan.objects if item.status in ("changed", "create", "prune") or item.changes]
-    differing.sort(key=lambda item: [mark not in consequences(item) for mark in _GRAVE])
+    differing.sort(key=lambda item: [mark not in consequences(item, basis) for mark in _GRAVE])
     with_kept = [item for item in plan.objects if show_kept and item.kept and item.status == "unchanged"]
-    details = [(names(item), lines) for item in (*differing, *with_kept) if (lines := _details(item, show_kept))]
+    details = [(names(item), lines) for item in (*differing, *with_kept) if (lines := _details(item, show_kept, basis))]
     # In the order of their claim to the room, which is also the order on the page.
     sections = [
         _Section("\n#### Not checked\n\n", list(_not_checked(plan, names)), "{} of the objects not checked"),
         _Section("\n#### Notes on the run\n\n", [f"- {code(note)}\n" for note in plan.notes], "{} of the run's notes"),
         _Section(
-            "\n| Object | Consequence | Source |\n|---|---|---|\n",
-            [_row(item, names) for item in differing],
+            f"\n| Object | {'Consequence' if basis.can_be_applied else 'Finding'} | Source |\n|---|---|---|\n",
+            [_row(item, names, basis) for item in differing],
             "{} of the table's rows",
         ),
         _Section("\n#### Notes\n\n", list(_notes(plan, names)), "{} of the notes"),
@@ -84,8 +84,8 @@ def _not_checked(plan: Plan, names: Names) -> Iterator[str]:
             yield entry("unverified", item, "; ".join(item.notes) or "no dry run was possible")
 
 
-def _row(item: ObjectResult, names: Names) -> str:
-    marks = [f"**{mark}**" if mark in _GRAVE else mark for mark in consequences(item)]
+def _row(item: ObjectResult, names: Names, basis: Basis) -> str:
+    marks = [f"**{mark}**" if mark in _GRAVE else mark for mark in consequences(item, basis)]
     if item.status == "error":
         marks.insert(0, "**error**")
     return f"| {cell(names(item))} | {', '.join(marks)} | {cell(place(item))} |\n"
@@ -103,10 +103,10 @@ def _notes(plan: Plan, names: Names) -> Iterator[str]:
         yield f"- {', '.join(map(code, named[:_OBJECTS_NAMED]))}{more}: {code(note)}\n"
 
 
-def _details(item: ObjectResult, show_kept: bool) -> list[str]:
+def _details(item: ObjectResult, show_kept: bool, basis: Basis) -> list[str]:
     if item.status == "create" and item.desired:
         return [f"+ {escape(line)}" for line in yaml_lines(item.desired)]
-    return change_lines(item, show_kept=show_kept, width=100)
+    return change_lines(item, basis, show_kept=show_kept, width=100)
 
 
 def _shortened(lines: list[str]) -> list[str]:

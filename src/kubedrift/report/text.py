@@ -10,7 +10,7 @@ from kubedrift.plan.results import Cause, Change, KeptReason, ObjectResult, Op, 
 from kubedrift.report.excerpts import Line, difference, inline_pair, whole
 from kubedrift.report.terminal import Paint, defuse, escape
 from kubedrift.report.values import inline
-from kubedrift.report.wording import Names, age, place, plural
+from kubedrift.report.wording import MANIFESTS, Basis, Names, age, place, plural
 
 _STATUS_SIGNS: dict[Status, Line] = {
     "unchanged": Line("=", "dim"),
@@ -27,7 +27,7 @@ _OP_SIGNS: dict[Op, Line] = {
 }
 HEADINGS: dict[Cause, Line] = {
     "drift": Line("edited in the cluster", "magenta"),
-    "manifest": Line("changed in the manifest", "cyan"),
+    "manifest": Line(MANIFESTS.heading, "cyan"),
     "unknown": Line("cause unknown", "dim"),
 }
 KEPT_REASONS: dict[KeptReason, str] = {
@@ -70,7 +70,9 @@ class _Columns(NamedTuple):
     detail: int
 
 
-def render_text(plan: Plan, *, colour: bool, show_kept: bool, width: int, now: datetime | None = None) -> str:
+def render_text(
+    plan: Plan, *, colour: bool, show_kept: bool, width: int, now: datetime | None = None, basis: Basis = MANIFESTS
+) -> str:
     """Empty when all is clean, unless `show_kept` has something to list."""
     paint, names = Paint(colour), Names(plan)
     width, now = max(width, _NARROWEST), now or datetime.now(UTC)
@@ -84,16 +86,21 @@ def render_text(plan: Plan, *, colour: bool, show_kept: bool, width: int, now: d
     lines: list[str] = []
     for item, title in zip(shown, titles, strict=True):
         lines += _draw(title, columns, "", paint, width)
-        lines += _body(item, paint, show_kept, width, now)
+        lines += _body(item, paint, show_kept, width, now, basis)
     # The errors go to stderr, but stdout alone must not read as clean either.
     if failed := sum(item.status == "error" for item in plan.objects):
         lines.append(paint(f"? {plural(failed, 'object')} could not be checked", "red"))
     return defuse("".join(f"{line}\n" for line in lines))
 
 
-def change_lines(item: ObjectResult, *, show_kept: bool = False, width: int = 120) -> list[str]:
+def change_lines(item: ObjectResult, basis: Basis, *, show_kept: bool = False, width: int = 120) -> list[str]:
     """What stands under an object's title, without colour or indent, for other reports to embed."""
-    return [line.removeprefix(_INDENT) for line in _body(item, Paint(False), show_kept, width, datetime.now(UTC))]
+    lines = _body(item, Paint(False), show_kept, width, datetime.now(UTC), basis)
+    return [line.removeprefix(_INDENT) for line in lines]
+
+
+def headings(basis: Basis) -> dict[Cause, Line]:
+    return {**HEADINGS, "manifest": HEADINGS["manifest"]._replace(text=basis.heading)}
 
 
 def status_sign(item: ObjectResult) -> Line:
@@ -111,11 +118,11 @@ def _title(item: ObjectResult, name: str) -> _Row:
     return _Row(sign, Line(name, "bold"), [Line(place(item), "dim")], [mark for due, mark in marks if due], [])
 
 
-def _body(item: ObjectResult, paint: Paint, show_kept: bool, width: int, now: datetime) -> Iterator[str]:
+def _body(item: ObjectResult, paint: Paint, show_kept: bool, width: int, now: datetime, basis: Basis) -> Iterator[str]:
     prefix = "".join(f"{step}." for step in POD_SPECS.get((group_of(item.api_version), item.kind), ()))
     groups = {
         heading: [_change_row(change, prefix, width, now) for change in item.changes if change.cause == cause]
-        for cause, heading in HEADINGS.items()
+        for cause, heading in headings(basis).items()
     }
     if show_kept:
         groups[Line("left alone", "dim")] = list(_kept_rows(item, prefix))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from kubedrift.objects import Identity, group_of
 from kubedrift.plan.results import ObjectResult, Plan
@@ -9,6 +10,19 @@ from kubedrift.report.terminal import escape
 
 # The unit, its seconds, and the least number that is worth saying in it.
 _AGES = (("y", 365 * 86400, 2), ("d", 86400, 2), ("h", 3600, 1), ("min", 60, 1))
+
+
+class Basis(NamedTuple):
+    """The words for what a command compares the cluster with."""
+
+    column: str  # Stands over its values, beside the cluster's.
+    heading: str  # Stands over the changes whose cause is `manifest`.
+    can_be_applied: bool = True  # If not, a difference has no consequences.
+
+
+MANIFESTS = Basis("In the manifest", "changed in the manifest")
+BACKUP = Basis("In the backup", "deployed since the backup")
+LAST_DEPLOY = Basis("As last deployed, if recorded", "deployed", can_be_applied=False)
 
 
 class Names:
@@ -28,8 +42,10 @@ def place(item: ObjectResult) -> str:
     return escape(str(item.source)) if item.source else ""
 
 
-def consequences(item: ObjectResult) -> list[str]:
-    """What making the cluster match would do to this object, gravest first."""
+def consequences(item: ObjectResult, basis: Basis) -> list[str]:
+    """What making the cluster match would do to this object, gravest first; or else what was found."""
+    if not basis.can_be_applied:
+        return ["edited by hand" if any(change.cause == "drift" for change in item.changes) else "cause unknown"]
     overwritten = [change for change in item.changes if not change.held_by]
     marks = {
         "deletes": item.status == "prune",

@@ -8,8 +8,8 @@ from kubedrift.plan.fleet.results import Fleet
 from kubedrift.plan.results import Change, ObjectResult, Plan, Status
 from kubedrift.report.fleet.matrix import Row, Variant, rows_of, variants_of
 from kubedrift.report.fleet.wording import which
-from kubedrift.report.text import HEADINGS
-from kubedrift.report.wording import Names, place, plural
+from kubedrift.report.text import headings
+from kubedrift.report.wording import Basis, Names, place, plural
 
 # Gravest first. An object takes the first that it has in any cluster.
 STATUSES: dict[Status, str] = {
@@ -49,8 +49,9 @@ class Notice(NamedTuple):
 
 
 class Page:
-    def __init__(self, fleet: Fleet, *, is_fleet: bool, show_kept: bool) -> None:
+    def __init__(self, fleet: Fleet, *, is_fleet: bool, show_kept: bool, basis: Basis) -> None:
         self.fleet, self.is_fleet, self.show_kept = fleet, is_fleet, show_kept
+        self.basis, self.causes = basis, headings(basis)
         rows = rows_of(fleet.plans)
         self._names = Names(Plan(objects=tuple(row.item for row in rows)))
         self._variants = [variants_of(row) for row in rows]
@@ -63,7 +64,7 @@ class Page:
         self.counts = Counter(status for row in rows for status in self._statuses(row))
         self.drifted = sum(any(c.cause == "drift" for i in row.cells.values() for c in i.changes) for row in rows)
         self.unverified = sum(not all(cell.verified for cell in row.cells.values()) for row in rows)
-        self.facets = _facets(fleet, cells)
+        self.facets = _facets(fleet, cells, basis)
 
     @property
     def verdict(self) -> str:
@@ -136,7 +137,7 @@ def _messages(item: ObjectResult) -> Iterator[tuple[str, str]]:
             yield "note", f"kept fields of the unknown manager {kept.manager}; --strict reports them as changes"
 
 
-def _facets(fleet: Fleet, cells: list[ObjectResult]) -> dict[str, Facet]:
+def _facets(fleet: Fleet, cells: list[ObjectResult], basis: Basis) -> dict[str, Facet]:
     def named(values: set[str]) -> dict[str, str]:
         return {value: value or "(none)" for value in sorted(values)}
 
@@ -147,6 +148,6 @@ def _facets(fleet: Fleet, cells: list[ObjectResult]) -> dict[str, Facet]:
         "namespace": Facet("namespaces", named({cell.namespace or "" for cell in cells})),
         "kind": Facet("kinds", named({cell.kind for cell in cells})),
         "status": Facet("statuses", {status: label for status, label in STATUSES.items() if status in statuses}),
-        "cause": Facet("causes", {cause: heading.text for cause, heading in HEADINGS.items() if cause in causes}),
+        "cause": Facet("causes", {cause: line.text for cause, line in headings(basis).items() if cause in causes}),
         "manager": Facet("managers", named({manager for change in changes if (manager := blamed(change))})),
     }

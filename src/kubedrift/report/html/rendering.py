@@ -19,12 +19,12 @@ from kubedrift.report.html.page import STATUSES, Page, blamed
 from kubedrift.report.html.sides import side_by_side
 from kubedrift.report.terminal import escape
 from kubedrift.report.values import yaml_lines
-from kubedrift.report.wording import place, plural
+from kubedrift.report.wording import MANIFESTS, Basis, place, plural
 from kubedrift.version import __version__
 
 _FOLDER = Path(__file__).parent
 _HELPERS = {
-    "STATUSES": STATUSES, "CAUSES": text.HEADINGS, "KEPT_REASONS": text.KEPT_REASONS, "version": __version__,
+    "STATUSES": STATUSES, "KEPT_REASONS": text.KEPT_REASONS, "version": __version__,
     "blamed": blamed, "change_marks": text.change_marks, "KEY": KEY, "signs": signs, "count": count,
     "fleet_line": fleet_line, "place": place, "plural": plural, "side_by_side": side_by_side, "yaml_lines": yaml_lines,
 }  # fmt: skip
@@ -42,7 +42,7 @@ def _environment() -> Environment:
     )
 
 
-def render_html(found: Plan | Fleet, *, show_kept: bool, now: datetime | None = None) -> str:
+def render_html(found: Plan | Fleet, *, show_kept: bool, now: datetime | None = None, basis: Basis = MANIFESTS) -> str:
     fleet = found if isinstance(found, Fleet) else Fleet((ClusterResult(context=found.cluster, plan=found),))
     style, script = ((_FOLDER / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
     policy = (
@@ -53,7 +53,7 @@ def render_html(found: Plan | Fleet, *, show_kept: bool, now: datetime | None = 
         _environment()
         .get_template("page.html.jinja", globals=_HELPERS)
         .render(
-            page=Page(fleet, is_fleet=fleet is found, show_kept=show_kept),
+            page=Page(fleet, is_fleet=fleet is found, show_kept=show_kept, basis=basis),
             now=now or datetime.now(UTC),
             policy=Markup(policy),
             style=Markup(style),
