@@ -121,7 +121,7 @@ def test_a_new_environment_runs_the_demo_and_a_diff(
     assert all(part in call("kubedrift", "demo", "-o", "html") for part in ("<style", "<script", "sleep"))
     assert json.loads(call("kubedrift", "schema", "report"))["title"] == "kubedrift report"
     assert "--fail-on" in call("kubedrift", "completion", "bash")
-    kubectl("apply", "-f", "-", stdin=MANIFEST)
+    kubectl("apply", "-f", "-", stdin=f"---\n{MANIFEST}")  # Older kubectls take a first brace for JSON.
     assert call("kubectl-drift", "-f", "flags.yaml") == ""
     kubectl("patch", "configmap", "flags", "-p", '{"data": {"checkout": "on"}}')
     [item] = json.loads(call("kubedrift", "diff", "-f", "flags.yaml", "-o", "json", status=1))["objects"]

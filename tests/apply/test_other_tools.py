@@ -5,6 +5,7 @@ import pytest
 from tests.apply.samples import container, deployment, secret, set_data, settings
 from tests.diff.samples import stream
 from tests.support.command import run
+from tests.support.versions import need
 
 SIDES = {"client": (), "server": ("--server-side",)}
 
@@ -41,7 +42,9 @@ def kubectl_apply(kubectl, write):
         ("kubedrift --server-side", "server"),
     ],
 )
-def test_kubectl_apply(before, after, apply, kubectl_apply, live):
+def test_kubectl_apply(before, after, apply, control_plane, kubectl_apply, live):
+    if after == "server" and "server" not in before:
+        need(control_plane, "kubectl's move from client-side to server-side apply")
     flags = before.split()[1:]
     if before in SIDES:
         kubectl_apply(before, release(1, OLD="x"))
@@ -55,7 +58,8 @@ def test_kubectl_apply(before, after, apply, kubectl_apply, live):
     assert_is_release(live, 3)
 
 
-def test_moving_to_server_side_with_a_change(apply, kubectl_apply, live):
+def test_moving_to_server_side_with_a_change(apply, control_plane, kubectl_apply, live):
+    need(control_plane, "kubectl's move from client-side to server-side apply")
     apply(of=release(1, OLD="x"))
     tamper(live)
     apply(of=release(2, NEW="x"))

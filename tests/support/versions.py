@@ -3,6 +3,7 @@
 import pytest
 
 FIRST_MINOR = {
+    "kubectl's move from client-side to server-side apply": 26,
     "kubectl diff --concurrency": 28,
     "kubectl auth whoami": 28,
     "ApplySets": 27,

@@ -4,6 +4,7 @@ import json
 
 from kubedrift.apply.handover import Manager, stamped_applier
 from kubedrift.compare.masking import holds_secrets
+from kubedrift.compare.ownership import managed_entries
 from kubedrift.compare.views import annotations_of, comparable, with_annotations
 from kubedrift.knowledge.applying import ANNOTATIONS_LIMIT
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
@@ -14,6 +15,8 @@ def needs_record(manifest: Object, live: Object | None, deployers: list[Manager]
     """An object that has none gets one where kubectl may be the next to apply it. A Secret's would copy its values."""
     if live is not None and LAST_APPLIED in annotations_of(live):
         return True
+    if live is not None and managed_entries(live) and not deployers:
+        return False  # Only a server-side applier's entry vanishes once hand edits have taken all its fields.
     by_kubectl = all(manager.name.startswith("kubectl") and manager.operation == "Update" for manager in deployers)
     return by_kubectl and not holds_secrets(manifest) and not stamped_applier(manifest)
 
