@@ -4,10 +4,8 @@ import sys
 
 import pytest
 
-from kubedrift.cli.main import main
 from tests.diff.conftest import deploy, diff, install, until, user_who_may  # noqa: F401
 from tests.diff.samples import stream
-from tests.support.command import Result
 from tests.support.relays import Gateway
 
 CLUSTER_SCOPED = ("Namespace", "PersistentVolume", "CustomResourceDefinition", "ClusterRole")
@@ -94,17 +92,15 @@ def backups(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def command(namespace, tmp_path, monkeypatch, capsys):
+def command(in_process, monkeypatch):
     """Runs `kubedrift ARGS`, and checks its exit status. `meanwhile` runs between the plan and the consent."""
-    monkeypatch.chdir(tmp_path)
 
     def call(*args, exits=0, meanwhile=None):
         with monkeypatch.context() as patch:
             if meanwhile:
                 patch.setattr(sys, "stdin", Keyboard(meanwhile))
-            status = main([*args, *(() if meanwhile else ("--yes",))])
-        result = Result(args, status, *capsys.readouterr())
-        assert status == exits, result.output
+            result = in_process(*args, *(() if meanwhile else ("--yes",)))
+        assert result.returncode == exits, result.output
         return result
 
     return call

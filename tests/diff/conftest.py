@@ -4,9 +4,7 @@ import time
 
 import pytest
 
-from kubedrift.cli.main import main
 from tests.diff.samples import DENY, stream, thing
-from tests.support.command import Result
 from tests.support.versions import need
 
 ADMISSION = "/apis/admissionregistration.k8s.io/v1"
@@ -23,15 +21,13 @@ def until(condition):
 
 
 @pytest.fixture
-def diff(namespace, tmp_path, monkeypatch, capsys, write):
+def diff(in_process, write):
     """Runs `kubedrift diff ARGS` in tmp_path. `of` gives the objects of m.yaml; without it the file stays as it is."""
-    monkeypatch.chdir(tmp_path)
 
     def call(*args, of=None):
         if of is not None:
             write("m.yaml", stream(*of))
-        status = main(["diff", *(() if "-f" in args else ("-f", "m.yaml")), *args])
-        return Result(args, status, *capsys.readouterr())
+        return in_process("diff", *(() if "-f" in args else ("-f", "m.yaml")), *args)
 
     return call
 

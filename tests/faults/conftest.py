@@ -7,10 +7,8 @@ import secrets
 import pytest
 import urllib3
 
-from kubedrift.cli.main import main
 from kubedrift.cluster import client, fetching
 from tests.diff.samples import config_map, stream, thing
-from tests.support.command import Result
 from tests.support.faults import FaultyProxy
 
 LABELS = {"app": "shop"}
@@ -30,16 +28,14 @@ def proxy(control_plane, tmp_path):
 
 
 @pytest.fixture
-def cli(proxy, namespace, tmp_path, monkeypatch, capsys):
+def cli(proxy, in_process, tmp_path):
     """Runs a command as admin through the proxy. `cold` gives it an empty cache."""
-    monkeypatch.chdir(tmp_path)
 
     def call(*args, cold=False):
         cache = tmp_path / (f"cache-{secrets.token_hex(4)}" if cold else "cache")
-        status = main(
-            [*args, f"--server={proxy.url}", f"--certificate-authority={proxy.ca_file}", f"--cache-dir={cache}"]
+        done = in_process(
+            *args, f"--server={proxy.url}", f"--certificate-authority={proxy.ca_file}", f"--cache-dir={cache}"
         )
-        done = Result(args, status, *capsys.readouterr())
         assert "internal error" not in done.output, proxy.spoiled
         return done
 

@@ -5,9 +5,7 @@ import socket
 
 import pytest
 
-from kubedrift.cli.main import main
 from tests.diff.samples import stream
-from tests.support.command import Result
 from tests.support.control_plane import ControlPlane
 
 
@@ -74,7 +72,6 @@ def edit(contexts, kubectl):
 
 
 @pytest.fixture
-def diff(contexts, tmp_path, monkeypatch, capsys):
+def diff(contexts, in_process):
     """Runs `kubedrift diff -f m.yaml ARGS` in this process."""
-    monkeypatch.chdir(tmp_path)
-    return lambda *args: Result(args, main(["diff", "-f", "m.yaml", *args]), *capsys.readouterr())
+    return lambda *args: in_process("diff", "-f", "m.yaml", *args)
