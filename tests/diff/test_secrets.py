@@ -106,3 +106,18 @@ def test_the_request_log_holds_no_value_and_no_token(control_plane, deploy, kube
     done = kubedrift("diff", "-f", "-", "-v", "9", stdin=json.dumps(secret(NEW)))
     assert "dryRun=All" in done.stderr
     assert not any(text in done.output for text in (NEW, encoded(NEW), encoded(OLD), control_plane.admin_token))
+
+
+def test_a_helm_release_in_a_config_map_is_masked_as_a_secret(diff, deploy, in_process, kubectl, tmp_path):
+    def record(revision, value):
+        return thing("ConfigMap", f"sh.helm.release.v1.web.v{revision}", data={"release": encoded(value)})
+
+    deploy(record(1, OLD))
+    kubectl("patch", "configmap/sh.helm.release.v1.web.v1", "-p", json.dumps({"data": {"release": encoded(NEW)}}))
+    assert [change["masked"] for change in diff("-ojson", of=[record(1, OLD), record(2, NEW)]).changes] == [True]
+    everything_said(diff)
+    assert [change["masked"] for change in in_process("scan", "-ojson", "--kind=ConfigMap").changes] == [True]
+    assert in_process("snapshot", "-f", "m.yaml", "--output-file=saved.json").returncode == 0
+    assert encoded(NEW) not in (tmp_path / "saved.json").read_text()
+    assert "compared by key only" in diff("-ojson", "--live=saved.json").stdout
+    assert encoded(NEW) in diff("-ojson", "--show-secrets").stdout

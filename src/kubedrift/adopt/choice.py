@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from kubedrift.compare.changes import Difference
 from kubedrift.compare.ignore import IgnoreRule, ObjectFilter, is_ignored
-from kubedrift.compare.masking import holds_secrets
 from kubedrift.compare.paths import Navigator
 from kubedrift.compare.patterns import Pattern
+from kubedrift.compare.views import kind_of
 from kubedrift.errors import KubedriftError
+from kubedrift.knowledge.kinds import SECRET
 from kubedrift.objects import Identity
 from kubedrift.plan.case import Case
 from kubedrift.plan.results import Change
@@ -23,7 +24,7 @@ class Choice(NamedTuple):
         return not self.objects or any(objects.matches(identity) for objects in self.objects)
 
     def takes_path(self, case: Case, difference: Difference) -> bool:
-        live, encoded = Navigator(case.view, case.schema), holds_secrets(case.manifest)
+        live, encoded = Navigator(case.view, case.schema), kind_of(case.manifest) == SECRET
         return not self.paths or is_ignored(difference, (), self.paths, live, encoded=encoded)
 
     def objection(self, change: Change) -> str | None:

@@ -12,8 +12,9 @@ from kubedrift.apply.steps import Step
 from kubedrift.apply.writer import NotWritten, StepError, Writer
 from kubedrift.cluster.errors import ApiError, Unreachable
 from kubedrift.cluster.live import LiveCluster
+from kubedrift.compare.masking import is_confidential
 from kubedrift.errors import KubedriftError
-from kubedrift.knowledge.kinds import CRD, NAMESPACE, SECRET
+from kubedrift.knowledge.kinds import CRD, NAMESPACE
 from kubedrift.objects import Object, dig
 from kubedrift.plan.context import Context
 from kubedrift.settle.refusals import explain
@@ -67,7 +68,8 @@ class Execution:
 
     def _explain(self, step: Step, error: BaseException) -> str:
         if isinstance(error, ApiError):
-            return explain(error, secret=step.identity[:2] == SECRET and not self._context.settings.show_secrets)
+            is_secret = is_confidential(step.identity.kind, step.identity.name)
+            return explain(error, secret=is_secret and not self._context.settings.show_secrets)
         cause = error.__cause__
         return f"{error}: {self._explain(step, cause)}" if isinstance(cause, ApiError) else str(error)
 

@@ -5,6 +5,8 @@ from typing import Any
 
 from kubedrift.compare.paths import Path
 from kubedrift.compare.values import ABSENT, same
+from kubedrift.knowledge.kinds import SECRET
+from kubedrift.knowledge.tools import HELM_RECORD_KIND, HELM_RECORD_PREFIX
 from kubedrift.objects import Object, dig
 
 HIDDEN = "***"
@@ -19,9 +21,13 @@ _NAMED_MAPS = ((), ("data",), ("stringData",), ("metadata",), ("metadata", "anno
 _KEY = re.compile(r"[-._/A-Za-z0-9]+")
 
 
+def is_confidential(kind: str, name: str) -> bool:
+    """Whatever the group: a Secret with a mistyped apiVersion holds the same values."""
+    return kind == SECRET[1] or (kind == HELM_RECORD_KIND and name.startswith(HELM_RECORD_PREFIX))
+
+
 def holds_secrets(body: Object) -> bool:
-    """By kind alone: a Secret with a mistyped apiVersion holds the same values."""
-    return bool(body["kind"] == "Secret")
+    return is_confidential(body["kind"], body["metadata"]["name"])
 
 
 def misshapen_key(secret: Object) -> tuple[str, ...] | None:

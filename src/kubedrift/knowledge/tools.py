@@ -5,6 +5,8 @@ from kubedrift.knowledge.kinds import SECRET, Kind
 HELM_HOOK = "helm.sh/hook"
 HELM_RELEASE_NAME = "meta.helm.sh/release-name"
 HELM_RELEASE_NAMESPACE = "meta.helm.sh/release-namespace"
+# With HELM_DRIVER=configmap, a ConfigMap of such a name holds a release's values and its rendered Secrets.
+HELM_RECORD_KIND, HELM_RECORD_PREFIX = "ConfigMap", "sh.helm.release.v1."
 HELM_LABELS = {"app.kubernetes.io/managed-by": "Helm"}
 HELM_MANAGERS = frozenset({"helm", "helm.exe", "helm-controller"})
 

@@ -17,7 +17,7 @@ from kubedrift.compare.target import KeptPath, Situation, build_target
 from kubedrift.compare.values import same
 from kubedrift.compare.views import annotations_of, comparable, kind_of, stated
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
-from kubedrift.knowledge.kinds import GARBLED_DRY_RUNS
+from kubedrift.knowledge.kinds import GARBLED_DRY_RUNS, SECRET
 from kubedrift.objects import Object, dig
 from kubedrift.plan.context import Context
 from kubedrift.plan.wanted import Wanted
@@ -149,7 +149,7 @@ class Case:
         def leave(difference: Difference) -> bool:
             if self._is_null_never_sent(difference):
                 return True
-            encoded = holds_secrets(self.manifest) and difference.path[0] == "data"
+            encoded = kind_of(self.manifest) == SECRET and difference.path[0] == "data"
             return is_ignored(difference, self._managers(difference), rules, live, encoded=encoded)
 
         return compare(self.view, settled, self.schema, leave)

@@ -5,10 +5,11 @@ from typing import Self
 
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import Catalogue, Resource
+from kubedrift.compare.masking import holds_secrets
 from kubedrift.compare.schema import Schema
 from kubedrift.compare.views import kind_of
 from kubedrift.errors import KubedriftError
-from kubedrift.knowledge.kinds import AUTOSCALER, CRD, SECRET, Kind
+from kubedrift.knowledge.kinds import AUTOSCALER, CRD, Kind
 from kubedrift.manifests.load import load
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.manifests.selector import parse_selector
@@ -71,7 +72,9 @@ class SavedCluster:
             for index in range(len(entry.body["objects"])):
                 self._add(entry.part("objects", index))
             if not snapshot.has_secret_values:
-                self._without_values.update(identity for identity in snapshot.objects if identity[:2] == SECRET)
+                self._without_values.update(
+                    identity for identity, body in snapshot.objects.items() if holds_secrets(body)
+                )
 
     def _add(self, saved: Manifest) -> None:
         identity = identity_of(saved.body)
