@@ -6,7 +6,8 @@ import json
 import pytest
 
 from kubedrift.cluster.cache import DiskCache
-from tests.diff.samples import definition, stream, widget
+from kubedrift.knowledge.bookkeeping import LAST_APPLIED
+from tests.diff.samples import definition, stream, thing, widget
 from tests.faults.test_every_request import READERS, claims
 from tests.support.faults import FAULTS, answer, document, status
 
@@ -88,3 +89,21 @@ def test_a_kind_that_discovery_still_lists_after_its_definition_is_gone(cli, pro
     assert (alone.returncode, "just removed" in alone.stderr) == (2, True)
     write("m.yaml", stream(definition(group, {"v1": {}}), widget(group)))
     assert [item["status"] for item in cli(*DIFF).report["objects"]] == ["create", "create"]
+
+
+def test_no_failed_dry_run_quotes_a_secret(cli, proxy, put, write):
+    """Recreating takes the most dry runs: an update, a create, and the last deploy's update to tell the cause."""
+
+    def secret(value, **metadata):
+        return thing("Secret", "one", metadata=metadata, immutable=True, stringData={"password": value})
+
+    put(secret("edited", annotations={LAST_APPLIED: json.dumps(secret("deployed"))}))
+    write("m.yaml", stream(secret("new")))
+    assert "needs recreating" in cli("diff", "-f", "m.yaml").stdout
+    dry_runs = [request for request in proxy.requests if "dryRun" in request.line]
+    assert len(dry_runs) == 3
+    echo = document({"kind": "Status", "status": "Failure", "message": "webhook failed on swordfish"}, 500)
+    for first in dry_runs:
+        proxy.arm(lambda request, first=first: request.line == first.line and request.repeat >= first.repeat and echo)
+        done = cli("diff", "-f", "m.yaml")
+        assert (done.returncode, "swordfish" in done.output) == (2, False)

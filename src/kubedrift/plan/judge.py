@@ -117,7 +117,10 @@ class Hearing:
                 return self._finding(self._modelled)._replace(dry_run_forbidden=True)
             if refusal is Refusal.STALE and (error.code == 409 or self._case.live is not None):
                 return None
-            return self._finding(self._after_refusal(error, refusal))
+            try:
+                return self._finding(self._after_refusal(error, refusal))
+            except ApiError as later:  # Blame sends a dry run of its own, whose error can quote a Secret too.
+                return self._finding(self._failed(later))
 
     def _after_refusal(self, error: ApiError, refusal: Refusal) -> Outcome:
         if missing := self._missing_input(error):
