@@ -1,8 +1,11 @@
 """kpt packages. kubectl plays kpt's part, with a ResourceGroup definition that has the fields kpt uses."""
 
 import json
+from contextlib import closing
 
 import pytest
+
+from tests.watch.running import Watch
 
 OWNER = "config.k8s.io/owning-inventory"
 TEXT = {"type": "string"}
@@ -133,6 +136,13 @@ def test_what_another_inventory_owns_is_neither_written_nor_pruned(members, owne
     (tmp_path / "pkg/old.yaml").unlink()
     applied = kubedrift("apply", "-f", "pkg", "--prune", "--yes")
     assert (applied.returncode, "old is not pruned" in applied.stderr, owner("old")) == (0, True, "id-2")
+
+
+def test_watch_reports_an_object_that_another_inventory_takes(members, kubectl, tmp_path):
+    with closing(Watch(("watch", "-f", "pkg", "-o", "json"), tmp_path, tmp_path / "stderr")) as running:
+        running.event("ready")
+        kubectl("annotate", "configmap", "old", "--overwrite", f"{OWNER}=id-2")
+        assert "another kpt inventory owns it" in running.event("error", "old")["object"]["error"]
 
 
 def test_a_first_apply_makes_the_inventory_in_a_new_namespace(members, kubedrift, kubectl, write, namespace):

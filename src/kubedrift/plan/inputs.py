@@ -10,6 +10,7 @@ from kubedrift.objects import Object
 from kubedrift.plan.prune.scope import Scope
 
 if TYPE_CHECKING:
+    from kubedrift.plan.judge import Finding
     from kubedrift.plan.planner import Draft
 
 
@@ -28,6 +29,7 @@ class Inputs(NamedTuple):
     scope: Scope | None = None  # What --prune covers, where the source keeps track of its objects.
     partial: tuple[ObjectFilter, ...] = ()  # Entries that a source made up, and that name only some fields.
     notes: tuple[str, ...] = ()
+    vetoes: tuple[Callable[["Finding"], "Finding"], ...] = ()  # Each may turn one object's finding into an error.
     reviews: tuple[Callable[["Draft"], "Draft"], ...] = ()  # What the source adds once the comparison is made.
 
     @property
@@ -36,3 +38,8 @@ class Inputs(NamedTuple):
 
     def noting(self, *notes: str) -> "Inputs":
         return self._replace(notes=(*self.notes, *notes))
+
+    def vetted(self, finding: "Finding") -> "Finding":
+        for veto in self.vetoes:
+            finding = veto(finding)
+        return finding

@@ -84,7 +84,7 @@ def draft_plan(
     (rows, _, complete), context = prepare(inputs, reader, settings)
     wanted = [row for row in rows if isinstance(row, Wanted)]
     found = _Run(context, wanted, progress, on_read).findings()
-    findings = [found[row.identity] if isinstance(row, Wanted) else Finding(row) for row in rows]
+    findings = [inputs.vetted(found[row.identity]) if isinstance(row, Wanted) else Finding(row) for row in rows]
     return Draft(context, findings, pruning_for(context, inputs, complete=complete), inputs.notes)
 
 

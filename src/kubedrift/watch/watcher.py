@@ -170,7 +170,7 @@ class Watcher:
             if queue is self._urgent and identity[:2] in _BEAR_ON_OTHERS and identity in self._ledger.verdicts:
                 self._loader.hurry(_RETRY_SECONDS)
             if finding := self._judge(context, wanted, feed.live[identity] if feed else None):
-                self._enter(identity, finding)
+                self._enter(identity, self._loaded.inputs.vetted(finding))
 
     def _judge(self, context: Context, wanted: Wanted, live: Live) -> Finding | None:
         self.checks += 1

@@ -39,6 +39,7 @@ def file_inputs(
         inputs = part._replace(
             entries=part.entries + inputs.entries,
             notes=part.notes + inputs.notes,
+            vetoes=part.vetoes + inputs.vetoes,
             reviews=part.reviews + inputs.reviews,
         )
     return inputs

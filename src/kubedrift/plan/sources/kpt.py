@@ -42,7 +42,8 @@ def package_inputs(
         inventory = Inventory(resource, template, None, is_readable=False)
     for manifest in inputs.manifests:
         stamp(manifest.body, "annotations", {OWNING_INVENTORY: inventory.id})
-    return inputs._replace(scope=inventory.scope() if prune else None, reviews=(inventory.review,))
+    scope = inventory.scope() if prune else None
+    return inputs._replace(scope=scope, vetoes=(inventory.unless_foreign,), reviews=(inventory.review,))
 
 
 def _is_deployed(body: Object) -> bool:

@@ -41,10 +41,10 @@ class Inventory:
         return annotations_of(body).get(OWNING_INVENTORY) == self.id
 
     def review(self, draft: Draft) -> Draft:
-        draft = self._grown(draft._replace(findings=[self._unless_foreign(item) for item in draft.findings]))
+        draft = self._grown(draft)
         return self._shrunk(draft) if self._prunes and self._live and not draft.pruning.errors else draft
 
-    def _unless_foreign(self, finding: Finding) -> Finding:
+    def unless_foreign(self, finding: Finding) -> Finding:
         case = finding.case
         if case is None or case.live is None or not self._owns(case.manifest):
             return finding
