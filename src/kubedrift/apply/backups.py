@@ -106,7 +106,8 @@ class Journal:
                 f"nothing was written, since no backup could be saved in {self.path.parent}: {error.strerror}; "
                 "KUBEDRIFT_BACKUP_DIR names another folder"
             ) from None
-        expire_backups()
+        if command != "undo":  # That one is yet to mark the backup that it restores, however old.
+            expire_backups()
 
     def starting(self, step: Step) -> None:
         self._note(step, "started")
