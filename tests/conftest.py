@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from kubedrift.cli.main import main
+from tests.support.admission import policies  # noqa: F401
 from tests.support.command import SCRIPTS, Result, run
 from tests.support.control_plane import ControlPlane
 from tests.support.programs import helm_bin

@@ -22,7 +22,6 @@ from kubedrift.apply.backups import backup_files
 from kubedrift.cli import github_action, stand_in
 from kubedrift.cli.main import guarded, main
 from kubedrift.cli.output import FORMATS
-from tests.diff.conftest import policies  # noqa: F401
 from tests.diff.samples import DENY, config_map, stream, thing
 from tests.support.command import Result, run
 from tests.watch.running import Watch
@@ -236,7 +235,7 @@ def test_watch_and_its_metrics(form, search, planted, kubectl, write, tmp_path):
     search.check("".join([*watch.lines, watch.log, *pages]))
 
 
-def test_admission_that_echoes_values(policies, search, kubectl, write):  # noqa: F811
+def test_admission_that_echoes_values(policies, search, kubectl, write):
     kubectl("apply", "-f", "-", stdin=stream(secret("changed", 1), secret("frozen", 1, immutable=True)))
     for answer, status in (("Forbidden", 2), ("Invalid", 2), ("Warn", 1)):
         labels = {DENY: answer}

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.diff.conftest import deploy, diff, install, until, user_who_may  # noqa: F401
+from tests.diff.conftest import deploy, diff, install, user_who_may  # noqa: F401
 from tests.diff.samples import stream
 from tests.support.relays import Gateway
 

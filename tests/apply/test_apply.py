@@ -7,10 +7,11 @@ import subprocess
 import pytest
 
 from tests.apply.samples import autoscaler, container, deployment, labelled, secret, service, set_data, settings
-from tests.diff.conftest import ADMISSION, until
 from tests.diff.samples import definition, stream, thing, widget
+from tests.support.admission import ADMISSION
 from tests.support.command import SCRIPTS, TIMEOUT
 from tests.support.versions import need
+from tests.support.waiting import until
 
 
 def add_sleep(workload):

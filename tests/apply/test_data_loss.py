@@ -3,9 +3,9 @@
 import pytest
 
 from tests.apply.samples import autoscaler, claim, labelled, owned_by, secret, settings, stateful_set, volume
-from tests.diff.conftest import until
 from tests.diff.samples import definition
 from tests.support.versions import has, need
+from tests.support.waiting import until
 
 
 @pytest.fixture

@@ -6,10 +6,10 @@ import subprocess
 import pytest
 
 from tests.apply.samples import PRUNE, set_data, settings, stateful_set
-from tests.diff.conftest import until
 from tests.diff.samples import stream
 from tests.support.command import SCRIPTS, TIMEOUT
 from tests.support.relays import reset
+from tests.support.waiting import until
 
 NAMES = ("a", "b", "c")
 REAL = "?fieldManager=kubedrift&fieldValidation=Strict"

@@ -3,10 +3,10 @@
 import pytest
 
 from tests.apply.samples import PRUNE, deployment, labelled, owned_by, secret, service, settings, stateful_set
-from tests.diff.conftest import until
 from tests.diff.samples import definition, stream, thing
 from tests.support.command import run
 from tests.support.versions import need
+from tests.support.waiting import until
 
 ONLY_MAPS = "--prune-allowlist=core/v1/ConfigMap"
 

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.apply.samples import deployment, job, secret, service, settings, stateful_set
-from tests.diff.conftest import until
 from tests.diff.samples import definition, widget
+from tests.support.waiting import until
 
 FROZEN = {"immutable": True}
 CHANGES = {

@@ -7,8 +7,8 @@ import time
 import pytest
 
 from tests.apply.samples import PRUNE, claim, deployment, job, owned_by, secret, service, set_data, settings
-from tests.diff.conftest import until
 from tests.diff.samples import definition, thing, widget
+from tests.support.waiting import until
 
 
 def test_undo_restores_updates_deletes_and_creates(apply, deploy, diff, live, undo):
@@ -118,6 +118,7 @@ def test_backups_are_private_and_expire(apply, backups, undo):
     apply(of=[secret(a="3")])
     assert [path.exists() for path in (old, recent, foreign)] == [False, True, True]
     age(recent, 31)
+    assert "undoing the apply" in undo(recent.stem, "--dry-run").stderr
     undo("--list")
     assert not recent.exists()
 

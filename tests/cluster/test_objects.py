@@ -6,9 +6,10 @@ import socket
 import pytest
 
 from kubedrift.cluster import fetching
+from kubedrift.cluster.connection import Connection
 from kubedrift.cluster.errors import ApiError, Unreachable
 from kubedrift.cluster.interface import Resource
-from kubedrift.cluster.live import WriteOptions
+from kubedrift.cluster.live import WriteOptions, connect
 from tests.support.relays import answer, cut_off, reset, stall, trickle
 
 MAPS = Resource("v1", "ConfigMap", "configmaps", True)
@@ -214,3 +215,11 @@ def test_only_a_dry_run_is_repeated(cluster, gateway, crowd, fault):
 def test_throttled_write_is_repeated(cluster, gateway, namespace):
     gateway.spoil("POST", FAULTS["429"], times=2)
     assert cluster.create(MAPS, namespace, config_map("a"), REAL).body["metadata"]["uid"]
+
+
+def test_every_kind_can_be_listed(control_plane):
+    """Real servers differ in what an empty list looks like: on 1.30, some have no `items`."""
+    with connect(Connection(kubeconfig=control_plane.kubeconfig)) as cluster:
+        built_in = [r for r in cluster.catalogue().resources if "list" in r.verbs and "example" not in r.group]
+        assert len(built_in) > 40
+        assert [item for resource in built_in for item in cluster.list(resource, "", "no-such-label=true")] == []

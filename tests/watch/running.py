@@ -12,16 +12,7 @@ import urllib3
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.command import SCRIPTS
-
-PATIENCE = 120
-
-
-def eventually(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not (outcome := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.05)
-    return outcome
+from tests.support.waiting import PATIENCE
 
 
 def config_map(name, value, namespace=None, **metadata):

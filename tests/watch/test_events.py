@@ -7,7 +7,8 @@ import signal
 
 import pytest
 
-from tests.watch.running import config_map, documents, eventually
+from tests.support.waiting import until
+from tests.watch.running import config_map, documents
 
 DEPLOYMENT = """
 apiVersion: apps/v1
@@ -53,7 +54,7 @@ def test_secrets_are_masked_and_a_signal_ends_the_run(start, kubectl, output, st
         kubectl("patch", "secret", "s", "-p", json.dumps({"stringData": {"k": value}}))
         assert "data.k" in running.line(word, "Secret")
     checks = running.metrics()["checks_total"]
-    eventually(lambda: running.metrics()["checks_total"] > checks)
+    until(lambda: running.metrics()["checks_total"] > checks)
     assert running.metrics()["errors_total"] == 0  # Standard input was not read again.
     running.process.send_signal(stop)
     assert running.process.wait(60) == status

@@ -10,7 +10,8 @@ from urllib.parse import urlsplit
 
 from tests.support.control_plane import ControlPlane
 from tests.support.relays import Relay
-from tests.watch.running import config_map, documents, eventually, token_kubeconfig
+from tests.support.waiting import until
+from tests.watch.running import config_map, documents, token_kubeconfig
 
 
 class Swallowing(socketserver.BaseRequestHandler):
@@ -47,7 +48,7 @@ def test_a_restart_and_an_expired_resource_version(watch, write):
         for running in (awake, asleep):
             running.process.send_signal(signal.SIGCONT)
             assert {running.event("drifted")["object"]["status"] for _ in "ab"} == {"changed", "create"}
-            eventually(lambda running=running: running.get("/healthz").status == 200)
+            until(lambda running=running: running.get("/healthz").status == 200)
         # It resumed where it was, and a new server's history does not reach back so far.
         assert f"WATCH {maps}: 410" in asleep.log
         awake.event("restored")
@@ -73,7 +74,7 @@ def test_a_token_is_revoked_and_replaced(watch, write, kubectl, edit, control_pl
     write("token", issue("second"))
     running.event("drifted", "a")
     running.event("restored")
-    eventually(lambda: running.metrics()["last_success_timestamp_seconds"] > last_good)
+    until(lambda: running.metrics()["last_success_timestamp_seconds"] > last_good)
 
 
 def test_a_silent_connection_is_noticed(start, write, kubectl, edit, control_plane):

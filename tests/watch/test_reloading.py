@@ -6,7 +6,8 @@ import pytest
 
 from kubedrift.cluster.connection import Connection
 from kubedrift.cluster.live import connect
-from tests.watch.running import config_map, documents, eventually
+from tests.support.waiting import until
+from tests.watch.running import config_map, documents
 
 
 def relink(link, target):
@@ -30,7 +31,7 @@ def test_manifests_and_configuration_are_read_again(watch, write, kubectl):
     added.unlink()
     running.event("removed", "b")
     assert len(running.events("recovered")) == 1
-    eventually(lambda: running.get("/healthz").status == 200)
+    until(lambda: running.get("/healthz").status == 200)
 
 
 def test_a_half_saved_file_is_an_error_and_its_objects_stay_watched(watch, write, kubectl, edit, tmp_path):
@@ -49,7 +50,7 @@ def test_a_half_saved_file_is_an_error_and_its_objects_stay_watched(watch, write
     assert (running.metrics()["objects:changed"], running.get("/healthz").status) == (1, 503)
     write("away/ab.yaml", whole)
     (tmp_path / "away").rename(tmp_path / "m")
-    eventually(lambda: running.get("/healthz").status == 200)
+    until(lambda: running.get("/healthz").status == 200)
     assert running.events("recovered") == running.events("removed") == []
 
 

@@ -38,7 +38,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    expire_backups()
+    if args.backup is None:  # One that is named is wanted, however old.
+        expire_backups()
     if args.list:
         return _list_backups()
     start_request_log(args)

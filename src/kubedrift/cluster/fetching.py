@@ -138,10 +138,10 @@ def pages(
 
 def _items(reply: Object, resource: Resource, path: str) -> list[Object]:
     items = reply.get("items") or []
-    is_list = "items" in reply and "metadata" in reply and isinstance(items, list)
-    # A CRD can give its lists any kind.
+    is_list = "metadata" in reply and isinstance(items, list)
+    # Some built-in kinds leave `items` out of an empty list, and a CRD can give its lists any kind.
     is_ours = reply.get("kind") == f"{resource.kind}List" or (
-        "." in resource.group and reply.get("apiVersion") == resource.api_version
+        "items" in reply and "." in resource.group and reply.get("apiVersion") == resource.api_version
     )
     if not is_list or not is_ours or not all(dig(item, "metadata", "name") for item in items):
         raise unexpected(path, f"a list of {resource.plural}")
