@@ -10,6 +10,7 @@ import ssl
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from typing import Any
 from urllib.parse import urlsplit
 
 from kubedrift.cluster import route
@@ -75,10 +76,11 @@ class DirectRoute:
 
     def _connected(self) -> http.client.HTTPConnection:
         try:
-            link = socket.create_connection(self._address, min(route.CONNECT_SECONDS, self._timeout))
+            host, port = self._address
+            link = socket.create_connection((_wire_name(host), port), min(route.CONNECT_SECONDS, self._timeout))
             link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if self._context:
-                name = self._endpoint.tls_server_name or self._address[0]
+                name = _wire_name(self._endpoint.tls_server_name or host)
                 link = self._context.wrap_socket(link, server_hostname=name)
         except (OSError, UnicodeError) as error:
             words = "timed out" if isinstance(error, TimeoutError) else getattr(error, "strerror", None)
@@ -89,6 +91,11 @@ class DirectRoute:
         connection.response_class = PacedResponse
         connection.auto_open = 0  # Left to itself, it would reconnect without TLS.
         return connection
+
+
+def _wire_name(host: str) -> Any:
+    """Given text, the socket modules load the IDNA codec, which a plain name does not need."""
+    return host.encode("ascii" if host.isascii() else "idna")
 
 
 class _Stream:

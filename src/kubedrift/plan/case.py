@@ -79,12 +79,16 @@ class Case:
             return Outcome(self.manifest, self.expected.body, [], [], doubts=tuple(self.expected.doubts))
         if not self.expected.doubts and self.context.settings.engine != "server":
             # Most objects are clean, and these are the two cheap ways to prove it.
-            if same(self.expected.body, self.view):
+            if self._is_live(self.expected.body):
                 return Outcome(self.view, self.view, [], [])
             outcome = self._by_model(trust_expected=True)
             if not outcome.differences and not outcome.doubts:
                 return outcome
         return self._by_model(trust_expected=False)
+
+    def _is_live(self, modelled: Object) -> bool:
+        """Python's own equality is several times as quick, where it cannot take `true` for `1`."""
+        return modelled == self.view if self.expected.is_typed else same(modelled, self.view)
 
     def _by_model(self, *, trust_expected: bool) -> Outcome:
         situation = Situation(
@@ -122,7 +126,7 @@ class Case:
 
     def _compared(self, outcome: Outcome) -> Outcome:
         settled = without_generated(outcome.settled, outcome.target)
-        if self.live is not None and same(settled, self.view):
+        if self.live is not None and (same(settled, self.view) if outcome.by_server else self._is_live(settled)):
             return outcome
         if self.live is None:
             return outcome._replace(settled=settled)

@@ -10,7 +10,7 @@ _CODES: dict[Style, int] = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow
 _SHORT_ESCAPES = {"\t": r"\t", "\n": r"\n", "\r": r"\r"}
 _BEYOND_PLAIN_ASCII = re.compile(r"[^ -~]")
 # Python calls these fillers and variation selectors printable, yet they draw nothing.
-_INVISIBLE = re.compile(r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
+_INVISIBLE = r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
 # A GitHub runner obeys `::` at the start of a log line, after any space, and the older `##[` anywhere in one.
 _LOG_COMMAND = r"(?m)^([^\S\n]*):(?=:)"
 
@@ -56,7 +56,7 @@ def defuse(lines: str) -> str:
 
 
 def _spell_if_hidden(match: re.Match[str]) -> str:
-    return match[0] if match[0].isprintable() and not _INVISIBLE.match(match[0]) else _spell(match)
+    return match[0] if match[0].isprintable() and not re.match(_INVISIBLE, match[0]) else _spell(match)
 
 
 def _spell(match: re.Match[str]) -> str:

@@ -24,6 +24,7 @@ class Modelled(NamedTuple):
     body: Object
     doubts: list[str]  # Why the server might store something else. Empty where the model is sure.
     problems: list[Problem]
+    is_typed: bool = False  # The server fixes every value's type, so none can be `true` here and `1` there.
 
 
 class _Plan(NamedTuple):
@@ -56,7 +57,7 @@ def settle(body: Object, schema: Schema | None, *, live: Object | None = None, m
             for problem in notes.problems
             if problem.unknown_field or not _same(_at(body, problem.path), _at(live, problem.path))
         ]
-    return Modelled(stored, notes.doubts, notes.problems)
+    return Modelled(stored, notes.doubts, notes.problems, is_typed=bool(plan.type_name) and not notes.free_form)
 
 
 def _finish_builtin(plan: _Plan, stored: Object, live: Object | None, notes: Notes) -> None:

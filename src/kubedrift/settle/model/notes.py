@@ -18,11 +18,12 @@ class Problem(NamedTuple):
 
 
 class Notes:
-    __slots__ = ("doubts", "gated", "guessed", "problems")
+    __slots__ = ("doubts", "free_form", "gated", "guessed", "problems")
 
     def __init__(self) -> None:
         self.doubts: list[str] = []
         self.problems: list[Problem] = []
+        self.free_form = False  # Some value's type is not fixed by its schema.
         self.gated: list[tuple[str | int, ...]] = []  # Stated fields that a feature gate may switch off.
         self.guessed: list[tuple[str | int, ...]] = []  # Defaults that this release may not have.
 

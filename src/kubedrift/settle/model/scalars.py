@@ -22,7 +22,8 @@ def scalar_settler(schema: Schema, *, rounds: bool = False) -> Settler:
     return _BY_TYPE.get(schema.type, anything)
 
 
-def anything(value: Any, _: Trail, __: Notes) -> Any:
+def anything(value: Any, _: Trail, notes: Notes) -> Any:
+    notes.free_form = True
     return copied(value)
 
 

@@ -176,6 +176,7 @@ def _map_of(settle_item: Settler, schema: Schema) -> Settler:
 
 def _union_with(settle_schema: Settler, keeps_scalars: bool) -> Settler:
     def settle(value: Any, trail: Trail, notes: Notes) -> Any:
+        notes.free_form = True
         if isinstance(value, list):
             return [
                 settle(item, (trail, index), notes) if isinstance(item, dict) else copied(item)
