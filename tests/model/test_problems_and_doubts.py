@@ -92,14 +92,14 @@ def test_with_no_schema_only_metadata_is_settled():
         "metadata": {"name": "a", "labels": {}},
         "spec": {"a": []},
     }
-    assert settle(body, None) == (body | {"metadata": {"name": "a"}}, ["no schema is known for Widget"], [])
+    assert settle(body, None) == (body | {"metadata": {"name": "a"}}, ["no schema is known for Widget"], [], False)
 
 
 def test_a_kind_of_an_aggregated_server_is_not_taken_for_a_custom_resource():
     name = "com.github.example.api.route.v1.Route"
     schema = Schema({"$ref": name}, {name: {"type": "object", "properties": {"spec": {"type": "object"}}}})
     body = {"apiVersion": "route.example.com/v1", "kind": "Route", "metadata": {"name": "a"}, "spec": {"a": 1}}
-    assert settle(body, schema) == (body, ["the local model does not know the kind Route"], [])
+    assert settle(body, schema) == (body, ["the local model does not know the kind Route"], [], False)
 
 
 def test_a_field_of_a_newer_release_is_doubted_in_the_manifest_and_in_the_live_object():
