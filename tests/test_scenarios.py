@@ -101,6 +101,13 @@ class Scenario:
         self.script("after_apply")
 
 
+def await_schemas(control_plane, namespace):
+    """A snapshot saves the published schemas, which lag a moment behind a new CRD."""
+    groups = control_plane.request("GET", "/apis")["groups"]
+    for version in (version for group in groups if namespace in group["name"] for version in group["versions"]):
+        control_plane.wait_for(f"/openapi/v3/apis/{version['groupVersion']}")
+
+
 @pytest.mark.parametrize("path", SCENARIOS, ids=lambda path: path.stem)
 def test_scenario(path, control_plane, namespace, in_process, write, tmp_path):
     case = yaml.safe_load(path.read_text(encoding="utf-8").replace("__NS__", namespace))
@@ -114,6 +121,7 @@ def test_scenario(path, control_plane, namespace, in_process, write, tmp_path):
     skipped = case.get("skip", {})
     try:
         scenario.script("setup")
+        await_schemas(control_plane, namespace)
         if "diff" not in skipped:
             scenario.check_diff(case["expect"])
             scenario.check_diff(case["expect"], "--engine", "server")

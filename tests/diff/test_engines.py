@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from tests.diff import samples
 from tests.diff.samples import API, DENY, config_map, stream, thing
 
 EDITED = [config_map("same"), config_map("one", {"key": "new"}), config_map("new")]
@@ -79,3 +80,12 @@ def test_a_role_with_patch_and_no_update_still_dry_runs(deploy, diff, user_who_m
     done = diff(user, of=[API.replace("{app: api}", "{app: web}")])
     assert (done.returncode, "needs recreating" in done.stdout) == (1, True)
     assert "whether it can be created again is not known" in done.stderr
+
+
+def test_a_schema_that_is_not_published_yet_is_read_from_its_definition(deploy, diff, install, monkeypatch, namespace):
+    group = f"{namespace}.example.com"
+    install(samples.definition(group, {"v1": {"size": {"type": "integer"}, "ttl": {"type": "integer", "default": 3}}}))
+    deploy(samples.widget(group, size=1))
+    monkeypatch.setattr("kubedrift.cluster.live.LiveCluster.schema", lambda *_: None)  # As in that moment.
+    (item,) = diff("--engine", "local", "-o", "json").report["objects"]
+    assert (item["status"], item["verified"]) == ("unchanged", True)

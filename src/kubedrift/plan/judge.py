@@ -17,6 +17,7 @@ from kubedrift.plan.wanted import ObjectError, Wanted
 from kubedrift.settle import refusals
 from kubedrift.settle.model import Problem
 from kubedrift.settle.refusals import Refusal
+from kubedrift.settle.schemas import crd_schema
 
 _READS_OF_A_BUSY_OBJECT = 8
 _DEFINED = "its definition is applied"
@@ -68,7 +69,7 @@ class Hearing:
     def _validated(self, live: Object | None) -> Case:
         wanted = self._wanted
         schema = self._context.reader.schema(wanted.resource) if wanted.is_served else None
-        case = self._case_with(schema or wanted.schema_from_input(), live)
+        case = self._case_with(schema or wanted.schema_from_input() or self._unpublished_schema(), live)
         if case.is_secret and (path := misshapen_key(wanted.manifest.body)):
             raise ObjectError(_MISSHAPEN_KEY, wanted.manifest.locate(path))
         if case.expected.problems and self._definition_is_changing():
@@ -80,6 +81,14 @@ class Hearing:
         if validate == "warn":
             self._notes += self._explain(case.expected.problems)
         return case
+
+    def _unpublished_schema(self) -> Schema | None:
+        """OpenAPI lags a moment behind a new CRD, which holds the same schema."""
+        resource = self._wanted.resource
+        if "." not in resource.group:  # No CRD has such a group.
+            return None
+        definition = self._context.surroundings.live_definition(f"{resource.plural}.{resource.group}")
+        return crd_schema(definition, self._wanted.version) if definition else None
 
     def _case_with(self, schema: Schema | None, live: Object | None) -> Case:
         return Case(self._context, self._wanted, schema, live)
