@@ -10,7 +10,6 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["kubedrift"]):
-    import kubedrift.cluster.exec_plugin  # noqa: F401 (imported lazily, which would be too late to instrument it)
     from fuzz.targets import TARGETS
 
 

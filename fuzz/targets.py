@@ -12,15 +12,16 @@ from typing import NamedTuple
 from kubedrift.cluster.connection import Connection
 from kubedrift.cluster.endpoint import resolve
 from kubedrift.compare.changes import compare
-from kubedrift.compare.fieldsets import field_set_misfit, implied_schema, leaves_found, within
-from kubedrift.compare.managers import Roles
+from kubedrift.compare.managers import ManagerClasses
 from kubedrift.compare.ownership import Ownership
-from kubedrift.compare.paths import Key, format_path
-from kubedrift.compare.patterns import Pattern, PatternError, trail_of
-from kubedrift.compare.quantity import canonical_quantity, same_quantity, smaller_quantity
 from kubedrift.errors import KubedriftError
+from kubedrift.fields.fieldsets import field_set_error, implied_schema, leaves_found, within
+from kubedrift.fields.paths import Key, format_path
+from kubedrift.fields.patterns import Pattern, PatternError, trail_of
+from kubedrift.fields.quantity import canonical_quantity, same_quantity, smaller_quantity
 from kubedrift.manifests.extract import extract
-from kubedrift.yamlio.reader import ReadError, read_documents, read_one
+from kubedrift.yamlio.document import ReadError
+from kubedrift.yamlio.reader import read_documents, read_one
 from kubedrift.yamlio.writer import dump
 
 
@@ -73,15 +74,15 @@ def check_managed_fields(data):
         fields = read_one(data, "f").value
     except ReadError:
         return
-    if not isinstance(fields, dict) or field_set_misfit(fields):
+    if not isinstance(fields, dict) or field_set_error(fields):
         return
     entry = {"manager": "helm", "operation": "Apply", "apiVersion": "v0", "fieldsV1": {"f:spec": fields}}
     live = {"apiVersion": "v1", "kind": "A", "metadata": {"name": "a", "managedFields": [entry]}, "spec": _SPEC}
     wanted = {**live, "spec": {"ports": [{"port": 82}], "set": ["b"]}}
     schema = implied_schema([entry["fieldsV1"]])
-    ownership = Ownership(live, wanted, schema, Roles())
+    ownership = Ownership(live, wanted, schema, ManagerClasses())
     for difference in compare(live, wanted, schema).differences:
-        assert {writer.name for writer in ownership.writers_of(difference)} <= {"helm"}
+        assert {writer.name for writer in ownership.managers_of(difference)} <= {"helm"}
     assert all(leaves_found(within(fields, _SPEC), _SPEC))
 
 

@@ -13,7 +13,7 @@ from collections import Counter, defaultdict, deque
 
 import urllib3
 
-from kubedrift.compare.schema import Schema, compact
+from kubedrift.fields.schema import Schema, compact
 from kubedrift.knowledge.builtin import GATED, KEEPS_ZERO, ROUNDS, short_name
 from scripts.probe_data import save_fields, save_schemas
 from tests.support.control_plane import ControlPlane

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from kubedrift.cluster.connection import Connection
     from kubedrift.errors import KubedriftError
     from kubedrift.objects import Source
-    from kubedrift.plan.results import Change, Kept, ObjectResult, Plan
+    from kubedrift.results import Change, Kept, ObjectResult, Plan
 
 __all__ = ["Change", "Connection", "Kept", "KubedriftError", "ObjectResult", "Plan", "Source", "diff"]
 
@@ -26,7 +26,7 @@ if not TYPE_CHECKING:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from importlib import import_module
 
-        return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'plan.results')}"), name)
+        return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'results')}"), name)
 
     def __dir__():
         """Python would list each private module that has been imported, and none of the names not yet used."""

@@ -7,7 +7,7 @@ from typing import Literal
 from kubedrift.cluster.connection import Connection
 from kubedrift.errors import KubedriftError
 from kubedrift.plan.job import Job
-from kubedrift.plan.results import Plan
+from kubedrift.results import Plan
 
 
 def diff(

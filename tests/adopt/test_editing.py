@@ -8,7 +8,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kubedrift.yamlio.editing import EditableText, NotEditable
+from kubedrift.adopt.editor.editing import EditableText
+from kubedrift.adopt.editor.splicing import NotEditable
 from kubedrift.yamlio.reader import read_documents, read_one
 from kubedrift.yamlio.writer import dump
 

@@ -60,9 +60,9 @@ def test_failed_discovery_is_not_a_miss(cluster, gateway, fault):
     gateway.spoil("prefix/apis/apps/v1", fault)
     with pytest.raises(ApiError, match="apps/v1"):
         cluster.resource("apps/v1", "Deployment")
-    catalogue = cluster.catalogue()
-    assert "apps/v1" in catalogue.failures
-    assert [found.api_version for found in catalogue.resources if found.kind == "HorizontalPodAutoscaler"] == [
+    api_resources = cluster.api_resources()
+    assert "apps/v1" in api_resources.failures
+    assert [found.api_version for found in api_resources.resources if found.kind == "HorizontalPodAutoscaler"] == [
         "autoscaling/v2"
     ]
 

@@ -220,6 +220,6 @@ def test_throttled_write_is_repeated(cluster, gateway, namespace):
 def test_every_kind_can_be_listed(control_plane):
     """Real servers differ in what an empty list looks like: on 1.30, some have no `items`."""
     with connect(Connection(kubeconfig=control_plane.kubeconfig)) as cluster:
-        built_in = [r for r in cluster.catalogue().resources if "list" in r.verbs and "example" not in r.group]
+        built_in = [r for r in cluster.api_resources().resources if "list" in r.verbs and "example" not in r.group]
         assert len(built_in) > 40
         assert [item for resource in built_in for item in cluster.list(resource, "", "no-such-label=true")] == []

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kubedrift.compare.edits import find_edits
+from kubedrift.fields.edits import find_edits
 
 sequences = st.lists(st.sampled_from("aaabbcdefgh"), max_size=30)
 

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from kubedrift.compare.changes import compare
 from kubedrift.compare.ignore import IgnoreRule, is_ignored
 from kubedrift.compare.masking import mask_pair
-from kubedrift.compare.paths import Key, Navigator, format_path
-from kubedrift.compare.patterns import Pattern, PatternError, glob, trail_of
-from kubedrift.compare.schema import Schema
-from kubedrift.compare.values import same
+from kubedrift.fields.paths import Key, Navigator, format_path
+from kubedrift.fields.patterns import Pattern, PatternError, glob, trail_of
+from kubedrift.fields.schema import Schema
+from kubedrift.fields.values import same
 
 
 def keyed(*keys, **properties):

@@ -141,7 +141,7 @@ def test_a_failed_apply_repeats_no_write_and_owns_up_to_each(cli, proxy, stage):
             assert_names_the_cause(done, name, trial)
         changed = {key for key in Stage.BEFORE | values if Stage.BEFORE.get(key) != values.get(key)}
         entries = [entry for path in set(backup_files()) - older for entry in read_backup(path).touched]
-        assert changed <= {entry.identity.name for entry in entries}, trial
+        assert changed <= {entry.object_id.name for entry in entries}, trial
         assert "same" not in changed, trial
         assert "old" in values or values == Stage.AFTER, trial
         assert "frozen" in values or re.search("error: .*frozen: it (was|may be) deleted", done.stderr), trial

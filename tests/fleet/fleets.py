@@ -1,7 +1,6 @@
 """Fleets for the tests of the reports."""
 
-from kubedrift.plan.fleet.results import ClusterResult, Fleet
-from kubedrift.plan.results import Change
+from kubedrift.results import Change, ClusterResult, Fleet
 from tests.report.plans import EARLIER, plan, result
 
 

@@ -6,10 +6,10 @@ from random import Random
 import pytest
 import yaml
 
-from kubedrift.compare.paths import Key
-from kubedrift.settle.immutable import immutable_changes
-from kubedrift.settle.model import server_may_default, settle
-from kubedrift.settle.schemas import crd_schema
+from kubedrift.fields.paths import Key
+from kubedrift.normalize.immutable import immutable_changes
+from kubedrift.normalize.model import normalize, server_may_default
+from kubedrift.normalize.schemas import crd_schema
 from tests.model.generate import REMOVE, changed, places, sample, zero
 from tests.model.server import Rejected, content, differences
 
@@ -102,13 +102,13 @@ def test_generated_resources_settle_as_on_the_server(server, schema):
         junk = "" if "format" in field.node else random.choice(JUNK)  # The server lets a list pass for a time.
         value = random.choice([sample(field, path[-1], random), zero(field), None, REMOVE, junk])
         candidate = changed(body, path, value)
-        modelled = settle(candidate, schema)
+        modelled = normalize(candidate, schema)
         try:
             stored = content(server.create(candidate))
         except Rejected:
             continue
         assert differences(modelled.body, stored, schema) == {}, (path, value)
-        assert modelled.doubts == []
+        assert modelled.unverified_reasons == []
         assert [problem for problem in modelled.problems if not problem.unknown_field] == []
         body, agreed = candidate if path != ("spec",) else body, agreed + 1
     assert agreed > 200
@@ -121,9 +121,9 @@ def test_problems_are_what_strict_validation_refuses(server, published, field, j
     try:
         server.create(body, query="fieldValidation=Strict")
     except Rejected:
-        assert settle(body, published).problems
+        assert normalize(body, published).problems
     else:
-        assert settle(body, published).problems == []
+        assert normalize(body, published).problems == []
 
 
 @pytest.mark.parametrize(
@@ -139,13 +139,13 @@ def test_transition_rules_freeze_what_the_server_freezes(server, schema, spec, r
     before = {"class": "a", "disks": [{"name": "a"}]}
     live = server.create(widget(before, f"w{secrets.token_hex(4)}"), dry_run=False)
     body = {**content(live), "spec": before | spec}
-    settled = settle(body, schema, live=live).body
-    assert immutable_changes(live, settled, schema, differences(content(live), settled, schema)) == refused
+    normalized = normalize(body, schema, live=live).body
+    assert immutable_changes(live, normalized, schema, differences(content(live), normalized, schema)) == refused
     if refused:
         with pytest.raises(Rejected, match="failed rule"):
             server.replace(body, live)
     else:
-        assert content(server.replace(body, live)) == settled
+        assert content(server.replace(body, live)) == normalized
 
 
 def test_defaults_are_those_of_the_schema(schema):
@@ -158,8 +158,8 @@ def test_defaults_are_those_of_the_schema(schema):
 
 def test_a_wrong_type_that_is_already_stored_is_no_problem():
     body = widget({"size": "large"})
-    assert settle(body, crd_schema(CRD, "v1")).problems
-    assert settle(body, crd_schema(CRD, "v1"), live=body).problems == []
+    assert normalize(body, crd_schema(CRD, "v1")).problems
+    assert normalize(body, crd_schema(CRD, "v1"), live=body).problems == []
 
 
 @pytest.mark.parametrize("declared", [None, "text", {"properties": []}, {"properties": {"a": 1}}, {"allOf": 1}])

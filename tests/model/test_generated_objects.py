@@ -6,8 +6,8 @@ from random import Random
 
 import pytest
 
-from kubedrift.compare.paths import format_path
-from kubedrift.settle.model import settle
+from kubedrift.fields.paths import format_path
+from kubedrift.normalize.model import normalize
 from tests.model.generate import REMOVE, SEEDS, changed, places, sample, seed, zero
 from tests.model.server import Rejected, content, differences, without_generated
 
@@ -24,9 +24,9 @@ def disagreements(server, body):
     """Where the model and a dry run differ; None if the model is unsure. Raises if the object is invalid."""
     stored = content(server.create(body, query="fieldValidation=Strict"))
     schema = server.schema(body["apiVersion"], body["kind"])
-    modelled = settle(body, schema, minor=server.minor)
+    modelled = normalize(body, schema, minor=server.minor)
     assert modelled.problems == []
-    if modelled.doubts:
+    if modelled.unverified_reasons:
         return None
     found = differences(modelled.body, without_generated(stored, modelled.body), schema)
     return {format_path(path): values for path, values in found.items()}

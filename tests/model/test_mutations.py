@@ -6,9 +6,9 @@ from random import Random
 
 import pytest
 
-from kubedrift.compare.paths import format_path
-from kubedrift.settle.immutable import immutable_changes
-from kubedrift.settle.model import server_may_default, settle
+from kubedrift.fields.paths import format_path
+from kubedrift.normalize.immutable import immutable_changes
+from kubedrift.normalize.model import normalize, server_may_default
 from tests.model.generate import REMOVE, SEEDS, changed, holds, places, sample, seed, zero
 from tests.model.server import MISSING, Rejected, Server, content, differences, without_generated
 from tests.support.control_plane import ControlPlane
@@ -49,7 +49,7 @@ def adds_an_empty_collection(body, live, schema):
 
 
 def failure(server, live, body, schema):
-    modelled = settle(body, schema, live=live, minor=server.minor)
+    modelled = normalize(body, schema, live=live, minor=server.minor)
     changes = differences(content(live), modelled.body, schema)
     frozen = immutable_changes(live, modelled.body, schema, changes)
     try:
@@ -59,15 +59,15 @@ def failure(server, live, body, schema):
             return failure(server, server.get(live), body, schema)  # The server has written a status since.
         if not changes and adds_an_empty_collection(body, live, schema):
             return None
-        if not (changes or modelled.problems or modelled.doubts):
+        if not (changes or modelled.problems or modelled.unverified_reasons):
             return f"clean in the model, but refused: {error}"
         # Among other errors, "immutable" can be the echo of a value that is simply invalid.
         is_immutable = len(error.causes) == 1 and IMMUTABLE.search(str(error))
         # The table leaves out what recent releases allow: a missing entry costs less than a needless re-creation.
-        if is_immutable and server.minor >= 30 and not (frozen or modelled.doubts):
+        if is_immutable and server.minor >= 30 and not (frozen or modelled.unverified_reasons):
             return f"not known to be immutable: {error}"
         return None
-    if modelled.doubts:
+    if modelled.unverified_reasons:
         return None
     if frozen:
         return f"taken for immutable: {frozen}"
@@ -84,7 +84,7 @@ def test_the_model_updates_as_the_server_does(server, name):
     schema = server.schema(manifest["apiVersion"], manifest["kind"])
     live = install(server, manifest)
     whole = content(live)
-    assert settle(whole, schema, live=live, minor=server.minor).body == whole
+    assert normalize(whole, schema, live=live, minor=server.minor).body == whole
 
     failures = {"the bare manifest": failure(server, live, manifest, schema)}
     for path, value in mutations(whole, schema, Random(name + RANDOM_SEED)):

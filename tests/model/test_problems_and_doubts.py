@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kubedrift.compare.schema import Schema
+from kubedrift.fields.schema import Schema
 from kubedrift.knowledge.builtin import bundled, probed_minors
 from kubedrift.knowledge.defaults import CONDITIONAL
-from kubedrift.settle.immutable import immutable_changes
-from kubedrift.settle.model import Problem, server_may_default, settle
-from kubedrift.settle.schemas import builtin_resource, builtin_schema
+from kubedrift.normalize.immutable import immutable_changes
+from kubedrift.normalize.model import Problem, normalize, server_may_default
+from kubedrift.normalize.schemas import builtin_resource, builtin_schema
 from tests.model.generate import SEEDS, changed, places
 
 CONTAINER = ("spec", "template", "spec", "containers", 0)
@@ -37,10 +37,10 @@ def definition(name):
 
 def test_an_unknown_field_is_pruned_and_gets_the_nearest_name():
     body = changed(example("replica-set"), (*CONTAINER, "imagepullpolicy"), "Never")
-    modelled = settle(body, schema_of(body))
+    modelled = normalize(body, schema_of(body))
     message = 'unknown field "imagepullpolicy"; did you mean "imagePullPolicy"?'
     assert modelled.problems == [Problem((*CONTAINER, "imagepullpolicy"), message, unknown_field=True)]
-    assert modelled.body == settle(example("replica-set"), schema_of(body)).body
+    assert modelled.body == normalize(example("replica-set"), schema_of(body)).body
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_an_unknown_field_is_pruned_and_gets_the_nearest_name():
 )
 def test_a_wrong_value_is_named_by_its_place_and_never_shown(name, path, value, message):
     body = changed(example(name), path, value)
-    [problem] = settle(body, schema_of(body)).problems
+    [problem] = normalize(body, schema_of(body)).problems
     assert (problem.path, problem.unknown_field) == (path, False)
     assert problem.message.startswith(message)
     assert "4711" not in problem.message
@@ -69,11 +69,11 @@ def test_a_wrong_value_is_named_by_its_place_and_never_shown(name, path, value, 
 @given(st.sampled_from(sorted(SEEDS)), st.randoms(), JSON, st.booleans())
 def test_any_value_anywhere_settles_without_touching_the_input(name, random, value, is_update):
     schema = schema_of(SEEDS[name])
-    live = settle(example(name), schema).body
+    live = normalize(example(name), schema).body
     path, _, _ = random.choice(list(places(live, schema)))
     body = changed(live, path, value)
     before = copy.deepcopy((body, live))
-    modelled = settle(body, schema, live=live if is_update else None)
+    modelled = normalize(body, schema, live=live if is_update else None)
     assert immutable_changes(live, modelled.body, schema, [path]) <= {path}
     assert (body, live) == before
 
@@ -82,7 +82,7 @@ def test_endless_nesting_is_a_problem():
     body = inner = {"apiVersion": "example.com/v1", "kind": "Deep"}
     for _ in range(5000):
         inner = inner.setdefault("a", {})
-    assert settle(body, None).problems == [Problem((), "nested too deeply")]
+    assert normalize(body, None).problems == [Problem((), "nested too deeply")]
 
 
 def test_with_no_schema_only_metadata_is_settled():
@@ -92,42 +92,44 @@ def test_with_no_schema_only_metadata_is_settled():
         "metadata": {"name": "a", "labels": {}},
         "spec": {"a": []},
     }
-    assert settle(body, None) == (body | {"metadata": {"name": "a"}}, ["no schema is known for Widget"], [], False)
+    assert normalize(body, None) == (body | {"metadata": {"name": "a"}}, ["no schema is known for Widget"], [], False)
 
 
 def test_a_kind_of_an_aggregated_server_is_not_taken_for_a_custom_resource():
     name = "com.github.example.api.route.v1.Route"
     schema = Schema({"$ref": name}, {name: {"type": "object", "properties": {"spec": {"type": "object"}}}})
     body = {"apiVersion": "route.example.com/v1", "kind": "Route", "metadata": {"name": "a"}, "spec": {"a": 1}}
-    assert settle(body, schema) == (body, ["the local model does not know the kind Route"], [], False)
+    assert normalize(body, schema) == (body, ["the local model does not know the kind Route"], [], False)
 
 
 def test_a_field_of_a_newer_release_is_doubted_in_the_manifest_and_in_the_live_object():
     definitions = copy.deepcopy(bundled()["definitions"])
     definitions["io.k8s.api.apps.v1.ReplicaSetSpec"]["properties"]["future"] = {"type": "string"}
     schema, minor = Schema({"$ref": "io.k8s.api.apps.v1.ReplicaSet"}, definitions), probed_minors()[-1] + 1
-    plain = settle(example("replica-set"), schema, minor=minor).body
+    plain = normalize(example("replica-set"), schema, minor=minor).body
     extended = changed(plain, ("spec", "future"), "a")
-    doubts = ["spec.future: a field that the local model does not know"]
-    assert settle(plain, schema, live=plain, minor=minor).doubts == []
-    assert settle(extended, schema, live=extended, minor=minor).doubts == doubts
-    assert settle(plain, schema, live=extended, minor=minor).doubts == doubts
+    unverified_reasons = ["spec.future: a field that the local model does not know"]
+    assert normalize(plain, schema, live=plain, minor=minor).unverified_reasons == []
+    assert normalize(extended, schema, live=extended, minor=minor).unverified_reasons == unverified_reasons
+    assert normalize(plain, schema, live=extended, minor=minor).unverified_reasons == unverified_reasons
 
 
 def test_a_gated_field_is_doubted_until_the_live_object_has_it():
     body = changed(example("pod-template"), ("template", "spec", "hostnameOverride"), "a")
-    created = settle(body, schema_of(body), minor=34)
-    assert created.doubts == ["template.spec.hostnameOverride: a feature gate may switch it off"]
-    assert settle(body, schema_of(body), live=created.body, minor=34).doubts == []
+    created = normalize(body, schema_of(body), minor=34)
+    assert created.unverified_reasons == ["template.spec.hostnameOverride: a feature gate may switch it off"]
+    assert normalize(body, schema_of(body), live=created.body, minor=34).unverified_reasons == []
 
 
 @pytest.mark.parametrize("live_minor", [25, 29])
 def test_a_default_that_came_between_probed_releases_follows_the_live_object(live_minor):
     body = example("stateful-set")
-    live = settle(body, schema_of(body), minor=live_minor).body
-    modelled = settle(body, schema_of(body), live=live, minor=27)
+    live = normalize(body, schema_of(body), minor=live_minor).body
+    modelled = normalize(body, schema_of(body), live=live, minor=27)
     assert modelled.body == live
-    assert modelled.doubts == ["spec.persistentVolumeClaimRetentionPolicy: its default in this release is not known"]
+    assert modelled.unverified_reasons == [
+        "spec.persistentVolumeClaimRetentionPolicy: its default in this release is not known"
+    ]
 
 
 @pytest.mark.parametrize(

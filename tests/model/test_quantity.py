@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kubedrift.compare.quantity import canonical_quantity, same_quantity, smaller_quantity
+from kubedrift.fields.quantity import canonical_quantity, same_quantity, smaller_quantity
 
 NUMBERS = ["0", "1", "01", "8", "+5", "12", "1000", "1024", "1500", "1536", "0.5", ".5", "5.", "1.5", "1.500", "1.024"]
 NUMBERS += ["0.0001", "0.1", "1.0000000001", "123456789012", "1000000"]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from kubedrift.objects import Source
-from kubedrift.plan.results import Change, Kept, ObjectResult
+from kubedrift.results import Change, Kept, ObjectResult
 from tests.fleet.fleets import fleet, hand_edit
 from tests.report.plans import SHOP, plan, result
 

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from kubedrift.objects import Source
-from kubedrift.plan.results import Change, Kept, ObjectResult, Plan
+from kubedrift.results import Change, Kept, ObjectResult, Plan
 
 NOW = datetime(2026, 1, 5, 5, 30, tzinfo=UTC)
 EARLIER = "2026-01-05T03:12:09Z"

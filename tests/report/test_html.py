@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from kubedrift.plan.results import Change
 from kubedrift.report.html.rendering import render_html
 from kubedrift.report.html.sides import Pair, side_by_side
+from kubedrift.results import Change
 from tests.fleet.fleets import fleet, hand_edit
 from tests.report.pages import BUSY, CONFIG, HOSTILE, HOSTILE_FLEET, MANY
 from tests.report.plans import plan, result

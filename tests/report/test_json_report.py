@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from kubedrift.plan.results import Change
 from kubedrift.report.json_report import render_json, to_document
+from kubedrift.results import Change
 from tests.report.plans import EARLIER, SHOP, plan, result
 
 

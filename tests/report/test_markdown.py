@@ -13,10 +13,10 @@ from markdown_it import MarkdownIt
 
 from kubedrift.cli.output import FORMATS
 from kubedrift.objects import Source
-from kubedrift.plan.results import Change, Kept
 from kubedrift.report.github import render_annotations
 from kubedrift.report.markdown import LIMIT, render_markdown
 from kubedrift.report.summary import render_summary
+from kubedrift.results import Change, Kept
 from tests.report.plans import SHOP, plan, result
 
 PIECES = ["`", "```", "|", "\\", "</details>", "<img src=x>", "@team", "::error::", "##[error]", "\n", "\r", "%0A"]

@@ -10,8 +10,8 @@ from jsonschema import Draft202012Validator
 from kubedrift.cli.schema import SCHEMAS
 from kubedrift.errors import KubedriftError
 from kubedrift.plan.config import load_config
-from kubedrift.plan.results import KeptReason
 from kubedrift.report.json_report import to_document
+from kubedrift.results import KeptReason
 from tests.report.plans import SHOP
 
 REPORT, CONFIG = (json.loads((SCHEMAS / f"{name}.schema.json").read_text()) for name in ("report", "config"))

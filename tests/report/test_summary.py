@@ -2,8 +2,8 @@ import pytest
 import yaml
 
 from kubedrift.objects import Source
-from kubedrift.plan.results import Kept, ObjectResult
 from kubedrift.report.summary import render_summary
+from kubedrift.results import Kept, ObjectResult
 from tests.report.plans import SHOP, plan, result
 
 

@@ -7,13 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from kubedrift.objects import Source
-from kubedrift.plan.results import Change, Kept
 from kubedrift.report.json_report import render_json
 from kubedrift.report.progress import progress_bar
 from kubedrift.report.summary import render_summary
 from kubedrift.report.terminal import use_colour
 from kubedrift.report.text import render_text
 from kubedrift.report.unified import render_unified
+from kubedrift.results import Change, Kept
 from tests.report.plans import plan, result
 
 

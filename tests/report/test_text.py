@@ -6,8 +6,8 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from kubedrift.plan.results import Change, Kept
 from kubedrift.report.text import render_text
+from kubedrift.results import Change, Kept
 from tests.report.plans import NOW, SHOP, plan, result
 
 

@@ -8,7 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from kubedrift.cli.output import FORMATS
-from kubedrift.compare.schema import UNKNOWN
+from kubedrift.fields.schema import UNKNOWN
 from kubedrift.report.summary import render_summary
 from tests.support.command import SCRIPTS, TIMEOUT
 

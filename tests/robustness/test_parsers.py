@@ -7,9 +7,10 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from fuzz.targets import TARGETS
-from kubedrift.compare.containment import Pool
-from kubedrift.compare.values import contains
-from kubedrift.yamlio.reader import ReadError, read_one
+from kubedrift.fields.matching import Pool
+from kubedrift.fields.values import contains
+from kubedrift.yamlio.document import ReadError
+from kubedrift.yamlio.reader import read_one
 
 
 @pytest.mark.parametrize("name", TARGETS)

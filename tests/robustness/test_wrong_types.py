@@ -13,8 +13,8 @@ import kubedrift
 from kubedrift.cluster.connection import Connection
 from kubedrift.cluster.endpoint import resolve
 from kubedrift.errors import KubedriftError
-from kubedrift.settle.model import settle
-from kubedrift.settle.schemas import builtin_schema, crd_schema
+from kubedrift.normalize.model import normalize
+from kubedrift.normalize.schemas import builtin_schema, crd_schema
 from tests.model.generate import SEEDS
 from tests.robustness.large import CRD, MANAGERS
 from tests.robustness.offline import LAST_APPLIED, MANIFESTS, SNAPSHOT, as_live, reports, save, widget
@@ -64,7 +64,7 @@ def story(name, manager):
     manifest = {**SEEDS.get(name, WIDGET), "metadata": METADATA}
     schema = builtin_schema(manifest["apiVersion"], manifest["kind"]) or crd_schema(CRD, "v1")
     record = replaced(manifest, ("metadata", "labels"), {"app": "a", "old": "a"})
-    live = settle({**record, "metadata": {**record["metadata"], "ownerReferences": [OWNER]}}, schema).body
+    live = normalize({**record, "metadata": {**record["metadata"], "ownerReferences": [OWNER]}}, schema).body
     return {"manifest": manifest, "record": record, "live": as_live(live, schema, manager)}
 
 

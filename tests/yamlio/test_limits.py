@@ -3,7 +3,8 @@ import json
 import pytest
 
 from kubedrift.yamlio import limits
-from kubedrift.yamlio.reader import ReadError, read_documents, read_one
+from kubedrift.yamlio.document import ReadError
+from kubedrift.yamlio.reader import read_documents, read_one
 from kubedrift.yamlio.writer import dump
 
 

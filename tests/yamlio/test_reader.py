@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kubedrift.objects import Source
-from kubedrift.yamlio.reader import Document, ReadError, read_documents, read_one
+from kubedrift.yamlio.document import Document, ReadError
+from kubedrift.yamlio.reader import read_documents, read_one
 
 ROWS = [json.loads(line) for line in Path(__file__).with_name("kubectl-yaml.jsonl").read_bytes().splitlines()]
 KUBECTL_LOSES_DATA = {"dots+doc": "silently drop", "latin1": "not valid UTF-8"}

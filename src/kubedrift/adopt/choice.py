@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 from kubedrift.compare.changes import Difference
 from kubedrift.compare.ignore import IgnoreRule, ObjectFilter, is_ignored
-from kubedrift.compare.paths import Navigator
-from kubedrift.compare.patterns import Pattern
-from kubedrift.compare.views import kind_of
 from kubedrift.errors import KubedriftError
+from kubedrift.fields.paths import Navigator
+from kubedrift.fields.patterns import Pattern
 from kubedrift.knowledge.kinds import SECRET
-from kubedrift.objects import Identity
+from kubedrift.objects import ObjectId, kind_of
 from kubedrift.plan.case import Case
-from kubedrift.plan.results import Change
+from kubedrift.results import Change
 
 
 class Choice(NamedTuple):
@@ -20,8 +19,8 @@ class Choice(NamedTuple):
     paths: tuple[IgnoreRule, ...] = ()
     include_unknown: bool = False
 
-    def takes_object(self, identity: Identity) -> bool:
-        return not self.objects or any(objects.matches(identity) for objects in self.objects)
+    def takes_object(self, object_id: ObjectId) -> bool:
+        return not self.objects or any(objects.matches(object_id) for objects in self.objects)
 
     def takes_path(self, case: Case, difference: Difference) -> bool:
         live, encoded = Navigator(case.view, case.schema), kind_of(case.manifest) == SECRET

@@ -5,14 +5,16 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from kubedrift.adopt.editor.editing import EditableText
+from kubedrift.adopt.editor.splicing import NotEditable
 from kubedrift.compare.masking import holds_secrets
-from kubedrift.compare.values import same
 from kubedrift.errors import KubedriftError
+from kubedrift.fields.values import same
 from kubedrift.manifests.extract import extract
 from kubedrift.manifests.model import Manifest
 from kubedrift.objects import Object
-from kubedrift.yamlio.editing import EditableText, NotEditable
-from kubedrift.yamlio.reader import ReadError, read_documents
+from kubedrift.yamlio.document import ReadError
+from kubedrift.yamlio.reader import read_documents
 
 
 class ManifestFile:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from kubedrift.compare.values import same
+from kubedrift.adopt.editor.pairing import origins
+from kubedrift.fields.values import same
 from kubedrift.objects import Object
-from kubedrift.yamlio.pairing import origins
 
 
 def json_patch(old: Any, new: Any, pointer: str = "") -> Iterator[Object]:

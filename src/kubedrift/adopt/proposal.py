@@ -5,31 +5,31 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kubedrift.adopt.choice import Choice
+from kubedrift.adopt.editor.splicing import NotEditable
 from kubedrift.adopt.files import ManifestFile
 from kubedrift.adopt.json_patch import json_patch
 from kubedrift.adopt.revision import Reviser
 from kubedrift.cluster.errors import Unreachable
 from kubedrift.compare.changes import Difference
 from kubedrift.compare.masking import holds_secrets
-from kubedrift.compare.paths import format_path
 from kubedrift.errors import KubedriftError
+from kubedrift.fields.paths import format_path
 from kubedrift.manifests.model import Manifest
-from kubedrift.objects import Identity, Object
+from kubedrift.objects import Object, ObjectId
 from kubedrift.plan.case import Case, Outcome
 from kubedrift.plan.planner import Draft
-from kubedrift.plan.results import ObjectResult, subject_of
-from kubedrift.yamlio.editing import NotEditable
+from kubedrift.results import ObjectResult, id_of_result
 
 
 class Patch(NamedTuple):
-    identity: Identity
+    object_id: ObjectId
     reason: str  # Why no file is edited.
     target: Object  # As a kustomization names an object.
     operations: list[Object]
 
 
 class Left(NamedTuple):
-    identity: Identity
+    object_id: ObjectId
     path: str
     reason: str
     was_chosen: bool = False
@@ -55,25 +55,25 @@ class Proposal:
 
 def propose(draft: Draft, choice: Choice) -> Proposal:
     proposal = Proposal()
-    identities = [subject_of(finding.result) for finding in draft.findings]
+    object_ids = [id_of_result(finding.result) for finding in draft.findings]
     for objects in choice.objects:
-        if not any(map(objects.matches, identities)):
+        if not any(map(objects.matches, object_ids)):
             raise KubedriftError(f"--object {'/'.join(objects).replace('/*', '')} matches no object of the input")
-    for identity, (result, case, outcome, *_) in zip(identities, draft.findings, strict=True):
-        if result.name and not choice.takes_object(identity):
+    for object_id, (result, case, outcome, *_) in zip(object_ids, draft.findings, strict=True):
+        if result.name and not choice.takes_object(object_id):
             continue
         if result.status == "error":
-            where = (str(result.source or ""), str(identity) if result.name else "", result.error or "")
+            where = (str(result.source or ""), str(object_id) if result.name else "", result.error or "")
             proposal.errors.append(": ".join(filter(None, where)))
         elif result.status == "create":
-            proposal.left.append(Left(identity, "", "it is not in the cluster, and adopt deletes no manifest"))
+            proposal.left.append(Left(object_id, "", "it is not in the cluster, and adopt deletes no manifest"))
         elif case and outcome and (chosen := _choose(proposal, choice, result, case, outcome)):
             try:
                 _adopt(proposal, case, outcome, chosen)
             except Unreachable:
                 raise
             except KubedriftError as error:
-                proposal.errors.append(f"{identity}: {error}")
+                proposal.errors.append(f"{object_id}: {error}")
     return proposal
 
 
@@ -83,16 +83,16 @@ def _choose(proposal: Proposal, choice: Choice, result: ObjectResult, case: Case
         if not choice.takes_path(case, difference):
             continue
         if objection := choice.objection(change):
-            proposal.left.append(Left(case.wanted.identity, change.path, objection))
+            proposal.left.append(Left(case.wanted.object_id, change.path, objection))
         elif holds_secrets(case.manifest):
-            proposal.left.append(Left(case.wanted.identity, change.path, "a Secret is never written", was_chosen=True))
+            proposal.left.append(Left(case.wanted.object_id, change.path, "a Secret is never written", was_chosen=True))
         else:
             chosen.append(difference)
     return chosen
 
 
 def _adopt(proposal: Proposal, case: Case, outcome: Outcome, chosen: list[Difference]) -> None:
-    manifest, identity = case.wanted.manifest, case.wanted.identity
+    manifest, object_id = case.wanted.manifest, case.wanted.object_id
     file, obstacle = None, "the input is rendered, piped or downloaded, so there is no file to edit"
     if manifest.editable:
         try:
@@ -103,7 +103,7 @@ def _adopt(proposal: Proposal, case: Case, outcome: Outcome, chosen: list[Differ
     revision = Reviser(case, outcome, manifest).revise(chosen)
     adopted = {id(difference) for difference in revision.adopted} if revision else set()
     proposal.left += [
-        Left(identity, format_path(difference.path), "the server would not store it from a manifest", was_chosen=True)
+        Left(object_id, format_path(difference.path), "the server would not store it from a manifest", was_chosen=True)
         for difference in chosen
         if id(difference) not in adopted
     ]
@@ -117,7 +117,7 @@ def _adopt(proposal: Proposal, case: Case, outcome: Outcome, chosen: list[Differ
         else:
             proposal.changes += len(adopted)
             return
-    proposal.patches.append(Patch(identity, obstacle, _target(manifest), [*json_patch(manifest.body, revision.body)]))
+    proposal.patches.append(Patch(object_id, obstacle, _target(manifest), [*json_patch(manifest.body, revision.body)]))
 
 
 def _open(proposal: Proposal, name: str) -> ManifestFile:

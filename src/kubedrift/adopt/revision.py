@@ -6,15 +6,15 @@ from typing import NamedTuple
 from kubedrift.adopt.carrying import NewField, carry_over
 from kubedrift.compare.changes import Difference, compare
 from kubedrift.compare.kept_fields import listed_reason
-from kubedrift.compare.paths import Navigator, PathSet
-from kubedrift.compare.values import ABSENT, same
+from kubedrift.fields.paths import Navigator, PathSet
+from kubedrift.fields.values import same
 from kubedrift.knowledge.kept import Facts
 from kubedrift.manifests.model import Manifest
-from kubedrift.objects import Object
+from kubedrift.normalize.model import Normalized, normalize
+from kubedrift.objects import ABSENT, Object
 from kubedrift.plan.case import Case, Outcome
 from kubedrift.plan.judge import Hearing
 from kubedrift.plan.wanted import ObjectError
-from kubedrift.settle.model import Modelled, settle
 
 _MOST_ROUNDS = 4
 _LARGEST_MAP_WITH_DEFAULTS = 100  # A larger one is somebody's data, and trying each key would take long.
@@ -41,21 +41,21 @@ class Reviser:
         return None
 
     def _attempt(self, chosen: Sequence[Difference]) -> tuple[Revision, list[Difference]]:
-        case, settled = self._case, self._outcome.settled
+        case, normalized = self._case, self._outcome.normalized
         picked = {(difference.op, difference.path) for difference in chosen}
         # The live object, with the differences that are not adopted made to it.
-        intended = compare(case.view, settled, case.schema, lambda d: (d.op, d.path) in picked).merged
+        intended = compare(case.view, normalized, case.schema, lambda d: (d.op, d.path) in picked).merged
         body, goal = self._manifest.body, intended
         for _ in range(_MOST_ROUNDS):
-            body, new_fields = carry_over(body, settled, goal, case.schema)
+            body, new_fields = carry_over(body, normalized, goal, case.schema)
             self._drop_defaults(body, new_fields)
-            settled = self._settled(self._manifest.with_body(body))
-            misses, _, _ = compare(intended, settled, case.schema, self._is_as_live)
+            normalized = self._settled(self._manifest.with_body(body))
+            misses, _, _ = compare(intended, normalized, case.schema, self._is_as_live)
             # An adopted value can move a default, as an image's tag moves the pull policy. The old one is then stated.
             stated = Navigator(body, case.schema)
             if not misses or any(not isinstance(d.path[-1], str) or stated.get(d.path) is not ABSENT for d in misses):
                 break
-            goal = compare(intended, settled, case.schema, lambda d: not self._is_as_live(d)).merged
+            goal = compare(intended, normalized, case.schema, lambda d: not self._is_as_live(d)).merged
         return Revision(body, chosen), misses
 
     def _is_as_live(self, difference: Difference) -> bool:
@@ -69,7 +69,7 @@ class Reviser:
         finding = Hearing(case.context, case.wanted._replace(manifest=manifest), case.live).conclude()
         if finding.result.error:
             raise ObjectError(f"the revised manifest would be refused: {finding.result.error}")
-        return finding.outcome.settled if finding.outcome else case.view
+        return finding.outcome.normalized if finding.outcome else case.view
 
     def _drop_defaults(self, body: Object, new_fields: list[NewField]) -> None:
         for field in new_fields:
@@ -87,13 +87,13 @@ class Reviser:
                 holder.clear()
                 holder.update(whole)
 
-    def _modelled(self, body: Object) -> Modelled:
-        return settle(body, self._case.known_schema, minor=self._case.context.minor)
+    def _modelled(self, body: Object) -> Normalized:
+        return normalize(body, self._case.known_schema, minor=self._case.context.minor)
 
     def _is_allocated(self, body: Object, field: NewField) -> bool:
         """A node port that a person chose has an owner. One that the server picked has none."""
-        writers = self._case.ownership.at(field.path).writers
-        if any(writer.role in ("person", "deploy") for writer in writers):
+        writers = self._case.ownership.at(field.path).managers
+        if any(writer.manager_class in ("person", "deploy") for writer in writers):
             return False
         managers = frozenset(writer.name for writer in writers)
         facts = Facts(body, self._case.view, field.name, field.holder[field.name], managers)

@@ -16,13 +16,13 @@ from typing import NamedTuple
 from platformdirs import user_state_path
 
 from kubedrift.apply.steps import Step
+from kubedrift.atomic_files import write_private
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import Resource
 from kubedrift.cluster.live import LiveCluster
 from kubedrift.errors import KubedriftError
-from kubedrift.objects import Identity, Object, dig, group_of
+from kubedrift.objects import Object, ObjectId, dig, group_of
 from kubedrift.plan.surroundings import NAMESPACES
-from kubedrift.private_files import write_private
 
 FORMAT_VERSION = 1
 KEPT_DAYS = 30
@@ -39,7 +39,7 @@ class ClusterId(NamedTuple):
 
 class Entry(NamedTuple):
     action: str
-    identity: Identity
+    object_id: ObjectId
     resource: Resource
     before: Object | None
     state: str  # "planned", "started", "written" or "not-written"
@@ -86,9 +86,9 @@ class Journal:
     def __init__(self, command: str, cluster: ClusterId, field_manager: str, steps: list[Step]) -> None:
         now = datetime.now(UTC)
         # An inventory is written twice, and undo needs it as it was before the first time.
-        self._firsts = {step.identity: step for step in reversed(steps) if step.action != "hand-over"}
-        steps = [step for step in steps if self._firsts.get(step.identity) is step]
-        self._indexes = {step.identity: index for index, step in enumerate(steps)}
+        self._firsts = {step.object_id: step for step in reversed(steps) if step.action != "hand-over"}
+        steps = [step for step in steps if self._firsts.get(step.object_id) is step]
+        self._indexes = {step.object_id: index for index, step in enumerate(steps)}
         self.path = backup_folder() / f"{now:%Y%m%dT%H%M%S.%f}Z-{secrets.token_hex(2)}.jsonl"
         head = {
             "formatVersion": FORMAT_VERSION,
@@ -119,8 +119,8 @@ class Journal:
         self._note(step, "not-written")
 
     def _note(self, step: Step, state: str, **more: object) -> None:
-        if self._firsts.get(step.identity) is step:
-            _append(self.path, {"object": self._indexes[step.identity], "state": state, **more})
+        if self._firsts.get(step.object_id) is step:
+            _append(self.path, {"object": self._indexes[step.object_id], "state": state, **more})
 
 
 def mark_undone(backup: Backup) -> None:
@@ -136,7 +136,7 @@ def _append(path: Path, line: Object) -> None:
 def _saved(step: Step) -> Object:
     resource = step.resource
     named = {"apiVersion": resource.api_version, "kind": resource.kind, "plural": resource.plural}
-    place = {"namespace": step.identity.namespace, "name": step.identity.name}
+    place = {"namespace": step.object_id.namespace, "name": step.object_id.name}
     return {"action": step.action, **named, **place, "before": step.live}
 
 
@@ -169,6 +169,6 @@ def read_backup(path: Path) -> Backup:
 
 
 def _entry(saved: Object, news: Object) -> Entry:
-    identity = Identity(group_of(saved["apiVersion"]), saved["kind"], saved["namespace"], saved["name"])
+    object_id = ObjectId(group_of(saved["apiVersion"]), saved["kind"], saved["namespace"], saved["name"])
     resource = Resource(saved["apiVersion"], saved["kind"], saved["plural"], bool(saved["namespace"]))
-    return Entry(saved["action"], identity, resource, saved["before"], news.get("state", "planned"), news.get("uid"))
+    return Entry(saved["action"], object_id, resource, saved["before"], news.get("state", "planned"), news.get("uid"))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kubedrift.apply.dependents import Lineage
 from kubedrift.apply.steps import Step
-from kubedrift.cluster.interface import Reader, Resource
+from kubedrift.cluster.interface import ClusterReader, Resource
 from kubedrift.knowledge.applying import CLAIM, HOLDS_DATA, HOLDS_KEYS, ORPHANED_ON_RECREATE, STATEFUL_SET, VOLUME
 from kubedrift.knowledge.kinds import AUTOSCALER
 from kubedrift.objects import Object, dig
@@ -22,8 +22,8 @@ _CLUSTER_WIDE_HOLDERS = (
 
 
 class DataLoss:
-    def __init__(self, reader: Reader) -> None:
-        self._lineage = Lineage(reader)
+    def __init__(self, cluster: ClusterReader) -> None:
+        self._lineage = Lineage(cluster)
 
     @property
     def unseen(self) -> list[str]:
@@ -33,13 +33,13 @@ class DataLoss:
     def of(self, step: Step) -> list[str]:
         """What the step destroys, each as a phrase."""
         losses = list(self._by_writing(step)) if step.body else []
-        orphans = step.action == "recreate" and step.identity[:2] in ORPHANED_ON_RECREATE
+        orphans = step.action == "recreate" and step.object_id.group_kind in ORPHANED_ON_RECREATE
         if step.action in ("delete", "recreate") and not orphans:
             losses += self._by_deleting(step)
         return losses
 
     def _by_writing(self, step: Step) -> Iterator[str]:
-        kind, live, body = step.identity[:2], step.live or {}, step.body or {}
+        kind, live, body = step.object_id.group_kind, step.live or {}, step.body or {}
         gains_owner = any(d.path[:2] == ("metadata", "ownerReferences") for d in step.differences)
         if gains_owner and (kind in HOLDS_DATA or kind == HOLDS_KEYS) and self._lineage.is_ownerless(body):
             yield f"{HOLDS_DATA.get(kind, 'its keys')}, since the owner that it is given does not exist"
@@ -52,15 +52,15 @@ class DataLoss:
             if dig(body, "spec", "persistentVolumeReclaimPolicy") in ("Delete", "Recycle"):
                 yield "the data on the released volume, by its reclaim policy"
         elif kind == AUTOSCALER:
-            yield from self._by_autoscaling(body, step.identity.namespace)
+            yield from self._by_autoscaling(body, step.object_id.namespace)
 
     def _scales_away(self, step: Step, staying: range) -> bool:
         if step.live and not _covers(staying, _ordinals(step.live)):
             return True
         # Pods outlast the count that made them: while they are scaled away, and as orphans that a new set adopts.
-        pods = self._lineage.objects(_PODS, step.identity.namespace)
+        pods = self._lineage.objects(_PODS, step.object_id.namespace)
         names = (pod["metadata"]["name"].rpartition("-") for pod in pods)
-        return any(name == step.identity.name and n.isdecimal() and int(n) not in staying for name, _, n in names)
+        return any(name == step.object_id.name and n.isdecimal() and int(n) not in staying for name, _, n in names)
 
     def _by_autoscaling(self, autoscaler: Object, namespace: str) -> Iterator[str]:
         target, most = dig(autoscaler, "spec", "scaleTargetRef") or {}, dig(autoscaler, "spec", "maxReplicas") or 0
@@ -72,7 +72,7 @@ class DataLoss:
                 yield f"the claims of StatefulSet {target['name']} above maxReplicas, by its retention policy"
 
     def _by_deleting(self, step: Step) -> Iterator[str]:
-        kind, live, namespace = step.identity[:2], step.live or {}, step.identity.namespace
+        kind, live, namespace = step.object_id.group_kind, step.live or {}, step.object_id.namespace
         if kind in HOLDS_DATA:
             yield HOLDS_DATA[kind]
             return

@@ -1,21 +1,21 @@
 """Follows ownerReferences, as the garbage collector will."""
 
 from kubedrift.cluster.errors import ApiError
-from kubedrift.cluster.interface import Reader, Resource
-from kubedrift.cluster.once import Once
+from kubedrift.cluster.interface import ClusterReader, Resource
+from kubedrift.concurrency import Once
 from kubedrift.objects import Object, dig
 
 
 class Lineage:
     """Reads each list and each owner once. What the user may not read counts as absent, and is noted in `unseen`."""
 
-    def __init__(self, reader: Reader) -> None:
-        self._reader, self._once = reader, Once()
+    def __init__(self, cluster: ClusterReader) -> None:
+        self._cluster, self._once = cluster, Once()
         self.unseen: set[str] = set()
 
     def objects(self, resource: Resource, namespace: str) -> list[Object]:
         try:
-            return self._once.get((resource, namespace), lambda: list(self._reader.list(resource, namespace)))
+            return self._once.get((resource, namespace), lambda: list(self._cluster.list(resource, namespace)))
         except ApiError as error:
             if not error.lacks_permission:
                 raise
@@ -41,7 +41,7 @@ class Lineage:
         return bool(references) and not any(self._owner(body, reference) for reference in references)
 
     def _owner(self, child: Object, reference: Object) -> Object | None:
-        resource = self._reader.resource(reference.get("apiVersion", ""), reference.get("kind", ""))
+        resource = self._cluster.resource(reference.get("apiVersion", ""), reference.get("kind", ""))
         if resource is None:
             return None
         namespace = child["metadata"].get("namespace", "") if resource.namespaced else ""

@@ -15,9 +15,9 @@ from kubedrift.cluster.live import LiveCluster
 from kubedrift.compare.masking import is_confidential
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.kinds import CRD, NAMESPACE
+from kubedrift.normalize.refusals import explain
 from kubedrift.objects import Object, dig
 from kubedrift.plan.context import Context
-from kubedrift.settle.refusals import explain
 
 _SECONDS_TO_ESTABLISH = 60
 _SECONDS_TO_TAKE_EFFECT = 15
@@ -31,8 +31,8 @@ class Event(NamedTuple):
 
 class Execution:
     def __init__(self, context: Context, policy: Policy, steps: list[Step]) -> None:
-        assert isinstance(context.reader, LiveCluster)
-        self._context, self._cluster, self._steps = context, context.reader, steps
+        assert isinstance(context.cluster, LiveCluster)
+        self._context, self._cluster, self._steps = context, context.cluster, steps
         self._writer = Writer(self._cluster, context, policy)
         self._last_write = 0.0
         self.done: list[Step] = []
@@ -68,7 +68,7 @@ class Execution:
 
     def _explain(self, step: Step, error: BaseException) -> str:
         if isinstance(error, ApiError):
-            is_secret = is_confidential(step.identity.kind, step.identity.name)
+            is_secret = is_confidential(step.object_id.kind, step.object_id.name)
             return explain(error, secret=is_secret and not self._context.settings.show_secrets)
         cause = error.__cause__
         return f"{error}: {self._explain(step, cause)}" if isinstance(cause, ApiError) else str(error)
@@ -79,7 +79,7 @@ class Execution:
 
         def on_written(after: Object | None) -> None:
             journal.written(step, after)
-            if not step.waits_for_input or step.identity[:2] in (NAMESPACE, CRD):
+            if not step.waits_for_input or step.object_id.group_kind in (NAMESPACE, CRD):
                 self._last_write = time.monotonic()
 
         journal.starting(step)
@@ -93,9 +93,9 @@ class Execution:
             raise
         if not wrote:
             journal.not_written(step)
-        elif step.identity[:2] == NAMESPACE and step.action == "create":
-            self._writer.new_namespaces.add(step.identity.name)
-        if step.identity[:2] == CRD and step.body is not None:
+        elif step.object_id.group_kind == NAMESPACE and step.action == "create":
+            self._writer.new_namespaces.add(step.object_id.name)
+        if step.object_id.group_kind == CRD and step.body is not None:
             self._await_established(step)
         return wrote
 
@@ -110,7 +110,7 @@ class Execution:
     def _await_established(self, step: Step) -> None:
         deadline = time.monotonic() + _SECONDS_TO_ESTABLISH
         while time.monotonic() < deadline:
-            live = self._cluster.get(step.resource, "", step.identity.name)
+            live = self._cluster.get(step.resource, "", step.object_id.name)
             conditions = {item["type"]: item for item in dig(live, "status", "conditions") or ()}
             if dig(conditions, "NamesAccepted", "status") == "False":
                 raise StepError(f"it is written, but is not served: {conditions['NamesAccepted'].get('message')}")

@@ -6,16 +6,15 @@ manifest in its name would delete kept fields. So only managedFields are edited,
 
 from typing import NamedTuple
 
-from kubedrift.compare.fieldsets import union, within
-from kubedrift.compare.managers import Roles
-from kubedrift.compare.ownership import Ownership, managed_entries, writer_of
-from kubedrift.compare.schema import UNKNOWN
-from kubedrift.compare.views import annotations_of
+from kubedrift.compare.managers import ManagerClasses
+from kubedrift.compare.ownership import Ownership, managed_entries, manager_of
+from kubedrift.fields.fieldsets import union, within
+from kubedrift.fields.schema import UNKNOWN
 from kubedrift.knowledge.applying import APPLYSET_APPLIER, LAST_APPLIED_HOLDER, SERVER_SIDE_APPLIER
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.managers import CATCH_ALL_MANAGERS, CLIENT_SIDE_APPLIER, OUR_MANAGER
 from kubedrift.knowledge.tools import APPLIERS_BY_STAMP, APPLYSET_ID
-from kubedrift.objects import Object, dig
+from kubedrift.objects import Object, annotations_of, dig
 
 _RECORD = f"f:{LAST_APPLIED}"
 
@@ -31,17 +30,21 @@ class Manager(NamedTuple):
 class Succession:
     """Who deploys one object, and so should end up owning what we write."""
 
-    def __init__(self, manifest: Object, roles: Roles, field_manager: str, *, server_side: bool) -> None:
-        self._manifest, self._roles, self._server_side = manifest, roles, server_side
+    def __init__(
+        self, manifest: Object, manager_classes: ManagerClasses, field_manager: str, *, server_side: bool
+    ) -> None:
+        self._manifest, self._manager_classes, self._server_side = manifest, manager_classes, server_side
         self._us = Manager(field_manager, "Update")
 
     def deployers(self, live: Object | None) -> list[Manager]:
         """Other than us, the latest first."""
         if live is None:
             return []
-        writers = Ownership(live, self._manifest, UNKNOWN, self._roles).root.writers
-        latest_first = sorted(writers, key=lambda writer: writer.time or "", reverse=True)
-        managers = (Manager(writer.name, writer.operation) for writer in latest_first if writer.role == "deploy")
+        owners = Ownership(live, self._manifest, UNKNOWN, self._manager_classes).root.managers
+        latest_first = sorted(owners, key=lambda writer: writer.time or "", reverse=True)
+        managers = (
+            Manager(writer.name, writer.operation) for writer in latest_first if writer.manager_class == "deploy"
+        )
         return [
             manager
             for manager in managers
@@ -106,7 +109,7 @@ def stamped_applier(manifest: Object) -> str | None:
     return next((tool for stamp, tool in APPLIERS_BY_STAMP.items() if stamp in annotations_of(manifest)), None)
 
 
-def restored_entries(saved: Object, after: Object, roles: Roles) -> list[Object] | None:
+def restored_entries(saved: Object, after: Object, manager_classes: ManagerClasses) -> list[Object] | None:
     """For undo: the owners as they were, and the controllers that have come since."""
     entries = managed_entries(saved)
     known = {(entry.get("manager"), entry.get("operation"), entry.get("subresource")) for entry in entries}
@@ -114,7 +117,7 @@ def restored_entries(saved: Object, after: Object, roles: Roles) -> list[Object]
         entry
         for entry in managed_entries(after)
         if (entry.get("manager"), entry.get("operation"), entry.get("subresource")) not in known
-        and writer_of(entry, roles).role in ("controller", "unknown")
+        and manager_of(entry, manager_classes).manager_class in ("controller", "unknown")
     ]
     return [*entries, *newcomers] if entries else None
 

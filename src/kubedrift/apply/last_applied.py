@@ -5,10 +5,10 @@ import json
 from kubedrift.apply.handover import Manager, stamped_applier
 from kubedrift.compare.masking import holds_secrets
 from kubedrift.compare.ownership import managed_entries
-from kubedrift.compare.views import annotations_of, comparable, with_annotations
+from kubedrift.compare.views import comparable, with_annotations
 from kubedrift.knowledge.applying import ANNOTATIONS_LIMIT
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
-from kubedrift.objects import Object
+from kubedrift.objects import Object, annotations_of
 
 
 def needs_record(manifest: Object, live: Object | None, deployers: list[Manager]) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from kubedrift.objects import Identity, Object
+from kubedrift.objects import Object, ObjectId
 
 
 class Policy(NamedTuple):
@@ -12,4 +12,4 @@ class Policy(NamedTuple):
     recreate: bool = False
     allow_data_loss: bool = False
     server_side: bool = False  # Leave the written fields to a server-side applier, even where there was none.
-    restoring: Mapping[Identity, Object] | None = None  # For undo: the saved objects, whose records come back too.
+    restoring: Mapping[ObjectId, Object] | None = None  # For undo: the saved objects, whose records come back too.

@@ -8,18 +8,18 @@ from kubedrift.apply.last_applied import needs_record, record_of, with_record
 from kubedrift.apply.policy import Policy
 from kubedrift.cluster.interface import Resource
 from kubedrift.compare.changes import Difference, compare
-from kubedrift.compare.paths import Path, PathSet
 from kubedrift.compare.target import KeptPath
-from kubedrift.compare.values import ABSENT, canonical
-from kubedrift.compare.views import annotations_of, for_update
+from kubedrift.compare.views import for_update
+from kubedrift.fields.paths import Path, PathSet
+from kubedrift.fields.values import canonical
 from kubedrift.knowledge.applying import DELETION_FINALIZERS
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
-from kubedrift.objects import Identity, Object
+from kubedrift.objects import ABSENT, Object, ObjectId, annotations_of
 from kubedrift.plan.case import Case, Outcome
 from kubedrift.plan.context import Context
 from kubedrift.plan.judge import Finding
-from kubedrift.plan.results import Change
 from kubedrift.plan.wanted import Wanted
+from kubedrift.results import Change
 
 Action = Literal["create", "update", "recreate", "delete", "hand-over"]
 
@@ -28,7 +28,7 @@ class Step(NamedTuple):
     """Holds Secret values."""
 
     action: Action
-    identity: Identity
+    object_id: ObjectId
     resource: Resource
     live: Object | None
     body: Object | None = None  # What is sent, for a create, an update or a recreate.
@@ -50,13 +50,13 @@ class Step(NamedTuple):
 class Left(NamedTuple):
     """A difference that was shown and is not to be made."""
 
-    identity: Identity
+    object_id: ObjectId
     path: str
     why: str
 
 
 def succession_for(context: Context, manifest: Object, policy: Policy) -> Succession:
-    return Succession(manifest, context.roles, context.settings.field_manager, server_side=policy.server_side)
+    return Succession(manifest, context.manager_classes, context.settings.field_manager, server_side=policy.server_side)
 
 
 def step_for(finding: Finding, policy: Policy) -> tuple[Step | None, list[Left]]:
@@ -65,11 +65,11 @@ def step_for(finding: Finding, policy: Policy) -> tuple[Step | None, list[Left]]
         return None, []
     wanted = case.wanted
     if case.live is None and policy.only_drift:
-        return None, [Left(wanted.identity, "", "cause unknown: it may be new, or deleted in the cluster")]
+        return None, [Left(wanted.object_id, "", "cause unknown: it may be new, or deleted in the cluster")]
     pending = _pending_in_manifest(case) if policy.only_drift else PathSet(())
     changes = finding.result.changes if case.live else ()  # A new object's are against its predecessor.
     left = {
-        (difference.op, difference.path): Left(wanted.identity, change.path, why)
+        (difference.op, difference.path): Left(wanted.object_id, change.path, why)
         for difference, change in zip(outcome.differences, changes, strict=True)
         if (why := _why_left(change, pending.overlaps(_before_any_index(difference.path)), policy))
     }
@@ -78,13 +78,13 @@ def step_for(finding: Finding, policy: Policy) -> tuple[Step | None, list[Left]]
         return None, list(left.values())
     target = outcome.target
     if left:
-        target = compare(case.view, outcome.settled, case.schema, lambda d: (d.op, d.path) in left).merged
+        target = compare(case.view, outcome.normalized, case.schema, lambda d: (d.op, d.path) in left).merged
     action = _action(case, outcome, made)
     succession = succession_for(case.context, case.manifest, policy)
     body = _with_due_record(_body(action, case, target), case, succession, policy)
     waits = not outcome.by_server and not finding.dry_run_forbidden and action != "recreate"
     step = Step(
-        action, wanted.identity, wanted.resource, case.live, body, wanted, succession, made, waits, (*outcome.kept,)
+        action, wanted.object_id, wanted.resource, case.live, body, wanted, succession, made, waits, (*outcome.kept,)
     )
     return step, list(left.values())
 
@@ -134,14 +134,14 @@ def _body(action: Action, case: Case, target: Object) -> Object:
 
 
 def _with_due_record(body: Object, case: Case, succession: Succession, policy: Policy) -> Object:
-    manifest, identity = case.wanted.manifest.body, case.wanted.identity
+    manifest, object_id = case.wanted.manifest.body, case.wanted.object_id
     if policy.restoring is not None:
-        return with_record(body, annotations_of(policy.restoring[identity]).get(LAST_APPLIED))
+        return with_record(body, annotations_of(policy.restoring[object_id]).get(LAST_APPLIED))
     # In these two cases the manifest is not what the object then is, so the old record stands.
     if policy.only_drift or case.is_partial:
         return body
     if policy.server_side and LAST_APPLIED not in annotations_of(case.live or {}):
         return body
     if needs_record(manifest, case.live, succession.deployers(case.live)):
-        return with_record(body, record_of(manifest, identity.namespace))
+        return with_record(body, record_of(manifest, object_id.namespace))
     return body

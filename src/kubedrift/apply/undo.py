@@ -7,11 +7,11 @@ from kubedrift.apply.backups import Backup, ClusterId, Entry, backup_files, read
 from kubedrift.cluster.live import LiveCluster
 from kubedrift.compare.kept_fields import without_generated
 from kubedrift.compare.ownership import managed_entries
-from kubedrift.compare.views import comparable, kind_of
+from kubedrift.compare.views import comparable
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.applying import ALLOCATIONS_CAN_BE_REQUESTED, HOLDS_DATA
 from kubedrift.manifests.load import parse
-from kubedrift.objects import Object, dig
+from kubedrift.objects import Object, dig, kind_of
 from kubedrift.plan.context import Context
 from kubedrift.plan.inputs import Inputs
 from kubedrift.plan.planner import Draft, context_for, draft_plan
@@ -58,21 +58,23 @@ def _as_manifest(saved: Object) -> Object:
 def _beyond_restoring(entry: Entry) -> str | None:
     if entry.action not in ("delete", "recreate"):
         return None
-    lost = HOLDS_DATA.get(entry.identity[:2], "its UID, its status and the objects that it owned")
-    return f"{entry.identity} was deleted; undo cannot bring back {lost}"
+    lost = HOLDS_DATA.get(entry.object_id.group_kind, "its UID, its status and the objects that it owned")
+    return f"{entry.object_id} was deleted; undo cannot bring back {lost}"
 
 
 def _creations(backup: Backup, context: Context) -> Pruning:
     leftovers, notes = [], []
     for entry in backup.touched:
-        is_served = entry.before is None and context.reader.resource(*entry.resource[:2])
-        live = context.reader.get(entry.resource, entry.identity.namespace, entry.identity.name) if is_served else None
+        is_served = entry.before is None and context.cluster.resource(*entry.resource[:2])
+        live = (
+            context.cluster.get(entry.resource, entry.object_id.namespace, entry.object_id.name) if is_served else None
+        )
         if live is None or live["metadata"].get("deletionTimestamp"):
             continue
         if _is_ours(live, entry, backup.field_manager):
             leftovers.append(leftover(entry.resource, live, show_secrets=context.settings.show_secrets))
         else:
-            notes.append(f"{entry.identity} is left: nothing shows that it is the object that the apply created")
+            notes.append(f"{entry.object_id} is left: nothing shows that it is the object that the apply created")
     return Pruning(tuple(leftovers), notes=tuple(notes))
 
 

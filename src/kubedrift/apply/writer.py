@@ -3,18 +3,18 @@
 import time
 from collections.abc import Callable
 
+from kubedrift.apply.co_owners import with_additions_credited
 from kubedrift.apply.handover import restored_entries
 from kubedrift.apply.policy import Policy
 from kubedrift.apply.steps import Step, step_for
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.live import LiveCluster, WriteOptions
 from kubedrift.cluster.updates import replace_content
-from kubedrift.compare.credit import with_additions_credited
 from kubedrift.compare.ownership import managed_entries
-from kubedrift.compare.paths import format_path
-from kubedrift.compare.values import same
 from kubedrift.compare.views import comparable, for_update
 from kubedrift.errors import KubedriftError
+from kubedrift.fields.paths import format_path
+from kubedrift.fields.values import same
 from kubedrift.knowledge.applying import ORPHANED_ON_RECREATE
 from kubedrift.objects import Object
 from kubedrift.plan.context import Context
@@ -69,7 +69,7 @@ class Writer:
             try:
                 attempt(step)
             except ApiError as error:
-                if error.code != 409 and not (step.live and error.says_absent(step.identity.name)):
+                if error.code != 409 and not (step.live and error.says_absent(step.object_id.name)):
                     raise
                 fresh = self._replanned(step)
                 if fresh is None:
@@ -82,7 +82,7 @@ class Writer:
         raise NotWritten("it changes in the cluster faster than it can be written; run again")
 
     def _get(self, step: Step) -> Object | None:
-        return self._cluster.get(step.resource, step.identity.namespace, step.identity.name)
+        return self._cluster.get(step.resource, step.object_id.namespace, step.object_id.name)
 
     def _replanned(self, step: Step) -> Step | None:
         """The step for the object as it is now; None if nothing is left to do."""
@@ -115,7 +115,7 @@ class Writer:
 
     def _only_fills_in(self, step: Step, fresh: Step) -> bool:
         """A controller puts blank objects into a new namespace at once, and a manifest may name one of them."""
-        is_new = step.action == "create" and step.identity.namespace in self.new_namespaces
+        is_new = step.action == "create" and step.object_id.namespace in self.new_namespaces
         return is_new and fresh.action == "update" and all(d.op == "add" for d in fresh.differences)
 
     def _options(self, *, dry_run: bool) -> WriteOptions:
@@ -136,7 +136,7 @@ class Writer:
         if step.action == "update" and step.live:
             return replace_content(self._cluster, step.resource, step.body, step.live, options).body
         try:
-            return self._cluster.create(step.resource, step.identity.namespace, step.body, options).body
+            return self._cluster.create(step.resource, step.object_id.namespace, step.body, options).body
         except ApiError as error:
             if step.action == "recreate":
                 raise StepError("it was deleted, and could not be created again") from error
@@ -152,11 +152,11 @@ class Writer:
 
     def _delete(self, step: Step, *, dry_run: bool) -> None:
         assert step.live is not None
-        orphan = step.action == "recreate" and step.identity[:2] in ORPHANED_ON_RECREATE
+        orphan = step.action == "recreate" and step.object_id.group_kind in ORPHANED_ON_RECREATE
         self._cluster.delete(
             step.resource,
-            step.identity.namespace,
-            step.identity.name,
+            step.object_id.namespace,
+            step.object_id.name,
             uid=step.live["metadata"]["uid"],
             resource_version=step.live["metadata"]["resourceVersion"],
             propagation="Orphan" if orphan else "Background",
@@ -209,7 +209,7 @@ class Writer:
 
     def _due_entries(self, step: Step, current: Object) -> list[Object] | None:
         if self._policy.restoring is not None:
-            return restored_entries(self._policy.restoring[step.identity], current, self._context.roles)
+            return restored_entries(self._policy.restoring[step.object_id], current, self._context.manager_classes)
         assert step.succession is not None
         handed_over = step.succession.handed_over(step.live, current, is_new=step.action in ("create", "recreate"))
         entries = handed_over or managed_entries(current)
@@ -218,7 +218,7 @@ class Writer:
 
     def _set_managed_fields(self, step: Step, live: Object, entries: list[Object]) -> None:
         metadata = {"resourceVersion": live["metadata"]["resourceVersion"], "managedFields": entries}
-        namespace, name, options = step.identity.namespace, step.identity.name, self._options(dry_run=False)
+        namespace, name, options = step.object_id.namespace, step.object_id.name, self._options(dry_run=False)
         try:
             self._cluster.patch(step.resource, namespace, name, {"metadata": metadata}, options, patch_type="merge")
         except ApiError as error:

@@ -15,7 +15,7 @@ from kubedrift.adopt.proposal import Patch, Proposal, propose
 from kubedrift.cli.carry_out import DECLINED, agrees, say
 from kubedrift.cli.job_flags import add_job_flags, job_from
 from kubedrift.cli.switches import add_switch, reword
-from kubedrift.compare.edits import find_edits
+from kubedrift.fields.edits import find_edits
 from kubedrift.report.progress import progress_bar
 from kubedrift.report.terminal import Paint, defuse, escape, use_colour
 from kubedrift.report.unified import hunk_lines
@@ -76,9 +76,9 @@ def _show(proposal: Proposal, notes: tuple[str, ...]) -> None:
     for note in notes:
         say(f"note: {note}")
     for patch in proposal.patches:
-        say(f"not written, but printed as a patch: {patch.identity}: {patch.reason}")
-    for identity, path, reason, _ in proposal.left:
-        say(f"not adopted: {identity}{' ' if path else ''}{path}: {reason}")
+        say(f"not written, but printed as a patch: {patch.object_id}: {patch.reason}")
+    for object_id, path, reason, _ in proposal.left:
+        say(f"not adopted: {object_id}{' ' if path else ''}{path}: {reason}")
     for error in proposal.errors:
         say(f"error: {error}")
 
@@ -101,4 +101,4 @@ def _lines(text: str) -> list[str]:
 
 def _kustomize_patch(patch: Patch) -> str:
     entry = {"target": patch.target, "patch": dump(patch.operations, sort_keys=False)}
-    return f"# {escape(str(patch.identity))}\n{dump([entry], sort_keys=False)}"
+    return f"# {escape(str(patch.object_id))}\n{dump([entry], sort_keys=False)}"

@@ -55,13 +55,13 @@ def say(text: str) -> None:
 
 
 def carry_out(command: str, draft: Draft, agenda: Agenda, policy: Policy, args: argparse.Namespace) -> int:
-    cluster = draft.context.reader
+    cluster = draft.context.cluster
     assert isinstance(cluster, LiveCluster)
     where = cluster.name if cluster.name == cluster.server else f"{cluster.name} ({cluster.server})"
     print_plan(draft.plan, args)
     say(f"cluster: {where}")
-    for identity, path, why in agenda.left:
-        say(f"left as it is: {identity}{' ' if path else ''}{path}: {why}")
+    for object_id, path, why in agenda.left:
+        say(f"left as it is: {object_id}{' ' if path else ''}{path}: {why}")
     for warning in agenda.warnings:
         say(f"warning: {warning}")
     execution = Execution(draft.context, policy, agenda.steps)
@@ -99,13 +99,13 @@ def _terminating_as_ctrl_c() -> Iterator[None]:
 
 
 def _failure(event: Event) -> str:
-    return f"{event.step.identity}: {event.error}"
+    return f"{event.step.object_id}: {event.error}"
 
 
 def _success(event: Event) -> str:
     if event.was_needless:
-        return f"already done by someone else: {event.step.identity}"
-    return f"{_DONE[event.step.action]} {event.step.identity}"
+        return f"already done by someone else: {event.step.object_id}"
+    return f"{_DONE[event.step.action]} {event.step.object_id}"
 
 
 def _tally(steps: list[Step]) -> str:
@@ -133,13 +133,13 @@ def _account(execution: Execution, steps: list[Step], command: str) -> None:
         hint = "; `kubedrift undo` takes that back" if undoable else ""
         say(f"{plural(len(execution.done), 'object')} written{hint}")
         return
-    tried = {step.identity for step in (*execution.done, *execution.failed, *execution.needless)}
+    tried = {step.object_id for step in (*execution.done, *execution.failed, *execution.needless)}
     for step in steps:
         if step is execution.in_flight and step.action == "recreate":
-            say(f"may be deleted, and not yet created again: {step.identity}")
+            say(f"may be deleted, and not yet created again: {step.object_id}")
         elif step is execution.in_flight:
-            say(f"may or may not be written: {step.identity}")
-        elif step.identity not in tried:
-            say(f"not {'pruned' if step.action == 'delete' else 'written'}: {step.identity}")
+            say(f"may or may not be written: {step.object_id}")
+        elif step.object_id not in tried:
+            say(f"not {'pruned' if step.action == 'delete' else 'written'}: {step.object_id}")
     then = "once the errors are mended, running it again" if execution.failed else "running it again"
     say(f"{len(execution.done)} of {plural(len(steps), 'object')} written; {then} finishes the job")

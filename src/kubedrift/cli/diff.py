@@ -12,8 +12,8 @@ from kubedrift.cli.output import add_output_flags, print_plan
 from kubedrift.cli.switches import add_switch
 from kubedrift.errors import KubedriftError
 from kubedrift.plan.job import Job
-from kubedrift.plan.results import Plan
 from kubedrift.report.progress import progress_bar
+from kubedrift.results import Plan
 
 _NO_MANAGED_FIELDS = "--show-managed-fields has no effect: each change names its manager, and --show-kept the others"
 

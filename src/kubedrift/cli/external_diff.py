@@ -10,11 +10,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from kubedrift.atomic_files import write_private
 from kubedrift.cli.output import print_summary
 from kubedrift.errors import KubedriftError
-from kubedrift.plan.results import Plan
-from kubedrift.private_files import write_private
 from kubedrift.report.file_names import differing_files
+from kubedrift.results import Plan
 from kubedrift.yamlio.writer import dump
 
 _KUBECTL_PASSES = re.compile(r"[a-zA-Z0-9=-]+")

@@ -9,12 +9,12 @@ from kubedrift.cluster.kubeconfig import context_names
 from kubedrift.errors import KubedriftError
 from kubedrift.plan.fleet.checking import check_fleet
 from kubedrift.plan.fleet.contexts import choose_contexts
-from kubedrift.plan.fleet.results import Fleet
 from kubedrift.plan.job import Job
 from kubedrift.report.fleet.json_report import render_fleet_json
 from kubedrift.report.fleet.text import FleetText
 from kubedrift.report.progress import progress_bar
 from kubedrift.report.terminal import use_colour
+from kubedrift.results import Fleet
 
 _FORMATS = (None, "text", "json", "html")
 _ONE_CLUSTER_ONLY = {

@@ -7,10 +7,10 @@ import sys
 from collections.abc import Callable
 
 from kubedrift.cli.switches import add_switch
-from kubedrift.plan.results import Plan
 from kubedrift.report.summary import render_summary
 from kubedrift.report.terminal import defuse, use_colour
 from kubedrift.report.wording import MANIFESTS, Basis
+from kubedrift.results import Plan
 
 
 def _basis(args: argparse.Namespace) -> Basis:

@@ -7,16 +7,16 @@ import argparse
 import sys
 from pathlib import Path
 
+from kubedrift.atomic_files import write_private
 from kubedrift.cli.connection_flags import add_connection_flags
 from kubedrift.cli.job_flags import add_input_flags, job_from
 from kubedrift.cli.switches import add_switch, reword
 from kubedrift.errors import KubedriftError
-from kubedrift.plan.results import Plan
 from kubedrift.plan.snapshots import take_snapshot
-from kubedrift.private_files import write_private
 from kubedrift.report.summary import render_summary
 from kubedrift.report.terminal import use_colour
 from kubedrift.report.wording import plural
+from kubedrift.results import Plan
 from kubedrift.saved.snapshot import dump_snapshot
 
 

@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
             field_manager=backup.field_manager,
             warnings_as_errors=args.warnings_as_errors,
         )
-        policy = policy_from(args)._replace(restoring={e.identity: e.before for e in backup.touched if e.before})
+        policy = policy_from(args)._replace(restoring={e.object_id: e.before for e in backup.touched if e.before})
         draft = draft_undo(backup, cluster, settings)
         status = carry_out("undo", draft, agenda_for(draft, policy), policy, args)
     if status == 0 and not args.dry_run:
@@ -74,5 +74,5 @@ def _list_backups() -> int:
         print(escape("   ".join(columns).rstrip()))
         if any(entry.state != "written" for entry in backup.entries):  # After kill -9, only the journal can tell.
             for entry in backup.entries:
-                print(escape(f"    {_STATES.get(entry.state, 'not written')}: {entry.identity}"))
+                print(escape(f"    {_STATES.get(entry.state, 'not written')}: {entry.object_id}"))
     return 0

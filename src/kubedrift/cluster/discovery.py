@@ -5,11 +5,11 @@ from typing import TypeGuard
 from kubedrift.cluster.cache import DiskCache
 from kubedrift.cluster.client import Client
 from kubedrift.cluster.errors import ApiError
-from kubedrift.cluster.interface import Catalogue, Resource
-from kubedrift.cluster.once import Once
+from kubedrift.cluster.interface import APIResources, Resource
 from kubedrift.cluster.openapi import OpenApi
 from kubedrift.cluster.replies import unexpected
 from kubedrift.cluster.urls import is_api_version, version_path
+from kubedrift.concurrency import Once
 from kubedrift.objects import Object, dig
 
 _THREADS = 8
@@ -31,7 +31,7 @@ class Discovery:
         cached = self._once.get(("cached", api_version), lambda: self._load(api_version))
         return cached.get(kind) or self._fresh(api_version).get(kind)
 
-    def catalogue(self) -> Catalogue:
+    def api_resources(self) -> APIResources:
         """Never from the disk: nothing would notice a kind that is missing there."""
         from concurrent.futures import ThreadPoolExecutor
 
@@ -46,7 +46,7 @@ class Discovery:
                     resources.setdefault((resource.group, resource.kind), resource)
             except ApiError as error:
                 failures[api_version] = error.message
-        return Catalogue(list(resources.values()), failures)
+        return APIResources(list(resources.values()), failures)
 
     def _load(self, api_version: str) -> _Kinds:
         version = self._openapi.hash_of(api_version)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple, Protocol
 
-from kubedrift.compare.schema import Schema
+from kubedrift.fields.schema import Schema
 from kubedrift.objects import Object, group_of
 
 
@@ -21,14 +21,14 @@ class Resource(NamedTuple):
         return group_of(self.api_version)
 
 
-class Catalogue(NamedTuple):
+class APIResources(NamedTuple):
     """Every kind, each in its group's most preferred version that has it."""
 
     resources: list[Resource]
     failures: dict[str, str]  # API version to why its discovery failed: its kinds are missing above.
 
 
-class Reader(Protocol):
+class ClusterReader(Protocol):
     """Safe to call from many threads. A failed read raises; it never looks like an absent object."""
 
     @property
@@ -44,7 +44,7 @@ class Reader(Protocol):
     def resource(self, api_version: str, kind: str) -> Resource | None:
         """None only if the cluster does not serve the kind in that version."""
 
-    def catalogue(self) -> Catalogue: ...
+    def api_resources(self) -> APIResources: ...
 
     def schema(self, resource: Resource) -> Schema | None:
         """The same instance on every call; None if the cluster publishes none."""

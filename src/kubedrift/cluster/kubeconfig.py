@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 from kubedrift.cluster.connection import Connection
 from kubedrift.cluster.errors import KubeconfigError
 from kubedrift.objects import Object, Source
+from kubedrift.yamlio.document import Document
 from kubedrift.yamlio.limits import read_file
-from kubedrift.yamlio.reader import Document, read_one
+from kubedrift.yamlio.reader import read_one
 
 _TYPE_NAMES = {str: "a string", bool: "true or false", list: "a list", dict: "a map"}
 

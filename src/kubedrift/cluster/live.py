@@ -11,12 +11,12 @@ from kubedrift.cluster.connection import Connection
 from kubedrift.cluster.discovery import Discovery
 from kubedrift.cluster.endpoint import resolve
 from kubedrift.cluster.errors import ApiError, Unreachable
-from kubedrift.cluster.interface import Catalogue, Resource
-from kubedrift.cluster.once import Once
+from kubedrift.cluster.interface import APIResources, Resource
 from kubedrift.cluster.openapi import OpenApi
 from kubedrift.cluster.replies import is_object, unexpected
 from kubedrift.cluster.urls import collection_path, object_path
-from kubedrift.compare.schema import Schema
+from kubedrift.concurrency import Once
+from kubedrift.fields.schema import Schema
 from kubedrift.knowledge.managers import OUR_MANAGER
 from kubedrift.objects import Object, dig
 
@@ -75,8 +75,8 @@ class LiveCluster:
     def resource(self, api_version: str, kind: str) -> Resource | None:
         return self._discovery.resource(api_version, kind)
 
-    def catalogue(self) -> Catalogue:
-        return self._discovery.catalogue()
+    def api_resources(self) -> APIResources:
+        return self._discovery.api_resources()
 
     def schema(self, resource: Resource) -> Schema | None:
         return self._once.get(resource, lambda: self._current_schema(resource))

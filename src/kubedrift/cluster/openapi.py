@@ -6,10 +6,10 @@ from kubedrift.cluster.cache import DiskCache
 from kubedrift.cluster.client import Client
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import Resource
-from kubedrift.cluster.once import Once
 from kubedrift.cluster.replies import unexpected
 from kubedrift.cluster.urls import version_path
-from kubedrift.compare.schema import Schema, compact
+from kubedrift.concurrency import Once
+from kubedrift.fields.schema import Schema, compact
 from kubedrift.objects import Object, dig
 
 _ROOT = "/openapi/v3"

@@ -2,18 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
-from kubedrift.compare.alignment import align
-from kubedrift.compare.lists import by_key, order_matters, steps_of
-from kubedrift.compare.paths import Key, Path, Step
-from kubedrift.compare.quantity import same_quantity
-from kubedrift.compare.schema import UNKNOWN, Schema
-from kubedrift.compare.values import ABSENT, canonical, in_live_order, same, weave
+from kubedrift.fields.alignment import align
+from kubedrift.fields.lists import by_key, order_matters, steps_of
+from kubedrift.fields.paths import Key, Path, Step
+from kubedrift.fields.quantity import same_quantity
+from kubedrift.fields.schema import UNKNOWN, Schema
+from kubedrift.fields.values import canonical, in_live_order, same, weave
 from kubedrift.knowledge.bookkeeping import NESTED_FIELDS
-from kubedrift.objects import Object
-
-Op = Literal["add", "remove", "replace", "reorder"]
+from kubedrift.objects import ABSENT, Object
+from kubedrift.results import Op
 
 
 class Difference(NamedTuple):

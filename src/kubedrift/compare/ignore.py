@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from kubedrift.compare.changes import Difference
-from kubedrift.compare.paths import Key, Navigator, Path
-from kubedrift.compare.patterns import Item, Pattern, States, Visit, glob, trail_of
-from kubedrift.compare.values import ABSENT, same
-from kubedrift.compare.views import kind_of
+from kubedrift.fields.paths import Key, Navigator, Path
+from kubedrift.fields.patterns import Item, Pattern, States, Visit, glob, trail_of
+from kubedrift.fields.values import same
 from kubedrift.knowledge.short_paths import POD_SPECS
-from kubedrift.objects import Identity
-from kubedrift.yamlio.reader import ReadError, read_documents
+from kubedrift.objects import ABSENT, ObjectId, kind_of
+from kubedrift.yamlio.document import ReadError
+from kubedrift.yamlio.reader import read_documents
 
 _Underway = list[tuple[Pattern, States]]
 
@@ -23,12 +23,12 @@ class ObjectFilter(NamedTuple):
     namespace: str = "*"
     name: str = "*"
 
-    def matches(self, identity: Identity) -> bool:
-        kinds = (identity.kind.lower(), f"{identity.kind}.{identity.group}".lower())
+    def matches(self, object_id: ObjectId) -> bool:
+        kinds = (object_id.kind.lower(), f"{object_id.kind}.{object_id.group}".lower())
         return (
             any(map(glob(self.kind.lower()), kinds))
-            and glob(self.namespace)(identity.namespace)
-            and glob(self.name)(identity.name)
+            and glob(self.namespace)(object_id.namespace)
+            and glob(self.name)(object_id.name)
         )
 
 

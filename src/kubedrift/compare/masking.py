@@ -3,11 +3,11 @@
 import re
 from typing import Any
 
-from kubedrift.compare.paths import Path
-from kubedrift.compare.values import ABSENT, same
+from kubedrift.fields.paths import Path
+from kubedrift.fields.values import same
 from kubedrift.knowledge.kinds import SECRET
 from kubedrift.knowledge.tools import HELM_RECORD_KIND, HELM_RECORD_PREFIX
-from kubedrift.objects import Object, dig
+from kubedrift.objects import ABSENT, Object, dig
 
 HIDDEN = "***"
 HIDDEN_BEFORE = "*** (before)"

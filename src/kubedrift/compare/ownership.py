@@ -1,21 +1,89 @@
 """Reads an object's managedFields: who wrote it, and in what role."""
 
+from __future__ import annotations
+
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from kubedrift.compare.changes import Difference
-from kubedrift.compare.fieldsets import leaves_found, union
-from kubedrift.compare.lists import by_key
-from kubedrift.compare.managers import Roles
-from kubedrift.compare.owners import Claim, Owners, Writer
-from kubedrift.compare.paths import Key, Path, schema_at
-from kubedrift.compare.patterns import matches_any
-from kubedrift.compare.schema import Schema
-from kubedrift.compare.views import annotations_of, kind_of
+from kubedrift.compare.managers import ManagerClasses
+from kubedrift.fields.fieldsets import leaves_found, member_key, union
+from kubedrift.fields.lists import by_key
+from kubedrift.fields.paths import Key, Path, schema_at
+from kubedrift.fields.patterns import matches_any
+from kubedrift.fields.schema import UNKNOWN, Schema
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.kinds import SAME_SETTING
-from kubedrift.knowledge.managers import KEEPERS_OF_LAST_APPLIED, PATCHING_TOOLS, REWRITERS_OF_LAST_APPLIED
-from kubedrift.objects import Object, dig
+from kubedrift.knowledge.managers import (
+    KEEPERS_OF_LAST_APPLIED,
+    PATCHING_TOOLS,
+    REWRITERS_OF_LAST_APPLIED,
+    ManagerClass,
+)
+from kubedrift.objects import Object, annotations_of, dig, kind_of
+
+
+class FieldManager(NamedTuple):
+    """One entry of managedFields."""
+
+    name: str
+    manager_class: ManagerClass
+    operation: str
+    time: str | None
+
+
+class Claim(NamedTuple):
+    writer: FieldManager
+    fields: Object | None  # The FieldsV1 node here; None inside a value that the writer owns whole.
+
+
+class Owners:
+    """Who owns one place in an object."""
+
+    def __init__(self, claims: list[Claim]) -> None:
+        self._claims = claims
+        self._item_nodes: list[dict[tuple[tuple[str, str], ...], Object]] | None = None
+
+    @property
+    def managers(self) -> list[FieldManager]:
+        """Who owns this very place, or else anything below it."""
+        here = [writer for writer, fields in self._claims if not fields or "." in fields]
+        return here or [claim.writer for claim in self._claims]
+
+    @property
+    def inside_atomic_value(self) -> bool:
+        return any(claim.fields is None for claim in self._claims)
+
+    def whole(self) -> Owners:
+        """The owners of every part of an atomic value here."""
+        return Owners([Claim(claim.writer, None) for claim in self._claims])
+
+    def field(self, name: str, schema: Schema) -> Owners:
+        """`schema` describes the map that holds the field."""
+        member = f"f:{name}"
+        named = [Claim(writer, fields[member]) for writer, fields in self._claims if fields and member in fields]
+        if named:
+            return Owners(named)
+        # Owning an empty granular map is not owning what others put into it later.
+        atomic = schema.is_atomic_map or schema is UNKNOWN
+        return Owners([Claim(w, None) for w, fields in self._claims if fields is None or (atomic and not fields)])
+
+    def item(self, key: Key, *, repeated: bool = False) -> Owners:
+        """An item of a keyed list or a set. The server records the items of a repeated key as one atomic value."""
+        if self._item_nodes is None:
+            self._item_nodes = [_items_of(claim.fields or {}) for claim in self._claims]
+        found = Owners(
+            [
+                Claim(writer, nodes.get(key.pairs))
+                for (writer, fields), nodes in zip(self._claims, self._item_nodes, strict=True)
+                if fields is None or key.pairs in nodes
+            ]
+        )
+        return found.whole() if repeated else found
+
+
+def _items_of(fields: Object) -> dict[tuple[tuple[str, str], ...], Object]:
+    return {pairs: node for member, node in fields.items() if (pairs := member_key(member)) is not None}
 
 
 class _KeyedList(NamedTuple):
@@ -27,8 +95,8 @@ class _KeyedList(NamedTuple):
 class Ownership:
     """The owners of `live`'s fields, as seen from `manifest`."""
 
-    def __init__(self, live: Object, manifest: Object | None, schema: Schema, roles: Roles) -> None:
-        self._live, self._manifest, self._schema, self._roles = live, manifest, schema, roles
+    def __init__(self, live: Object, manifest: Object | None, schema: Schema, manager_classes: ManagerClasses) -> None:
+        self._live, self._manifest, self._schema, self._manager_classes = live, manifest, schema, manager_classes
         self._entries = managed_entries(live)
         # Kept, so that blaming every item of a long list does not key it and its field sets again each time.
         self._keyed_lists: dict[Path, _KeyedList] = {}
@@ -40,9 +108,11 @@ class Ownership:
     @cached_property
     def _claims(self) -> list[Claim]:
         aliases = SAME_SETTING.get(kind_of(self._live), ())
-        claims = [Claim(writer_of(entry, self._roles), _with_aliases(entry, aliases)) for entry in self._entries]
+        claims = [
+            Claim(manager_of(entry, self._manager_classes), _with_aliases(entry, aliases)) for entry in self._entries
+        ]
         return [
-            claim._replace(writer=claim.writer._replace(role="unknown"))
+            claim._replace(writer=claim.writer._replace(manager_class="unknown"))
             if self._is_second_writer(claim, claims)
             else claim
             for claim in claims
@@ -53,7 +123,7 @@ class Ownership:
         return Owners(self._claims)
 
     @cached_property
-    def writers_in_other_versions(self) -> list[Writer]:
+    def managers_in_other_versions(self) -> list[FieldManager]:
         """Those who own paths that this API version lacks: a field that seems unowned may be theirs."""
         if kind_of(self._live) in SAME_SETTING:
             return []
@@ -67,30 +137,30 @@ class Ownership:
     @property
     def last_applied_is_current(self) -> bool:
         """Not if a hand edit rewrote it, as kubectl replace does, or a tool that ignores it has deployed since."""
-        authors = self.at(("metadata", "annotations", LAST_APPLIED)).writers
-        if any(w.role == "person" or w.name in REWRITERS_OF_LAST_APPLIED for w in authors):
+        authors = self.at(("metadata", "annotations", LAST_APPLIED)).managers
+        if any(w.manager_class == "person" or w.name in REWRITERS_OF_LAST_APPLIED for w in authors):
             return False
         written = max((writer.time or "" for writer in authors), default="")
         return not written or not any(
-            writer.role == "deploy"
+            writer.manager_class == "deploy"
             and writer.operation == "Apply"
             and writer.name not in KEEPERS_OF_LAST_APPLIED
             and (writer.time or "") > written
             for writer, _ in self._claims
         )
 
-    def writers_of(self, difference: Difference) -> list[Writer]:
+    def managers_of(self, difference: Difference) -> list[FieldManager]:
         """Who wrote the live side of a difference. Nothing records who deleted a field or reordered keyed items."""
         owners = self.at(difference.path)
         if difference.op == "add":
-            return owners.writers if owners.inside_atomic_value else []
+            return owners.managers if owners.inside_atomic_value else []
         if difference.op == "reorder" and schema_at(self._schema, difference.path).list_type != "atomic":
             return []
         # A default that nobody owns came with the struct around it.
         for depth in range(len(difference.path), len(difference.origin) - 1, -1):
-            if writers := self.at(difference.path[:depth]).writers:
-                return writers
-        return self.writers_in_other_versions
+            if managers := self.at(difference.path[:depth]).managers:
+                return managers
+        return self.managers_in_other_versions
 
     def at(self, path: Path) -> Owners:
         owners, schema = self.root, self._schema
@@ -113,7 +183,11 @@ class Ownership:
     def _is_second_writer(self, claim: Claim, claims: list[Claim]) -> bool:
         """A deploy tool that applies none of the manifest's fields adds to an object that another one deploys."""
         writer = claim.writer
-        if writer.role != "deploy" or writer.operation != "Apply" or self._roles.is_configured(writer.name):
+        if (
+            writer.manager_class != "deploy"
+            or writer.operation != "Apply"
+            or self._manager_classes.is_configured(writer.name)
+        ):
             return False
         if self._manifest is None or self._owns_stated_field(claim):
             return False
@@ -121,7 +195,7 @@ class Ownership:
         return (
             matches_any(PATCHING_TOOLS, writer.name)
             or (LAST_APPLIED in annotations_of(self._live) and writer.name != "kubectl")
-            or any(other.writer.role == "deploy" and self._owns_stated_field(other) for other in claims)
+            or any(other.writer.manager_class == "deploy" and self._owns_stated_field(other) for other in claims)
         )
 
     def _owns_stated_field(self, claim: Claim) -> bool:
@@ -138,10 +212,10 @@ def managed_entries(live: Object) -> list[Object]:
     ]
 
 
-def writer_of(entry: Object, roles: Roles) -> Writer:
+def manager_of(entry: Object, manager_classes: ManagerClasses) -> FieldManager:
     name = str(entry.get("manager", ""))
-    return Writer(
-        name, roles.of(name, str(entry.get("subresource", ""))), entry.get("operation", ""), entry.get("time")
+    return FieldManager(
+        name, manager_classes.of(name, str(entry.get("subresource", ""))), entry.get("operation", ""), entry.get("time")
     )
 
 

@@ -4,20 +4,19 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from kubedrift.compare.kept_fields import KeptReason, listed_reason
-from kubedrift.compare.lists import by_key, order_matters, steps_of
-from kubedrift.compare.owners import Owners, Writer
-from kubedrift.compare.ownership import Ownership
-from kubedrift.compare.paths import Navigator, Path, Step
-from kubedrift.compare.schema import UNKNOWN, Schema
-from kubedrift.compare.taken_over import merge_three_ways
-from kubedrift.compare.values import ABSENT, find_in_order, in_live_order, same, weave
-from kubedrift.compare.views import kind_of
+from kubedrift.compare.kept_fields import listed_reason
+from kubedrift.compare.ownership import FieldManager, Owners, Ownership
+from kubedrift.fields.lists import by_key, order_matters, steps_of
+from kubedrift.fields.matching import merge_three_ways
+from kubedrift.fields.paths import Navigator, Path, Step
+from kubedrift.fields.schema import UNKNOWN, Schema
+from kubedrift.fields.values import find_in_order, in_live_order, same, weave
 from kubedrift.knowledge.alternatives import ALTERNATIVES
 from kubedrift.knowledge.bookkeeping import NESTED_FIELDS
 from kubedrift.knowledge.kept import STICKY_FIELDS, Facts
 from kubedrift.knowledge.kinds import ORPHANED_FIELDS, REPLICAS, SECRET
-from kubedrift.objects import Object, dig
+from kubedrift.objects import ABSENT, Object, dig, kind_of
+from kubedrift.results import KeptReason
 
 
 class Situation(NamedTuple):
@@ -97,7 +96,7 @@ class _Builder:
         """A blank that the server stores is a placeholder, unless a built-in type gives it a meaning."""
         if place.parent.name and place.parent.fields:
             return None
-        return self._listed(live, place) or self._foreign(place.owners.writers)
+        return self._listed(live, place) or self._foreign(place.owners.managers)
 
     def _unstated(self, stated: Any, expected: Any, live: Any, place: _Place) -> Any:
         """The manifest has nothing here, or a blank that the server would drop."""
@@ -115,9 +114,9 @@ class _Builder:
             del self.kept[kept_before:]
         elif live and isinstance(live, list) and place.schema.list_type != "atomic":
             return self._merge_keyed_list([], [], live, place) or stated
-        elif isinstance(live, list) and self._foreign(place.owners.writers) and self._deployed_at(place) is not ABSENT:
+        elif isinstance(live, list) and self._foreign(place.owners.managers) and self._deployed_at(place) is not ABSENT:
             return self._merge_atomic_list([], [], live, place) or stated
-        elif expected == live and place.owners.writers:
+        elif expected == live and place.owners.managers:
             return stated  # A default, whoever triggered it.
         elif self._keep(place, self._owned(live, expected, place)):
             return live
@@ -138,12 +137,12 @@ class _Builder:
             del merged[name]
         ruled_out = ALTERNATIVES.get(place.schema.name)
         for name, value in live.items():
-            settled = expected.get(name, ABSENT)
-            if ruled_out and settled is ABSENT and ruled_out(expected, name):
+            normalized = expected.get(name, ABSENT)
+            if ruled_out and normalized is ABSENT and ruled_out(expected, name):
                 continue
-            if (self._trust_expected and settled == value) or (place.schema.name, name) in NESTED_FIELDS:
+            if (self._trust_expected and normalized == value) or (place.schema.name, name) in NESTED_FIELDS:
                 continue
-            result = self.merge(stated.get(name, ABSENT), settled, value, place.field(name))
+            result = self.merge(stated.get(name, ABSENT), normalized, value, place.field(name))
             if result is not ABSENT:
                 merged[name] = result
         return merged
@@ -175,7 +174,7 @@ class _Builder:
             return stated
         if not stated and self._keep(place, self._listed(live, place)):
             return live
-        reason = self._foreign(place.owners.writers)
+        reason = self._foreign(place.owners.managers)
         if reason is None:
             return self._merge_embedded_objects(stated, expected, live, place)
         # Only the last deploy can tell an addition from an item that has since left the manifest.
@@ -224,14 +223,20 @@ class _Builder:
     def _keep(self, place: _Place, reason: KeptReason | None) -> bool:
         if reason is None:
             return False
-        role = {"controller": "controller", "unknown-manager": "unknown"}.get(reason)
-        writers = place.owners.writers or (self.situation.ownership.writers_in_other_versions if role else [])
-        self.kept.append(KeptPath(place.path, reason, next((w.name for w in writers if role in (None, w.role)), None)))
+        manager_class = {"controller": "controller", "unknown-manager": "unknown"}.get(reason)
+        managers = place.owners.managers or (
+            self.situation.ownership.managers_in_other_versions if manager_class else []
+        )
+        self.kept.append(
+            KeptPath(
+                place.path, reason, next((w.name for w in managers if manager_class in (None, w.manager_class)), None)
+            )
+        )
         return True
 
     def _listed(self, live: Any, place: _Place) -> KeptReason | None:
         name = place.path[-1] if isinstance(place.path[-1], str) else ""
-        managers = frozenset(writer.name for writer in place.owners.writers)
+        managers = frozenset(writer.name for writer in place.owners.managers)
         return listed_reason(place.path, Facts(self.situation.manifest, self.situation.live, name, live, managers))
 
     def _claimed_whole(self, place: _Place) -> KeptReason | None:
@@ -239,24 +244,24 @@ class _Builder:
             return "partial"
         return "autoscaler" if place.path == REPLICAS and self.situation.is_autoscaled() else None
 
-    def _foreign(self, writers: list[Writer]) -> KeptReason | None:
-        roles = {writer.role for writer in writers}
-        if "controller" in roles:
+    def _foreign(self, managers: list[FieldManager]) -> KeptReason | None:
+        manager_classes = {writer.manager_class for writer in managers}
+        if "controller" in manager_classes:
             return "controller"
-        return "unknown-manager" if "unknown" in roles and not self.situation.strict else None
+        return "unknown-manager" if "unknown" in manager_classes and not self.situation.strict else None
 
     def _owned(self, live: Any, expected: Any, place: _Place) -> KeptReason | None:
         """Decides a live-only leaf or list item by who owns it."""
         ownership = self.situation.ownership
-        if writers := place.owners.writers:
-            reason = self._foreign(writers)
+        if managers := place.owners.managers:
+            reason = self._foreign(managers)
             if reason and place.owners.inside_atomic_value and self._was_deployed(live, place):
                 return None  # The last deploy wrote it, before the value was taken over.
             return reason
         if not ownership.is_recorded or self._is_leftover(expected, place) or self._was_deployed(live, place):
             return None
-        writers = ownership.writers_in_other_versions
-        return self._foreign(writers) if writers else "admission"
+        managers = ownership.managers_in_other_versions
+        return self._foreign(managers) if managers else "admission"
 
     def _is_leftover(self, expected: Any, place: _Place) -> bool:
         """Can an unowned value here be a default or an orphan, and so say nothing of admission?"""

@@ -1,15 +1,10 @@
 """Objects without their bookkeeping, and with it put back for a write. Nothing here changes its input."""
 
 import base64
-from typing import Any
 
 from kubedrift.knowledge import bookkeeping
-from kubedrift.knowledge.kinds import SECRET, WORKLOADS, Kind
-from kubedrift.objects import Object, dig, group_of
-
-
-def kind_of(body: Object) -> Kind:
-    return group_of(body["apiVersion"]), body["kind"]
+from kubedrift.knowledge.kinds import SECRET, WORKLOADS
+from kubedrift.objects import Object, annotations_of, dig, kind_of
 
 
 def comparable(body: Object) -> Object:
@@ -56,11 +51,6 @@ def for_update(target: Object, live: Object) -> Object:
     if "status" in live:
         body["status"] = live["status"]  # Without a status subresource, leaving it out would erase it.
     return with_annotations(body, {k: v for k, v in annotations_of(live).items() if k in bookkeeping.ANNOTATIONS})
-
-
-def annotations_of(body: Object) -> dict[str, Any]:
-    annotations = dig(body, "metadata", "annotations")
-    return annotations if isinstance(annotations, dict) else {}
 
 
 def with_annotations(body: Object, annotations: dict[str, str]) -> Object:

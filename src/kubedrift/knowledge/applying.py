@@ -1,10 +1,11 @@
 """What writing to particular kinds takes, and what it can destroy."""
 
-from kubedrift.knowledge.kinds import CRD, NAMESPACE, SECRET, Kind
+from kubedrift.knowledge.kinds import CRD, NAMESPACE, SECRET
+from kubedrift.objects import GroupKind
 
-STATEFUL_SET: Kind = ("apps", "StatefulSet")
-CLAIM: Kind = ("", "PersistentVolumeClaim")
-VOLUME: Kind = ("", "PersistentVolume")
+STATEFUL_SET: GroupKind = ("apps", "StatefulSet")
+CLAIM: GroupKind = ("", "PersistentVolumeClaim")
+VOLUME: GroupKind = ("", "PersistentVolume")
 
 # Kinds that others need come first. Kinds that are not listed take the place of None.
 WRITE_ORDER: tuple[tuple[str, ...] | None, ...] = (
@@ -23,7 +24,7 @@ WRITE_ORDER: tuple[tuple[str, ...] | None, ...] = (
 ORPHANED_ON_RECREATE = frozenset({STATEFUL_SET})
 
 # What deleting one of these destroys.
-HOLDS_DATA: dict[Kind, str] = {
+HOLDS_DATA: dict[GroupKind, str] = {
     NAMESPACE: "everything in the namespace",
     CRD: "every object of the kind that it defines",
     VOLUME: "the data on the volume",
@@ -32,7 +33,7 @@ HOLDS_DATA: dict[Kind, str] = {
 HOLDS_KEYS = SECRET
 
 # A saved object of these kinds may ask for its old addresses and ports again.
-ALLOCATIONS_CAN_BE_REQUESTED: frozenset[Kind] = frozenset({("", "Service")})
+ALLOCATIONS_CAN_BE_REQUESTED: frozenset[GroupKind] = frozenset({("", "Service")})
 
 # Set by a delete in progress. A new object must not start with them.
 DELETION_FINALIZERS = frozenset({"orphan", "foregroundDeletion"})

@@ -5,9 +5,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from kubedrift.objects import ABSENT
+
 DATA = Path(__file__).with_name("data")
-ABSENT: Any = object()
-"""No value, where None would be JSON's null."""
 
 KEEPS_ZERO, ROUNDS, GATED = "z", "r", "g"
 _RELEASES_BEHIND_A_GATE = 3

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
-from kubedrift.knowledge.kinds import SECRET, Kind
+from kubedrift.knowledge.kinds import SECRET
 from kubedrift.knowledge.managers import CATCH_ALL_MANAGERS
-from kubedrift.objects import Object, dig
+from kubedrift.objects import GroupKind, Object, dig
 
 
 class Facts(NamedTuple):
@@ -126,7 +126,7 @@ FOR_EVERY_KIND = (
     KeptField("**.clientConfig.caBundle"),
 )
 
-BY_KIND: dict[Kind, tuple[KeptField, ...]] = {
+BY_KIND: dict[GroupKind, tuple[KeptField, ...]] = {
     ("", "Namespace"): (KeptField("spec.finalizers", "lifecycle"),),
     ("", "Service"): (
         KeptField("spec.clusterIP", when=_address_was_allocated, generated=True),

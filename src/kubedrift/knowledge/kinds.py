@@ -1,15 +1,15 @@
-"""Facts about particular kinds that their schemas do not give. A kind is its group and its name."""
+"""Facts about particular kinds that their schemas do not give."""
 
-Kind = tuple[str, str]
+from kubedrift.objects import GroupKind
 
-NAMESPACE: Kind = ("", "Namespace")
-SECRET: Kind = ("", "Secret")
-CRD: Kind = ("apiextensions.k8s.io", "CustomResourceDefinition")
-AUTOSCALER: Kind = ("autoscaling", "HorizontalPodAutoscaler")
+NAMESPACE: GroupKind = ("", "Namespace")
+SECRET: GroupKind = ("", "Secret")
+CRD: GroupKind = ("apiextensions.k8s.io", "CustomResourceDefinition")
+AUTOSCALER: GroupKind = ("autoscaling", "HorizontalPodAutoscaler")
 
 # Kinds that scale their `spec.scaleTargetRef`, with what that reference means where it is silent.
 # KEDA works through an HPA, but removes it while scaling is paused.
-SCALERS: dict[Kind, dict[str, str]] = {
+SCALERS: dict[GroupKind, dict[str, str]] = {
     AUTOSCALER: {},
     ("keda.sh", "ScaledObject"): {"apiVersion": "apps/v1", "kind": "Deployment"},
 }
@@ -35,7 +35,7 @@ ORDERED_CUSTOM_LISTS = frozenset({"env", "initContainers"})
 ORPHANED_FIELDS = frozenset({("io.k8s.api.core.v1.PodSpec", "serviceAccountName")})
 
 # Paths that hold the same setting, in another API version or as a write-only alias: who owns one owns the other.
-SAME_SETTING: dict[Kind, tuple[tuple[tuple[str, ...], tuple[str, ...]], ...]] = {
+SAME_SETTING: dict[GroupKind, tuple[tuple[tuple[str, ...], tuple[str, ...]], ...]] = {
     SECRET: ((("stringData",), ("data",)),),
     AUTOSCALER: (
         (("spec", "metrics"), ("spec", "targetCPUUtilizationPercentage")),
@@ -45,4 +45,4 @@ SAME_SETTING: dict[Kind, tuple[tuple[tuple[str, ...], tuple[str, ...]], ...]] = 
 }
 
 # Up to this Kubernetes 1.x, a dry-run update of the kind may return doubled or blank list items (seen on 1.25).
-GARBLED_DRY_RUNS: dict[Kind, int] = {AUTOSCALER: 26}
+GARBLED_DRY_RUNS: dict[GroupKind, int] = {AUTOSCALER: 26}

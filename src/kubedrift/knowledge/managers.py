@@ -2,12 +2,12 @@
 
 from typing import Literal
 
-Role = Literal["person", "deploy", "controller", "unknown"]
+ManagerClass = Literal["person", "deploy", "controller", "unknown"]
 
 OUR_MANAGER = "kubedrift"
 CLIENT_SIDE_APPLIER = "kubectl-client-side-apply"
 
-MANAGERS: dict[Role, tuple[str, ...]] = {
+MANAGERS: dict[ManagerClass, tuple[str, ...]] = {
     "person": (
         "kubectl-annotate", "kubectl-autoscale", "kubectl-cordon", "kubectl-debug", "kubectl-drain", "kubectl-edit",
         "kubectl-expose", "kubectl-label", "kubectl-patch", "kubectl-rollout", "kubectl-run", "kubectl-scale",

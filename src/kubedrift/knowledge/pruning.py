@@ -1,7 +1,7 @@
 """What must not be pruned, whatever scope it falls in."""
 
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
-from kubedrift.knowledge.kinds import NAMESPACE, SECRET, Kind
+from kubedrift.knowledge.kinds import NAMESPACE, SECRET
 from kubedrift.knowledge.tools import (
     APPLYSET_ID,
     DETACH_MARKS,
@@ -10,19 +10,20 @@ from kubedrift.knowledge.tools import (
     INVENTORY_ID,
     OWNING_INVENTORY,
 )
+from kubedrift.objects import GroupKind
 
 # Records of what happened. They are many, and no manifest holds them.
-UNSEARCHED_KINDS: frozenset[Kind] = frozenset({("", "Event"), ("events.k8s.io", "Event"), ("", "Node")})
+UNSEARCHED_KINDS: frozenset[GroupKind] = frozenset({("", "Event"), ("events.k8s.io", "Event"), ("", "Node")})
 
 # The cluster makes these, and some so blank that no field says so.
-CLUSTER_MADE: frozenset[tuple[Kind, str]] = frozenset({
+CLUSTER_MADE: frozenset[tuple[GroupKind, str]] = frozenset({
     (("", "ServiceAccount"), "default"),
     (("", "ConfigMap"), "kube-root-ca.crt"),
     *((NAMESPACE, name) for name in ("default", "kube-system", "kube-public", "kube-node-lease")),
 })  # fmt: skip
 
 # Controllers make these with no ownerReferences, so one is pruned only if its managedFields show who made it.
-OFTEN_MADE_BY_CONTROLLERS: frozenset[Kind] = frozenset({
+OFTEN_MADE_BY_CONTROLLERS: frozenset[GroupKind] = frozenset({
     SECRET, ("", "Endpoints"), ("", "PersistentVolume"), ("", "PersistentVolumeClaim"),
     ("coordination.k8s.io", "Lease"),
 })  # fmt: skip

@@ -1,11 +1,11 @@
 """The part of a path that the text report leaves out, and that an ignore rule may therefore leave out too."""
 
-from kubedrift.knowledge.kinds import Kind
+from kubedrift.objects import GroupKind
 
 _IN_TEMPLATE = ("spec", "template", "spec")
 
 # These kinds have one pod spec, and none of its fields is named like a top-level field.
-POD_SPECS: dict[Kind, tuple[str, ...]] = {
+POD_SPECS: dict[GroupKind, tuple[str, ...]] = {
     ("", "ReplicationController"): _IN_TEMPLATE,
     ("apps", "DaemonSet"): _IN_TEMPLATE,
     ("apps", "Deployment"): _IN_TEMPLATE,

@@ -1,6 +1,7 @@
 """How Helm, kpt, kustomize, Tanka and ApplySets mark their objects."""
 
-from kubedrift.knowledge.kinds import SECRET, Kind
+from kubedrift.knowledge.kinds import SECRET
+from kubedrift.objects import GroupKind
 
 HELM_HOOK = "helm.sh/hook"
 HELM_RELEASE_NAME = "meta.helm.sh/release-name"
@@ -16,13 +17,13 @@ APPLIERS_BY_STAMP = {HELM_RELEASE_NAME: "helm"}
 LOCAL_CONFIG = "config.kubernetes.io/local-config"
 OWNING_INVENTORY = "config.k8s.io/owning-inventory"
 INVENTORY_ID = "cli-utils.sigs.k8s.io/inventory-id"
-KPTFILE: Kind = ("kpt.dev", "Kptfile")
-RESOURCE_GROUP: Kind = ("kpt.dev", "ResourceGroup")
+KPTFILE: GroupKind = ("kpt.dev", "Kptfile")
+RESOURCE_GROUP: GroupKind = ("kpt.dev", "ResourceGroup")
 RESOURCE_GROUP_VERSION = "kpt.dev/v1alpha1"
 # In place of pruning such an object, kpt lets go of it.
 DETACH_MARKS = {"cli-utils.sigs.k8s.io/on-remove": "keep", "client.lifecycle.config.k8s.io/deletion": "detach"}
 
-GENERATED_KINDS: frozenset[Kind] = frozenset({("", "ConfigMap"), SECRET})
+GENERATED_KINDS: frozenset[GroupKind] = frozenset({("", "ConfigMap"), SECRET})
 # Ten hexadecimal digits, with 0, 1, 3, a and e replaced so that they spell no word.
 HASH_SUFFIX = r"-[2456789bcdfghkmt]{10}"
 

@@ -8,8 +8,9 @@ from typing import Any
 from kubedrift.knowledge.tools import HELM_HOOK, LOCAL_CONFIG
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Object, Source, dig
-from kubedrift.yamlio.reader import TEMPLATE_REASON, Document
-from kubedrift.yamlio.shapes import type_name
+from kubedrift.shapes import type_name
+from kubedrift.yamlio.document import Document
+from kubedrift.yamlio.reader import TEMPLATE_REASON
 
 _Path = tuple[str | int, ...]
 _Duplicates = list[tuple[str, int]]

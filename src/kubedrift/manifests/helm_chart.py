@@ -11,12 +11,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import unquote
 
+from kubedrift.atomic_files import write_private
 from kubedrift.cluster.connection import Connection
 from kubedrift.cluster.endpoint import Endpoint, resolve
 from kubedrift.errors import KubedriftError
 from kubedrift.manifests.programs import render
 from kubedrift.objects import Object
-from kubedrift.private_files import write_private
 
 # Validation is left to the comparison, which reports it object by object and masks Secrets.
 _DRY_UPGRADE = ("upgrade", "--install", "--dry-run=server", "--disable-openapi-validation", "--output=json")

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kubedrift.cluster.errors import ApiError
-from kubedrift.cluster.interface import Reader, Resource
+from kubedrift.cluster.interface import ClusterReader, Resource
 from kubedrift.errors import KubedriftError
 from kubedrift.manifests.load import parse
 from kubedrift.manifests.model import Failure, Manifest
@@ -42,7 +42,7 @@ class Revision(NamedTuple):
             raise _unreadable(self.record) from None
 
 
-def revisions(reader: Reader, namespace: str, name: str, status: str | None = None) -> list[Revision]:
+def revisions(cluster: ClusterReader, namespace: str, name: str, status: str | None = None) -> list[Revision]:
     """Oldest first. With no HELM_DRIVER to say where they are, Secrets are tried and then ConfigMaps."""
     chosen = os.environ.get("HELM_DRIVER", "").lower().removesuffix("s")
     if chosen and chosen not in _DRIVERS:
@@ -51,7 +51,7 @@ def revisions(reader: Reader, namespace: str, name: str, status: str | None = No
     refusal = None
     for driver in [chosen] if chosen else _DRIVERS:
         try:
-            if records := list(reader.list(_DRIVERS[driver], namespace, selector)):
+            if records := list(cluster.list(_DRIVERS[driver], namespace, selector)):
                 return sorted((_revision(record, driver) for record in records), key=lambda item: item.number)
         except ApiError as error:
             if not error.lacks_permission:
@@ -62,9 +62,9 @@ def revisions(reader: Reader, namespace: str, name: str, status: str | None = No
     return []
 
 
-def deployed_release(reader: Reader, namespace: str, name: str) -> Object | None:
+def deployed_release(cluster: ClusterReader, namespace: str, name: str) -> Object | None:
     """Helm's record of the release's deployed revision, if it has one."""
-    deployed = revisions(reader, namespace, name, "deployed")
+    deployed = revisions(cluster, namespace, name, "deployed")
     return deployed[-1].release() if deployed else None
 
 

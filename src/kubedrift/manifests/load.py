@@ -8,8 +8,9 @@ from kubedrift.manifests.extract import extract
 from kubedrift.manifests.files import File, FileFinder
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Source
+from kubedrift.yamlio.document import ReadError
 from kubedrift.yamlio.limits import read_limited
-from kubedrift.yamlio.reader import ReadError, read_documents
+from kubedrift.yamlio.reader import read_documents
 
 STDIN = "<stdin>"
 

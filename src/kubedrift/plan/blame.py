@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from kubedrift.cluster.errors import ApiError
 from kubedrift.compare.changes import Difference
-from kubedrift.compare.owners import Writer
-from kubedrift.compare.paths import Navigator, Path, PathSet
-from kubedrift.compare.values import canonical, same
+from kubedrift.compare.ownership import FieldManager
+from kubedrift.fields.paths import Navigator, Path, PathSet
+from kubedrift.fields.values import canonical, same
 from kubedrift.knowledge.kinds import REPLICAS
 from kubedrift.knowledge.managers import AMBIGUOUS_UPDATERS, CATCH_ALL_MANAGERS
 from kubedrift.plan.case import Case, Outcome
-from kubedrift.plan.results import Cause
+from kubedrift.results import Cause
 
 _MOST_TELLING_FIRST = ("person", "controller", "unknown", "deploy")
 
@@ -21,51 +21,61 @@ _Drifted = Callable[[Difference], bool]
 
 class Blame(NamedTuple):
     cause: Cause
-    writer: Writer | None
+    writer: FieldManager | None
     held_by: str | None
 
 
 def blame(case: Case, outcome: Outcome) -> list[Blame]:
     """One for each of the outcome's differences."""
-    owned = [(d, _most_telling(case.ownership.writers_of(d))) for d in outcome.differences]
+    owned = [(d, _most_telling(case.ownership.managers_of(d))) for d in outcome.differences]
     undecided = [d for d, writer in owned if not _plain_cause(writer) or _took_over(case, d, writer)]
     drifted = _drift_since_last_deploy(case, outcome, undecided) if undecided else None
     return [_blame(case, difference, writer, drifted) for difference, writer in owned]
 
 
-def _blame(case: Case, difference: Difference, writer: Writer | None, drifted: _Drifted | None) -> Blame:
+def _blame(case: Case, difference: Difference, writer: FieldManager | None, drifted: _Drifted | None) -> Blame:
     if drifted and _took_over(case, difference, writer) and not drifted(difference):
         writer = None  # This part is as it was deployed.
     cause = _plain_cause(writer) or _cause(difference, writer, drifted)
     return Blame(cause, writer, _holder(case, difference, writer))
 
 
-def _took_over(case: Case, difference: Difference, writer: Writer | None) -> bool:
+def _took_over(case: Case, difference: Difference, writer: FieldManager | None) -> bool:
     """Whoever changes one part of an atomic value owns all of it, also the parts that they never touched."""
-    return writer is not None and writer.role != "deploy" and case.ownership.at(difference.path).inside_atomic_value
-
-
-def _most_telling(writers: list[Writer]) -> Writer | None:
-    latest_first = sorted(writers, key=lambda writer: writer.time or "", reverse=True)
-    return min(
-        latest_first, key=lambda w: (_MOST_TELLING_FIRST.index(w.role), w.name in CATCH_ALL_MANAGERS), default=None
+    return (
+        writer is not None
+        and writer.manager_class != "deploy"
+        and case.ownership.at(difference.path).inside_atomic_value
     )
 
 
-def _plain_cause(writer: Writer | None) -> Cause | None:
+def _most_telling(managers: list[FieldManager]) -> FieldManager | None:
+    latest_first = sorted(managers, key=lambda writer: writer.time or "", reverse=True)
+    return min(
+        latest_first,
+        key=lambda w: (_MOST_TELLING_FIRST.index(w.manager_class), w.name in CATCH_ALL_MANAGERS),
+        default=None,
+    )
+
+
+def _plain_cause(writer: FieldManager | None) -> Cause | None:
     """The cause, where the owner alone tells it."""
     if writer is None:
         return None
-    if writer.role == "person":
+    if writer.manager_class == "person":
         return "drift"
     # A server-side applier's entry is itself the record of its deploy, and last-applied may be older.
-    return "manifest" if writer.role == "deploy" and writer.operation == "Apply" else None
+    return "manifest" if writer.manager_class == "deploy" and writer.operation == "Apply" else None
 
 
-def _cause(difference: Difference, writer: Writer | None, drifted: _Drifted | None) -> Cause:
+def _cause(difference: Difference, writer: FieldManager | None, drifted: _Drifted | None) -> Cause:
     if drifted is not None:
         return "drift" if drifted(difference) else "manifest"
-    return "manifest" if writer and writer.role == "deploy" and writer.name not in AMBIGUOUS_UPDATERS else "unknown"
+    return (
+        "manifest"
+        if writer and writer.manager_class == "deploy" and writer.name not in AMBIGUOUS_UPDATERS
+        else "unknown"
+    )
 
 
 def _drift_since_last_deploy(case: Case, outcome: Outcome, undecided: list[Difference]) -> _Drifted | None:
@@ -119,10 +129,10 @@ def _is_missing_item(difference: Difference) -> bool:
     return difference.op == "add" and isinstance(difference.path[-1], int)
 
 
-def _holder(case: Case, difference: Difference, writer: Writer | None) -> str | None:
-    by_controller = writer.name if writer and writer.role == "controller" else None
+def _holder(case: Case, difference: Difference, writer: FieldManager | None) -> str | None:
+    by_controller = writer.name if writer and writer.manager_class == "controller" else None
     if difference.path == REPLICAS:
-        autoscaled = case.context.surroundings.is_autoscaled(case.wanted.identity)
+        autoscaled = case.context.surroundings.is_autoscaled(case.wanted.object_id)
         if autoscaled is not False:
             return "an autoscaler" if autoscaled else by_controller or "an autoscaler that may exist unseen"
     # A controller's own field is kept, so one that is removed goes with what surrounds it.

@@ -6,36 +6,36 @@ from functools import cached_property
 from typing import NamedTuple
 
 from kubedrift.compare.changes import Comparison, Difference, compare
-from kubedrift.compare.fieldsets import implied_schema
 from kubedrift.compare.ignore import is_ignored
 from kubedrift.compare.kept_fields import without_generated
 from kubedrift.compare.masking import holds_secrets
 from kubedrift.compare.ownership import Ownership, managed_entries
-from kubedrift.compare.paths import Navigator, Path
-from kubedrift.compare.schema import Schema
 from kubedrift.compare.target import KeptPath, Situation, build_target
-from kubedrift.compare.values import same
-from kubedrift.compare.views import annotations_of, comparable, kind_of, stated
+from kubedrift.compare.views import comparable, stated
+from kubedrift.fields.fieldsets import implied_schema
+from kubedrift.fields.paths import Navigator, Path
+from kubedrift.fields.schema import Schema
+from kubedrift.fields.values import same
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.kinds import GARBLED_DRY_RUNS, SECRET
-from kubedrift.objects import Object, dig
+from kubedrift.normalize.immutable import immutable_changes
+from kubedrift.normalize.model import Normalized, normalize, server_may_default
+from kubedrift.objects import Object, annotations_of, dig, kind_of
 from kubedrift.plan.context import Context
 from kubedrift.plan.wanted import Wanted
-from kubedrift.settle.immutable import immutable_changes
-from kubedrift.settle.model import Modelled, server_may_default, settle
 
 
 class Outcome(NamedTuple):
     """How a target compares, as one engine settled it."""
 
     target: Object  # What a write would send.
-    settled: Object  # What the server would then store.
+    normalized: Object  # What the server would then store.
     differences: list[Difference]
     kept: list[KeptPath]
     immutable: frozenset[Path] = frozenset()
     needs_recreate: bool = False
     by_server: bool = False
-    doubts: tuple[str, ...] = ()
+    unverified_reasons: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     error: str | None = None
 
@@ -48,10 +48,10 @@ class Case:
         self.context, self.wanted, self.live = context, wanted, live
         self.known_schema = schema
         self.schema = schema or implied_schema(entry["fieldsV1"] for entry in (managed_entries(live) if live else ()))
-        self.manifest = stated(body or wanted.manifest.body, wanted.identity.namespace)
+        self.manifest = stated(body or wanted.manifest.body, wanted.object_id.namespace)
         self.expected = self._model(self.manifest)
         self.view = comparable(live) if live else {}
-        self.ownership = Ownership(live or self.manifest, self.manifest, self.schema, context.roles)
+        self.ownership = Ownership(live or self.manifest, self.manifest, self.schema, context.manager_classes)
         self._record: list[Case | None] = []
 
     @property
@@ -60,10 +60,10 @@ class Case:
 
     @property
     def is_partial(self) -> bool:
-        return any(objects.matches(self.wanted.identity) for objects in self.context.settings.config.partial)
+        return any(objects.matches(self.wanted.object_id) for objects in self.context.settings.config.partial)
 
-    def _model(self, body: Object, live: Object | None = None) -> Modelled:
-        return settle(body, self.known_schema, live=live, minor=self.context.minor)
+    def _model(self, body: Object, live: Object | None = None) -> Normalized:
+        return normalize(body, self.known_schema, live=live, minor=self.context.minor)
 
     def last_deploy(self) -> Case | None:
         """The same object, with the manifest that was last deployed."""
@@ -76,13 +76,15 @@ class Case:
 
     def by_model(self) -> Outcome:
         if self.live is None:
-            return Outcome(self.manifest, self.expected.body, [], [], doubts=tuple(self.expected.doubts))
-        if not self.expected.doubts and self.context.settings.engine != "server":
+            return Outcome(
+                self.manifest, self.expected.body, [], [], unverified_reasons=tuple(self.expected.unverified_reasons)
+            )
+        if not self.expected.unverified_reasons and self.context.settings.engine != "server":
             # Most objects are clean, and these are the two cheap ways to prove it.
             if self._is_live(self.expected.body):
                 return Outcome(self.view, self.view, [], [])
             outcome = self._by_model(trust_expected=True)
-            if not outcome.differences and not outcome.doubts:
+            if not outcome.differences and not outcome.unverified_reasons:
                 return outcome
         return self._by_model(trust_expected=False)
 
@@ -98,20 +100,22 @@ class Case:
             schema=self.schema,
             ownership=self.ownership,
             server_may_default=server_may_default,
-            is_autoscaled=lambda: self.context.surroundings.is_autoscaled(self.wanted.identity),
+            is_autoscaled=lambda: self.context.surroundings.is_autoscaled(self.wanted.object_id),
             last_deployed=lambda: record.expected.body if (record := self.last_deploy()) else None,
             partial=self.is_partial,
             strict=self.context.settings.strict,
         )
         target, kept = build_target(situation, trust_expected=trust_expected)
         modelled = self._model(target, self.view)
-        outcome = self._compared(Outcome(target, modelled.body, [], kept, doubts=tuple(modelled.doubts)))
+        outcome = self._compared(
+            Outcome(target, modelled.body, [], kept, unverified_reasons=tuple(modelled.unverified_reasons))
+        )
         return self._with_immutable(outcome, outcome.differences)
 
     def by_server(self, modelled: Outcome) -> Outcome:
         """Settles the same target with a dry run. Raises the server's refusal."""
         assert self.context.server is not None
-        body, warnings = self.context.server.settle(self.wanted.resource, modelled.target, self.live)
+        body, warnings = self.context.server.normalize(self.wanted.resource, modelled.target, self.live)
         if self.live and (self.context.minor or 99) <= GARBLED_DRY_RUNS.get(kind_of(self.live), 0):
             body = self._model(modelled.target, self.view).body
         if warnings and self.is_secret:
@@ -125,12 +129,12 @@ class Case:
         return self._with_immutable(outcome, carried)
 
     def _compared(self, outcome: Outcome) -> Outcome:
-        settled = without_generated(outcome.settled, outcome.target)
-        if self.live is not None and (same(settled, self.view) if outcome.by_server else self._is_live(settled)):
+        normalized = without_generated(outcome.normalized, outcome.target)
+        if self.live is not None and (same(normalized, self.view) if outcome.by_server else self._is_live(normalized)):
             return outcome
         if self.live is None:
-            return outcome._replace(settled=settled)
-        differences, ignored, merged = self._compare(settled)
+            return outcome._replace(normalized=normalized)
+        differences, ignored, merged = self._compare(normalized)
         known = {entry.path for entry in outcome.kept}
         kept = [
             KeptPath(d.path, "ignored", next(iter(self._managers(d)), None))
@@ -139,15 +143,15 @@ class Case:
         ]
         return outcome._replace(
             target=merged if ignored else outcome.target,  # Ignored fields keep their live values.
-            settled=merged,
+            normalized=merged,
             differences=differences,
             kept=[*outcome.kept, *kept],
         )
 
-    def _compare(self, settled: Object) -> Comparison:
-        rules = [rule for rule in self.context.settings.config.ignore if rule.objects.matches(self.wanted.identity)]
+    def _compare(self, normalized: Object) -> Comparison:
+        rules = [rule for rule in self.context.settings.config.ignore if rule.objects.matches(self.wanted.object_id)]
         if not rules:
-            return compare(self.view, settled, self.schema, self._is_null_never_sent)
+            return compare(self.view, normalized, self.schema, self._is_null_never_sent)
         live = Navigator(self.view, self.schema)
 
         def leave(difference: Difference) -> bool:
@@ -156,7 +160,7 @@ class Case:
             encoded = kind_of(self.manifest) == SECRET and difference.path[0] == "data"
             return is_ignored(difference, self._managers(difference), rules, live, encoded=encoded)
 
-        return compare(self.view, settled, self.schema, leave)
+        return compare(self.view, normalized, self.schema, leave)
 
     def _is_null_never_sent(self, difference: Difference) -> bool:
         """Client-side apply takes null for "absent", also in free-form content where the server would store it."""
@@ -174,13 +178,13 @@ class Case:
         return Navigator(self.manifest, self.schema)
 
     def _managers(self, difference: Difference) -> list[str]:
-        return [writer.name for writer in self.ownership.writers_of(difference)]
+        return [writer.name for writer in self.ownership.managers_of(difference)]
 
     def _with_immutable(self, outcome: Outcome, suspects: list[Difference]) -> Outcome:
         if not suspects:
             return outcome
         live = {**self.view, "status": dig(self.live, "status")}  # A claim's phase or a Job's start decides some.
-        paths = immutable_changes(live, outcome.settled, self.known_schema, [d.path for d in suspects])
+        paths = immutable_changes(live, outcome.normalized, self.known_schema, [d.path for d in suspects])
         return outcome._replace(immutable=frozenset(paths), needs_recreate=bool(paths))
 
     def as_new(self, target: Object) -> Object:

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 from kubedrift.compare.ignore import IgnoreRule, ObjectFilter
-from kubedrift.compare.patterns import Pattern, PatternError
 from kubedrift.errors import KubedriftError
-from kubedrift.knowledge.managers import Role
+from kubedrift.fields.patterns import Pattern, PatternError
+from kubedrift.knowledge.managers import ManagerClass
 from kubedrift.objects import Source
+from kubedrift.yamlio.document import Document
 from kubedrift.yamlio.limits import read_file
-from kubedrift.yamlio.reader import Document, read_one
+from kubedrift.yamlio.reader import read_one
 
 FILE_NAME = ".kubedrift.yaml"
 FORMAT_VERSION = 1
@@ -22,7 +23,7 @@ _Where = tuple[str | int, ...]
 
 class Config(NamedTuple):
     ignore: tuple[IgnoreRule, ...] = ()
-    managers: Mapping[str, Role] = {}
+    managers: Mapping[str, ManagerClass] = {}
     partial: tuple[ObjectFilter, ...] = ()
 
 
@@ -78,10 +79,10 @@ class _Parser:
         except PatternError as error:
             self._fail((*where, "path"), str(error))
 
-    def _managers(self, value: Any) -> dict[str, Role]:
+    def _managers(self, value: Any) -> dict[str, ManagerClass]:
         managers = self._map(value, ("managers",), None)
-        for name, role in managers.items():
-            if role not in _ROLES:
+        for name, manager_class in managers.items():
+            if manager_class not in _ROLES:
                 self._fail(("managers", name), f"the class of {name} must be one of {', '.join(_ROLES)}")
         return managers
 

@@ -2,17 +2,17 @@
 
 from typing import NamedTuple
 
-from kubedrift.cluster.interface import Reader
-from kubedrift.compare.managers import Roles
+from kubedrift.cluster.interface import ClusterReader
+from kubedrift.compare.managers import ManagerClasses
+from kubedrift.normalize.server import ServerEngine
 from kubedrift.plan.settings import Settings
 from kubedrift.plan.surroundings import Surroundings
-from kubedrift.settle.server import ServerEngine
 
 
 class Context(NamedTuple):
-    reader: Reader
+    cluster: ClusterReader
     settings: Settings
-    roles: Roles
+    manager_classes: ManagerClasses
     surroundings: Surroundings
     server: ServerEngine | None  # None where no dry run is to be sent.
     minor: int | None

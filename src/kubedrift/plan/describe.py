@@ -4,14 +4,12 @@ from typing import Any
 
 from kubedrift.compare.changes import Difference
 from kubedrift.compare.masking import is_secret_path, mask_pair
-from kubedrift.compare.paths import Navigator, Path, format_path
-from kubedrift.compare.values import ABSENT
-from kubedrift.compare.views import kind_of
+from kubedrift.fields.paths import Navigator, Path, format_path
 from kubedrift.knowledge.kinds import SECRET, WORKLOADS
-from kubedrift.objects import Object, Source, dig
+from kubedrift.objects import ABSENT, Object, Source, dig, kind_of
 from kubedrift.plan.blame import Blame, blame
 from kubedrift.plan.case import Case, Outcome
-from kubedrift.plan.results import Change, Kept, ObjectResult, Status
+from kubedrift.results import Change, Kept, ObjectResult, Status
 
 
 def describe(case: Case, outcome: Outcome) -> ObjectResult:
@@ -23,17 +21,17 @@ def describe(case: Case, outcome: Outcome) -> ObjectResult:
             _change(case, difference, blamed, difference.path in outcome.immutable, manifest)
             for difference, blamed in zip(outcome.differences, blame(case, outcome), strict=True)
         )
-    live, desired = (None, None) if status == "unchanged" else _shown(case, case.view or ABSENT, outcome.settled, ())
+    live, desired = (None, None) if status == "unchanged" else _shown(case, case.view or ABSENT, outcome.normalized, ())
     return case.wanted.result(
         status="error" if outcome.error else status,
         error=outcome.error,
         engine="server" if outcome.by_server else "local",
-        verified=not outcome.doubts,
+        verified=not outcome.unverified_reasons,
         changes=changes,
         kept=tuple(Kept(path=format_path(path), reason=why, manager=manager) for path, why, manager in outcome.kept),
         notes=(*outcome.notes, *_notes(case, outcome)),
         needs_recreate=outcome.needs_recreate,
-        restarts_pods=_restarts_pods(outcome.settled, changes),
+        restarts_pods=_restarts_pods(outcome.normalized, changes),
         live=live,
         desired=desired,
     )
@@ -75,16 +73,16 @@ def _notes(case: Case, outcome: Outcome) -> list[str]:
         f"the key on line {line} repeats an earlier one, and wins as it does with kubectl"
         for _, line in case.wanted.manifest.duplicate_keys
     ]
-    if outcome.doubts:
-        more = f" and {len(outcome.doubts) - 3} more" if len(outcome.doubts) > 3 else ""
-        notes.append(f"not verified by a dry run: {'; '.join(outcome.doubts[:3])}{more}")
+    if outcome.unverified_reasons:
+        more = f" and {len(outcome.unverified_reasons) - 3} more" if len(outcome.unverified_reasons) > 3 else ""
+        notes.append(f"not verified by a dry run: {'; '.join(outcome.unverified_reasons[:3])}{more}")
     if dig(case.live, "metadata", "deletionTimestamp"):
         notes.append("it is being deleted, and stays only until its finalizers have run")
     return notes
 
 
-def _restarts_pods(settled: Object, changes: tuple[Change, ...]) -> bool:
-    if not changes or kind_of(settled) not in WORKLOADS:
+def _restarts_pods(normalized: Object, changes: tuple[Change, ...]) -> bool:
+    if not changes or kind_of(normalized) not in WORKLOADS:
         return False
-    waits = dig(settled, "spec", "paused") or dig(settled, "spec", "updateStrategy", "type") == "OnDelete"
+    waits = dig(normalized, "spec", "paused") or dig(normalized, "spec", "updateStrategy", "type") == "OnDelete"
     return not waits and any(change.path.startswith("spec.template.") and not change.held_by for change in changes)

@@ -7,11 +7,11 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from kubedrift.cluster.connection import Connection
-from kubedrift.cluster.interface import Reader
+from kubedrift.cluster.interface import ClusterReader
 from kubedrift.cluster.live import connect
 from kubedrift.compare.ignore import IgnoreRule
-from kubedrift.compare.patterns import Pattern
 from kubedrift.errors import KubedriftError
+from kubedrift.fields.patterns import Pattern
 from kubedrift.knowledge.managers import OUR_MANAGER
 from kubedrift.manifests.model import Share, unshared
 from kubedrift.manifests.selector import parse_selector
@@ -73,10 +73,10 @@ class Job(NamedTuple):
             prune_allowlist=parse_allowlist(self.prune_allowlist),
         )
 
-    def inputs(self, reader: Reader) -> Inputs:
-        return read_inputs(self, reader)
+    def inputs(self, cluster: ClusterReader) -> Inputs:
+        return read_inputs(self, cluster)
 
-    def open(self) -> AbstractContextManager[Reader]:
+    def open(self) -> AbstractContextManager[ClusterReader]:
         if not self.live:
             return connect(self.connection)
         if self.engine == "server":
@@ -90,17 +90,17 @@ class Job(NamedTuple):
             raise KubedriftError("--prune needs a cluster: a snapshot holds only the objects of its manifests")
         return saved
 
-    def draft(self, reader: Reader, progress: Progress = unheard, on_read: OnRead = unheard) -> "Draft":
+    def draft(self, cluster: ClusterReader, progress: Progress = unheard, on_read: OnRead = unheard) -> "Draft":
         settings = self.settings()
         check_sources(self)
         # Logging in and connecting take as long as loading the engine and the manifests, and need no processor.
-        threading.Thread(target=_say_hello, args=(reader,), daemon=True).start()
+        threading.Thread(target=_say_hello, args=(cluster,), daemon=True).start()
         from kubedrift.plan.planner import draft_plan
 
-        inputs = self.inputs(reader)
+        inputs = self.inputs(cluster)
         if inputs.manifests:
-            reader.minor_version()  # Waits for that first request, so that a failed login is tried only once.
-        draft = draft_plan(inputs, reader, settings, progress, on_read)
+            cluster.minor_version()  # Waits for that first request, so that a failed login is tried only once.
+        draft = draft_plan(inputs, cluster, settings, progress, on_read)
         for review in inputs.reviews:
             draft = review(draft)
         if any(finding.result.status == "create" for finding in draft.findings):
@@ -110,6 +110,6 @@ class Job(NamedTuple):
         return draft
 
 
-def _say_hello(reader: Reader) -> None:
+def _say_hello(cluster: ClusterReader) -> None:
     with suppress(KubedriftError):  # The reader remembers it, and raises it again where it matters.
-        reader.minor_version()
+        cluster.minor_version()

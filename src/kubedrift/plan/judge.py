@@ -4,20 +4,20 @@ from typing import NamedTuple
 
 from kubedrift.cluster.errors import ApiError
 from kubedrift.compare.masking import misshapen_key
-from kubedrift.compare.paths import format_path
-from kubedrift.compare.schema import Schema
-from kubedrift.compare.values import same
+from kubedrift.fields.paths import format_path
+from kubedrift.fields.schema import Schema
+from kubedrift.fields.values import same
 from kubedrift.knowledge.kinds import NAMESPACE
-from kubedrift.objects import Identity, Object
+from kubedrift.normalize import refusals
+from kubedrift.normalize.model import Problem
+from kubedrift.normalize.refusals import Refusal
+from kubedrift.normalize.schemas import crd_schema
+from kubedrift.objects import Object, ObjectId
 from kubedrift.plan.case import Case, Outcome
 from kubedrift.plan.context import Context
 from kubedrift.plan.describe import describe
-from kubedrift.plan.results import ObjectResult
 from kubedrift.plan.wanted import ObjectError, Wanted
-from kubedrift.settle import refusals
-from kubedrift.settle.model import Problem
-from kubedrift.settle.refusals import Refusal
-from kubedrift.settle.schemas import crd_schema
+from kubedrift.results import ObjectResult
 
 _READS_OF_A_BUSY_OBJECT = 8
 _DEFINED = "its definition is applied"
@@ -46,14 +46,16 @@ class Hearing:
             self._notes.append("compared in a version that its definition in the input is yet to add")
         self._case = self._validated(live)
         self._modelled = self._case.by_model()
-        if live is None and wanted.identity.namespace:
-            self._check_namespace(wanted.identity.namespace)
+        if live is None and wanted.object_id.namespace:
+            self._check_namespace(wanted.object_id.namespace)
 
     @property
     def wants_dry_run(self) -> bool:
         if self._context.server is None or self._waits_until:
             return False
-        proven = self._case.live is not None and not self._modelled.differences and not self._modelled.doubts
+        proven = (
+            self._case.live is not None and not self._modelled.differences and not self._modelled.unverified_reasons
+        )
         return not proven or self._context.settings.engine == "server"
 
     def conclude(self) -> Finding:
@@ -61,14 +63,14 @@ class Hearing:
         for _ in range(_READS_OF_A_BUSY_OBJECT):
             if finding := hearing._try_to_conclude():
                 return finding
-            identity = self._wanted.identity
-            live = self._context.reader.get(self._wanted.resource, identity.namespace, identity.name)
+            object_id = self._wanted.object_id
+            live = self._context.cluster.get(self._wanted.resource, object_id.namespace, object_id.name)
             hearing = Hearing(self._context, self._wanted, live)
         raise ObjectError("it changed in the cluster each time between the read and the dry run; try again")
 
     def _validated(self, live: Object | None) -> Case:
         wanted = self._wanted
-        schema = self._context.reader.schema(wanted.resource) if wanted.is_served else None
+        schema = self._context.cluster.schema(wanted.resource) if wanted.is_served else None
         case = self._case_with(schema or wanted.schema_from_input() or self._unpublished_schema(), live)
         if case.is_secret and (path := misshapen_key(wanted.manifest.body)):
             raise ObjectError(_MISSHAPEN_KEY, wanted.manifest.locate(path))
@@ -108,7 +110,7 @@ class Hearing:
     def _check_namespace(self, name: str) -> None:
         surroundings = self._context.surroundings
         if surroundings.namespace_is_missing(name):
-            if Identity(*NAMESPACE, "", name) not in surroundings.in_input:
+            if ObjectId(*NAMESPACE, "", name) not in surroundings.in_input:
                 raise ObjectError(f'namespace "{name}" does not exist, and the input does not create it')
             self._waits_until = f"Namespace {name} exists"
 
@@ -144,13 +146,13 @@ class Hearing:
     def _waiting(self, until: str) -> Outcome:
         return self._modelled._replace(notes=(*self._modelled.notes, f"no dry run is possible until {until}"))
 
-    def _missing_input(self, error: ApiError) -> Identity | None:
+    def _missing_input(self, error: ApiError) -> ObjectId | None:
         """The object of this input whose absence the refusal is about, such as a Pod's ServiceAccount."""
         words = set(error.message.replace('"', " ").split())
         says_missing = any(text in error.message for text in ("not found", "was found"))
         if self._case.live is not None or not says_missing or refusals.names_a_denier(error):
             return None
-        own = self._wanted.identity
+        own = self._wanted.object_id
         return next(
             (
                 other
@@ -169,7 +171,9 @@ class Hearing:
         modelled = self._modelled
         fields = tuple(field + end for field in refusals.refused_fields(error) for end in ".[")
         named = (d.path for d in modelled.differences if f"{format_path(d.path)}.".startswith(fields))
-        outcome = modelled._replace(immutable=modelled.immutable or frozenset(named), needs_recreate=True, doubts=())
+        outcome = modelled._replace(
+            immutable=modelled.immutable or frozenset(named), needs_recreate=True, unverified_reasons=()
+        )
         try:
             self._context.server.check_recreation(self._wanted.resource, self._case.as_new(modelled.target))
         except ApiError as obstacle:
@@ -187,7 +191,7 @@ class Hearing:
         reason = refusals.explain(error, secret=self._case.is_secret)
         if refusals.classify(error) is Refusal.NOT_ALLOWED:
             reason = f"--engine server needs a dry run, which --engine auto can do without: {reason}"
-        return self._modelled._replace(error=reason, doubts=())
+        return self._modelled._replace(error=reason, unverified_reasons=())
 
     def _finding(self, outcome: Outcome) -> Finding:
         result = describe(self._case, outcome._replace(notes=(*self._notes, *outcome.notes)))

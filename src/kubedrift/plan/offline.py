@@ -13,11 +13,11 @@ NEVER_LOOKED_FOR = "the snapshot was taken without it, so the cluster may have i
 
 
 def judge_saved(context: Context, wanted: Wanted, live: Object | None) -> Finding:
-    saved, doubt = context.reader, None
+    saved, doubt = context.cluster, None
     assert isinstance(saved, SavedCluster)
-    if live is not None and saved.lacks_values(wanted.identity):
+    if live is not None and saved.lacks_values(wanted.object_id):
         live, doubt = with_values_of(wanted.manifest.body, live), COMPARED_BY_KEY
-    elif live is None and saved.snapshots and not saved.is_known_absent(wanted.identity):
+    elif live is None and saved.snapshots and not saved.is_known_absent(wanted.object_id):
         doubt = NEVER_LOOKED_FOR
     finding = Hearing(context, wanted, live).conclude()
     if doubt is None:

@@ -5,22 +5,22 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeVar
 
 from kubedrift.cluster.errors import ApiError, Unreachable
-from kubedrift.cluster.interface import Reader, Resource
+from kubedrift.cluster.interface import ClusterReader, Resource
 from kubedrift.cluster.live import LiveCluster
-from kubedrift.objects import Identity, Object, dig
+from kubedrift.concurrency import Tasks
+from kubedrift.normalize.server import ServerEngine
+from kubedrift.objects import Object, ObjectId, dig
 from kubedrift.plan.context import Context
 from kubedrift.plan.inputs import Chore, Inputs
 from kubedrift.plan.judge import Finding, Hearing
 from kubedrift.plan.listeners import OnRead, Progress, unheard
 from kubedrift.plan.prune.outcome import Pruning
 from kubedrift.plan.prune.scope import NO_SCOPE
-from kubedrift.plan.results import ObjectResult, Plan
 from kubedrift.plan.rows import Rows, error_result, resolve_rows
 from kubedrift.plan.settings import Settings
 from kubedrift.plan.surroundings import Surroundings
-from kubedrift.plan.tasks import Tasks
 from kubedrift.plan.wanted import Wanted
-from kubedrift.settle.server import ServerEngine
+from kubedrift.results import ObjectResult, Plan
 
 T = TypeVar("T")
 
@@ -46,26 +46,26 @@ class Draft(NamedTuple):
         results = [item.result for items in (self.findings, self.pruning.leftovers) for item in items]
         forbidden = [ADMISSION_NOT_CHECKED] if any(finding.dry_run_forbidden for finding in self.findings) else []
         if self.context.minor is None and self.context.surroundings.in_input:
-            forbidden += [VERSION_NOT_KNOWN] if isinstance(self.context.reader, LiveCluster) else []
+            forbidden += [VERSION_NOT_KNOWN] if isinstance(self.context.cluster, LiveCluster) else []
         return Plan(
             objects=(*results, *self.pruning.errors),
-            cluster=self.context.reader.name,
+            cluster=self.context.cluster.name,
             notes=(*forbidden, *self.notes, *self.pruning.notes),
         )
 
 
-def context_for(reader: Reader, settings: Settings, in_input: list[Wanted]) -> Context:
+def context_for(cluster: ClusterReader, settings: Settings, in_input: list[Wanted]) -> Context:
     server = None
-    if settings.engine != "local" and isinstance(reader, LiveCluster):
-        server = ServerEngine(reader, settings.field_manager, reject_unknown_fields=settings.validate == "strict")
-    minor = reader.minor_version() if in_input else None
-    return Context(reader, settings, settings.roles(), Surroundings(reader, in_input), server, minor)
+    if settings.engine != "local" and isinstance(cluster, LiveCluster):
+        server = ServerEngine(cluster, settings.field_manager, reject_unknown_fields=settings.validate == "strict")
+    minor = cluster.minor_version() if in_input else None
+    return Context(cluster, settings, settings.manager_classes(), Surroundings(cluster, in_input), server, minor)
 
 
-def prepare(inputs: Inputs, reader: Reader, settings: Settings) -> tuple[Rows, Context]:
+def prepare(inputs: Inputs, cluster: ClusterReader, settings: Settings) -> tuple[Rows, Context]:
     settings = settings._replace(config=settings.config._replace(partial=settings.config.partial + inputs.partial))
-    rows = resolve_rows(inputs.entries, reader, settings)
-    return rows, context_for(reader, settings, rows.everything)
+    rows = resolve_rows(inputs.entries, cluster, settings)
+    return rows, context_for(cluster, settings, rows.everything)
 
 
 def pruning_for(context: Context, inputs: Inputs, *, complete: bool) -> Pruning:
@@ -79,12 +79,12 @@ def pruning_for(context: Context, inputs: Inputs, *, complete: bool) -> Pruning:
 
 
 def draft_plan(
-    inputs: Inputs, reader: Reader, settings: Settings, progress: Progress = unheard, on_read: OnRead = unheard
+    inputs: Inputs, cluster: ClusterReader, settings: Settings, progress: Progress = unheard, on_read: OnRead = unheard
 ) -> Draft:
-    (rows, _, complete), context = prepare(inputs, reader, settings)
+    (rows, _, complete), context = prepare(inputs, cluster, settings)
     wanted = [row for row in rows if isinstance(row, Wanted)]
     found = _Run(context, wanted, progress, on_read).findings()
-    findings = [inputs.vetted(found[row.identity]) if isinstance(row, Wanted) else Finding(row) for row in rows]
+    findings = [inputs.vetted(found[row.object_id]) if isinstance(row, Wanted) else Finding(row) for row in rows]
     return Draft(context, findings, pruning_for(context, inputs, complete=complete), inputs.notes)
 
 
@@ -93,13 +93,13 @@ class _Run:
 
     def __init__(self, context: Context, wanted: list[Wanted], progress: Progress, on_read: OnRead) -> None:
         self._context, self._wanted, self._progress, self._on_read = context, wanted, progress, on_read
-        self._tasks = Tasks(min(context.settings.concurrency, len(wanted)))
-        self._found: dict[Identity, Finding] = {}
+        self._tasks = Tasks(context.settings.concurrency)
+        self._found: dict[ObjectId, Finding] = {}
 
-    def findings(self) -> dict[Identity, Finding]:
+    def findings(self) -> dict[ObjectId, Finding]:
         groups: dict[tuple[Resource | None, str], dict[str, list[Wanted]]] = defaultdict(lambda: defaultdict(list))
         for item in self._wanted:
-            groups[item.served_as, item.identity.namespace][item.identity.name].append(item)
+            groups[item.served_as, item.object_id.namespace][item.object_id.name].append(item)
         with self._tasks:
             for (resource, namespace), by_name in groups.items():
                 self._tasks.add(self._read, resource, namespace, by_name)
@@ -108,7 +108,7 @@ class _Run:
     def _read(self, resource: Resource | None, namespace: str, by_name: dict[str, list[Wanted]]) -> None:
         read: Iterable[tuple[str, Object | Exception | None]] = dict.fromkeys(by_name).items()
         if resource is not None:
-            read = self._context.reader.get_many(resource, namespace, list(by_name))
+            read = self._context.cluster.get_many(resource, namespace, list(by_name))
         for name, live in read:
             for wanted in by_name[name]:
                 if isinstance(live, Exception):
@@ -125,7 +125,7 @@ class _Run:
             self._fail(wanted, error)
 
     def _hear(self, wanted: Wanted, live: Object | None) -> None:
-        if not isinstance(self._context.reader, LiveCluster):
+        if not isinstance(self._context.cluster, LiveCluster):
             from kubedrift.plan.offline import judge_saved
 
             self._record(wanted, judge_saved(self._context, wanted, live))
@@ -150,8 +150,8 @@ class _Run:
             self._fail(wanted, error)
 
     def _fail(self, wanted: Wanted, error: Exception) -> None:
-        self._record(wanted, Finding(error_result(wanted.manifest, wanted.identity.namespace, error)))
+        self._record(wanted, Finding(error_result(wanted.manifest, wanted.object_id.namespace, error)))
 
     def _record(self, wanted: Wanted, finding: Finding) -> None:
-        self._found[wanted.identity] = finding
+        self._found[wanted.object_id] = finding
         self._progress(len(self._found), len(self._wanted))

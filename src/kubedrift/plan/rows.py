@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from kubedrift.cluster.interface import Reader
+from kubedrift.cluster.interface import ClusterReader
 from kubedrift.errors import KubedriftError, describe_error
 from kubedrift.manifests.model import Failure, Manifest
-from kubedrift.objects import Identity, dig
-from kubedrift.plan.results import ObjectResult
+from kubedrift.objects import ObjectId, dig
 from kubedrift.plan.settings import Settings
 from kubedrift.plan.wanted import ObjectError, Resolver, Wanted, result_for
+from kubedrift.results import ObjectResult
 
 
 class Rows(NamedTuple):
@@ -17,13 +17,13 @@ class Rows(NamedTuple):
     complete: bool  # False if some part of the input, selected or not, stands for an unknown object.
 
 
-def resolve_rows(entries: list[Manifest | Failure], reader: Reader, settings: Settings) -> Rows:
+def resolve_rows(entries: list[Manifest | Failure], cluster: ClusterReader, settings: Settings) -> Rows:
     if not entries:
         raise KubedriftError("the input holds no objects")
-    resolver = Resolver(reader, (entry for entry in entries if isinstance(entry, Manifest)), settings.namespace)
+    resolver = Resolver(cluster, (entry for entry in entries if isinstance(entry, Manifest)), settings.namespace)
     rows: list[Wanted | ObjectResult] = []
     everything = []
-    places: dict[Identity, tuple[int, list[Manifest]]] = {}
+    places: dict[ObjectId, tuple[int, list[Manifest]]] = {}
     for entry in entries:
         if isinstance(entry, Failure):
             rows.append(ObjectResult(status="error", source=entry.source, error=entry.message))
@@ -38,7 +38,7 @@ def resolve_rows(entries: list[Manifest | Failure], reader: Reader, settings: Se
             continue
         if not selected:
             continue
-        row, twins = places.setdefault(wanted.identity, (len(rows), []))
+        row, twins = places.setdefault(wanted.object_id, (len(rows), []))
         twins.append(entry)
         if len(twins) == 1:
             rows.append(wanted)

@@ -2,10 +2,10 @@
 
 from typing import Literal, NamedTuple
 
-from kubedrift.compare.managers import Roles
-from kubedrift.knowledge.kinds import Kind
+from kubedrift.compare.managers import ManagerClasses
 from kubedrift.knowledge.managers import OUR_MANAGER
 from kubedrift.manifests.selector import Selector
+from kubedrift.objects import GroupKind
 from kubedrift.plan.config import Config
 
 Engine = Literal["auto", "server", "local"]
@@ -24,7 +24,7 @@ class Settings(NamedTuple):
     concurrency: int = 8
     warnings_as_errors: bool = False
     prune: bool = False
-    prune_allowlist: frozenset[Kind] | None = None
+    prune_allowlist: frozenset[GroupKind] | None = None
 
-    def roles(self) -> Roles:
-        return Roles({self.field_manager: "deploy", **self.config.managers})
+    def manager_classes(self) -> ManagerClasses:
+        return ManagerClasses({self.field_manager: "deploy", **self.config.managers})

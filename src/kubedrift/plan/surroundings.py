@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from kubedrift.cluster.errors import ApiError, Unreachable
-from kubedrift.cluster.interface import Reader, Resource
-from kubedrift.cluster.once import Once
-from kubedrift.compare.views import annotations_of
+from kubedrift.cluster.interface import ClusterReader, Resource
+from kubedrift.concurrency import Once
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.kinds import AUTOSCALER, CRD, SCALERS
@@ -14,9 +13,10 @@ from kubedrift.knowledge.managers import CLIENT_SIDE_APPLIER
 from kubedrift.knowledge.tools import HELM_MANAGERS, HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE
 from kubedrift.manifests.load import parse
 from kubedrift.manifests.model import Manifest
-from kubedrift.objects import Identity, Object, dig, group_of, identity_of
+from kubedrift.objects import Object, ObjectId, annotations_of, dig, group_of, id_of
 from kubedrift.plan.wanted import Wanted
-from kubedrift.yamlio.reader import ReadError, read_one
+from kubedrift.yamlio.document import ReadError
+from kubedrift.yamlio.reader import read_one
 
 NAMESPACES = Resource("v1", "Namespace", "namespaces", namespaced=False)
 _AUTOSCALERS = Resource("autoscaling/v1", AUTOSCALER[1], "horizontalpodautoscalers", namespaced=True)
@@ -24,19 +24,19 @@ DEFINITIONS = Resource(f"{CRD[0]}/v1", CRD[1], "customresourcedefinitions", name
 
 
 class Surroundings:
-    def __init__(self, reader: Reader, wanted: Iterable[Wanted]) -> None:
-        self._reader = reader
-        self.in_input = {item.identity: item for item in wanted}
+    def __init__(self, cluster: ClusterReader, wanted: Iterable[Wanted]) -> None:
+        self._cluster = cluster
+        self.in_input = {item.object_id: item for item in wanted}
         self._autoscaled_by_input = {
-            _scale_target(item.manifest.body, identity.namespace, SCALERS[identity[:2]])
-            for identity, item in self.in_input.items()
-            if identity[:2] in SCALERS
+            _scale_target(item.manifest.body, object_id.namespace, SCALERS[object_id.group_kind])
+            for object_id, item in self.in_input.items()
+            if object_id.group_kind in SCALERS
         }
         self._once = Once()
 
     def _get(self, resource: Resource, name: str, if_forbidden: Object | None) -> Object | None:
         try:
-            return self._once.get((resource, name), lambda: self._reader.get(resource, "", name))
+            return self._once.get((resource, name), lambda: self._cluster.get(resource, "", name))
         except ApiError as error:
             if error.lacks_permission:
                 return if_forbidden
@@ -53,18 +53,18 @@ class Surroundings:
     def live_definition(self, name: str) -> Object | None:
         return self._get(DEFINITIONS, name, if_forbidden=None)
 
-    def is_autoscaled(self, identity: Identity) -> bool | None:
+    def is_autoscaled(self, object_id: ObjectId) -> bool | None:
         """None where autoscalers cannot be listed."""
-        if identity in self._autoscaled_by_input:
+        if object_id in self._autoscaled_by_input:
             return True
-        if not identity.namespace:
+        if not object_id.namespace:
             return False
-        targets = self._once.get(identity.namespace, lambda: self._read_scale_targets(identity.namespace))
-        return None if targets is None else identity in targets
+        targets = self._once.get(object_id.namespace, lambda: self._read_scale_targets(object_id.namespace))
+        return None if targets is None else object_id in targets
 
-    def _read_scale_targets(self, namespace: str) -> set[Identity] | None:
+    def _read_scale_targets(self, namespace: str) -> set[ObjectId] | None:
         try:
-            return {_scale_target(hpa, namespace, {}) for hpa in self._reader.list(_AUTOSCALERS, namespace)}
+            return {_scale_target(hpa, namespace, {}) for hpa in self._cluster.list(_AUTOSCALERS, namespace)}
         except ApiError as error:
             if error.lacks_permission:
                 return None
@@ -77,8 +77,8 @@ class Surroundings:
         last_applied = annotations.get(LAST_APPLIED) if trust_last_applied else None
         record: Any
         if all(release) and (LAST_APPLIED not in annotations or _helm_wrote_last(live)):
-            identity, objects = identity_of(live), self._once.get(release, lambda: self._read_release(*release))
-            record = objects.get(identity) or objects.get(identity._replace(namespace=""))
+            object_id, objects = id_of(live), self._once.get(release, lambda: self._read_release(*release))
+            record = objects.get(object_id) or objects.get(object_id._replace(namespace=""))
         else:
             try:
                 record = read_one(last_applied or "", LAST_APPLIED).value  # Within the limits of any other input.
@@ -90,24 +90,24 @@ class Surroundings:
         )
         return record if usable else None
 
-    def _read_release(self, namespace: str, name: str) -> dict[Identity, Object]:
+    def _read_release(self, namespace: str, name: str) -> dict[ObjectId, Object]:
         from kubedrift.manifests.helm_storage import deployed_release
 
         try:
-            release = deployed_release(self._reader, namespace, name)
+            release = deployed_release(self._cluster, namespace, name)
         except KubedriftError as error:
             if isinstance(error, Unreachable) or (isinstance(error, ApiError) and error.is_outage):
                 raise
             return {}  # As good as no record: this user may not read it, or nobody can.
         manifests = parse(release["manifest"], name) if release else ()
-        return {identity_of(item.body): item.body for item in manifests if isinstance(item, Manifest)}
+        return {id_of(item.body): item.body for item in manifests if isinstance(item, Manifest)}
 
 
-def _scale_target(autoscaler: Object, namespace: str, defaults: dict[str, str]) -> Identity:
+def _scale_target(autoscaler: Object, namespace: str, defaults: dict[str, str]) -> ObjectId:
     api_version, kind, name = (
         str(dig(autoscaler, "spec", "scaleTargetRef", k) or defaults.get(k)) for k in ("apiVersion", "kind", "name")
     )
-    return Identity(group_of(api_version), kind, namespace, name)
+    return ObjectId(group_of(api_version), kind, namespace, name)
 
 
 def _helm_wrote_last(live: Object) -> bool:

@@ -4,15 +4,14 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from kubedrift.cluster.errors import ApiError
-from kubedrift.cluster.interface import Reader, Resource
-from kubedrift.compare.schema import Schema
-from kubedrift.compare.views import kind_of
+from kubedrift.cluster.interface import ClusterReader, Resource
 from kubedrift.errors import KubedriftError
-from kubedrift.knowledge.kinds import CRD, Kind
+from kubedrift.fields.schema import Schema
+from kubedrift.knowledge.kinds import CRD
 from kubedrift.manifests.model import Manifest
-from kubedrift.objects import Identity, Object, Source, dig
-from kubedrift.plan.results import ObjectResult
-from kubedrift.settle.schemas import crd_schema
+from kubedrift.normalize.schemas import crd_schema
+from kubedrift.objects import GroupKind, Object, ObjectId, Source, dig, kind_of
+from kubedrift.results import ObjectResult
 
 
 class ObjectError(KubedriftError):
@@ -25,7 +24,7 @@ class ObjectError(KubedriftError):
 
 class Wanted(NamedTuple):
     manifest: Manifest
-    identity: Identity
+    object_id: ObjectId
     resource: Resource
     served_as: Resource | None  # Another version, or None, while the definition that serves it is only in the input.
     definition: Object | None  # The CRD of its kind, if the input has it.
@@ -48,7 +47,7 @@ class Wanted(NamedTuple):
         return next((dig(item, "schema") for item in versions if dig(item, "name") == self.version), None)
 
     def result(self, **outcome: Any) -> ObjectResult:
-        return result_for(self.manifest, self.identity.namespace, **outcome)
+        return result_for(self.manifest, self.object_id.namespace, **outcome)
 
 
 def result_for(manifest: Manifest, namespace: str | None, **outcome: Any) -> ObjectResult:
@@ -58,9 +57,9 @@ def result_for(manifest: Manifest, namespace: str | None, **outcome: Any) -> Obj
 
 
 class Resolver:
-    def __init__(self, reader: Reader, manifests: Iterable[Manifest], namespace: str | None) -> None:
-        self._reader, self._namespace = reader, namespace
-        self._definitions: dict[Kind, Object] = {
+    def __init__(self, cluster: ClusterReader, manifests: Iterable[Manifest], namespace: str | None) -> None:
+        self._cluster, self._namespace = cluster, namespace
+        self._definitions: dict[GroupKind, Object] = {
             (str(dig(m.body, "spec", "group")), str(dig(m.body, "spec", "names", "kind"))): m.body
             for m in manifests
             if kind_of(m.body) == CRD
@@ -80,19 +79,21 @@ class Resolver:
         if isinstance(found, str):
             raise ObjectError(found)
         resource, served_as = found
-        namespace = (body["metadata"].get("namespace") or self._reader.default_namespace) if resource.namespaced else ""
-        identity = Identity(resource.group, resource.kind, namespace, body["metadata"]["name"])
-        return Wanted(manifest, identity, resource, served_as, definition)
+        namespace = (
+            (body["metadata"].get("namespace") or self._cluster.default_namespace) if resource.namespaced else ""
+        )
+        object_id = ObjectId(resource.group, resource.kind, namespace, body["metadata"]["name"])
+        return Wanted(manifest, object_id, resource, served_as, definition)
 
     def check_namespace(self, wanted: Wanted) -> None:
-        if self._namespace and wanted.identity.namespace not in ("", self._namespace):
+        if self._namespace and wanted.object_id.namespace not in ("", self._namespace):
             raise ObjectError(
-                f'the manifest says namespace "{wanted.identity.namespace}", but --namespace says "{self._namespace}"',
+                f'the manifest says namespace "{wanted.object_id.namespace}", but --namespace says "{self._namespace}"',
                 wanted.manifest.locate(("metadata", "namespace")),
             )
 
     def _find(self, api_version: str, kind: str, definition: Object | None) -> tuple[Resource, Resource | None] | None:
-        if resource := self._reader.resource(api_version, kind):
+        if resource := self._cluster.resource(api_version, kind):
             return resource, resource
         group, _, version = api_version.rpartition("/")
         listed = dig(definition, "spec", "versions")
@@ -101,13 +102,13 @@ class Resolver:
             return None
         plural, scope = dig(definition, "spec", "names", "plural"), dig(definition, "spec", "scope")
         # The input may only be adding this version, and then the object may exist.
-        others = (self._reader.resource(f"{group}/{dig(item, 'name')}", kind) for item in listed)
+        others = (self._cluster.resource(f"{group}/{dig(item, 'name')}", kind) for item in listed)
         return Resource(api_version, kind, str(plural), scope == "Namespaced"), next(filter(None, others), None)
 
     def _why_unknown(self, api_version: str, kind: str) -> str:
         from difflib import get_close_matches
 
-        resources = self._reader.catalogue().resources
+        resources = self._cluster.api_resources().resources
         message = f"the cluster has no kind {kind} in {api_version}"
         if elsewhere := [known for known in resources if known.kind.lower() == kind.lower()]:
             return f"{message}; it has {' and '.join(f'{known.kind} in {known.api_version}' for known in elsewhere)}"

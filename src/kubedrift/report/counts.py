@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from kubedrift.plan.results import Plan
+from kubedrift.results import Plan
 
 
 class Counts(NamedTuple):

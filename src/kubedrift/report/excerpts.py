@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from kubedrift.compare.edits import Edit, find_edits, find_hunks
+from kubedrift.fields.edits import Edit, find_edits, find_hunks
 from kubedrift.report.terminal import Style, escape, quote
 from kubedrift.report.values import inline, yaml_lines
 from kubedrift.report.wording import plural

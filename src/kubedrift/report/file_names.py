@@ -3,7 +3,7 @@
 import os
 from urllib.parse import quote
 
-from kubedrift.plan.results import ObjectResult, Plan
+from kubedrift.results import ObjectResult, Plan
 
 _LONGEST = 240  # File systems allow 255 bytes, and `patch` adds a suffix for its drafts.
 _DIGEST_LENGTH = 12

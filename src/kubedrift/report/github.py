@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kubedrift.objects import Source
-from kubedrift.plan.results import ObjectResult, Plan
 from kubedrift.report.terminal import defuse, escape
 from kubedrift.report.text import change_lines
 from kubedrift.report.wording import MANIFESTS, Basis, Names, clip, consequences
+from kubedrift.results import ObjectResult, Plan
 
 _LEVELS = ("error", "warning", "notice")
 _LONGEST_MESSAGE = 4000

@@ -4,9 +4,9 @@ import json
 from typing import Any
 
 from kubedrift.objects import Source
-from kubedrift.plan.results import Change, ObjectResult, Plan
 from kubedrift.report.counts import count
 from kubedrift.report.terminal import defuse
+from kubedrift.results import Change, ObjectResult, Plan
 
 SCHEMA_VERSION = 1
 

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kubedrift.plan.results import ObjectResult, Plan
 from kubedrift.report.counts import count
 from kubedrift.report.markup import cell, code, folded
 from kubedrift.report.summary import count_line
@@ -12,6 +11,7 @@ from kubedrift.report.terminal import Paint, escape
 from kubedrift.report.text import change_lines
 from kubedrift.report.values import yaml_lines
 from kubedrift.report.wording import MANIFESTS, Basis, Names, clip, consequences, place, plural
+from kubedrift.results import ObjectResult, Plan
 
 LIMIT = 65_536  # Characters to GitHub. Counting UTF-8 bytes is safe however it counts them.
 MARKER = "<!-- kubedrift -->"

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from kubedrift.plan.results import ObjectResult, Plan
 from kubedrift.report.counts import Counts, count
 from kubedrift.report.terminal import Paint, defuse, escape
 from kubedrift.report.values import inline
 from kubedrift.report.wording import Names, place, plural
+from kubedrift.results import ObjectResult, Plan
 
 _OBJECTS_NAMED = 5
 _PATHS_NAMED = 3

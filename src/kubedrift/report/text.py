@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from kubedrift.knowledge.short_paths import POD_SPECS
 from kubedrift.objects import group_of
-from kubedrift.plan.results import Cause, Change, KeptReason, ObjectResult, Op, Plan, Status
 from kubedrift.report.excerpts import Line, difference, inline_pair, whole
 from kubedrift.report.terminal import Paint, defuse, escape
 from kubedrift.report.values import inline
 from kubedrift.report.wording import MANIFESTS, Basis, Names, age, place, plural
+from kubedrift.results import Cause, Change, KeptReason, ObjectResult, Op, Plan, Status
 
 _STATUS_SIGNS: dict[Status, Line] = {
     "unchanged": Line("=", "dim"),

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from kubedrift.compare.edits import find_hunks
-from kubedrift.plan.results import ObjectResult, Plan
+from kubedrift.fields.edits import find_hunks
 from kubedrift.report.file_names import differing_files
 from kubedrift.report.terminal import Paint, Style, escape
 from kubedrift.report.values import yaml_lines
+from kubedrift.results import ObjectResult, Plan
 
 _CONTEXT_LINES = 3
 

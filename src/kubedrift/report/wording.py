@@ -4,9 +4,9 @@ from collections import Counter
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from kubedrift.objects import Identity, group_of
-from kubedrift.plan.results import ObjectResult, Plan
+from kubedrift.objects import ObjectId, group_of
 from kubedrift.report.terminal import escape
+from kubedrift.results import ObjectResult, Plan
 
 # The unit, its seconds, and the least number that is worth saying in it.
 _AGES = (("y", 365 * 86400, 2), ("d", 86400, 2), ("h", 3600, 1), ("min", 60, 1))
@@ -35,7 +35,7 @@ class Names:
     def __call__(self, item: ObjectResult) -> str:
         group = group_of(item.api_version)
         kind = f"{item.kind}.{group}" if group and item.kind in self._shared_kinds else item.kind
-        return escape(str(Identity(group, kind, item.namespace or "", item.name))).strip()
+        return escape(str(ObjectId(group, kind, item.namespace or "", item.name))).strip()
 
 
 def place(item: ObjectResult) -> str:

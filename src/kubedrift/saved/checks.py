@@ -3,13 +3,60 @@
 from collections.abc import Sequence
 from typing import Any
 
-from kubedrift.compare.fieldsets import field_set_misfit
-from kubedrift.compare.paths import format_path
-from kubedrift.compare.schema import Schema
 from kubedrift.compare.views import comparable
 from kubedrift.errors import KubedriftError
+from kubedrift.fields.fieldsets import field_set_error
+from kubedrift.fields.paths import format_path
+from kubedrift.fields.schema import SCHEMA_SHAPE, Schema
 from kubedrift.manifests.model import Manifest
-from kubedrift.settle.model import is_builtin, settle
+from kubedrift.normalize.model import is_builtin, normalize
+from kubedrift.shapes import ListOf, Map, OrNull, Shape
+
+_TEXT = OrNull(str)
+_TEXTS = OrNull(Map(others=_TEXT))
+_IDENTITY: dict[str, Shape] = {"group": str, "kind": str, "namespace": str, "name": str}
+_MANAGER = Map(
+    may_have={"manager": str, "operation": str, "apiVersion": str, "subresource": str, "time": _TEXT, "fieldsV1": dict}
+)
+_OWNER = Map(may_have={"apiVersion": str, "kind": str, "name": str, "uid": str})
+
+SAVED_OBJECT = Map(
+    needs={
+        "apiVersion": str,
+        "kind": str,
+        "metadata": Map(
+            needs={"name": str},
+            may_have={
+                "namespace": _TEXT,
+                "uid": _TEXT,
+                "labels": _TEXTS,
+                "annotations": _TEXTS,
+                "finalizers": OrNull(ListOf(str)),
+                "ownerReferences": OrNull(ListOf(_OWNER)),
+                "managedFields": OrNull(ListOf(_MANAGER)),
+            },
+        ),
+    }
+)
+
+SNAPSHOT = Map(
+    needs={
+        "formatVersion": int,
+        "cluster": str,
+        "takenAt": str,
+        "minorVersion": OrNull(int),
+        "defaultNamespace": str,
+        "hasSecretValues": bool,
+        "autoscalersListed": ListOf(str),
+        "objects": ListOf(SAVED_OBJECT),
+        "absent": ListOf(Map(_IDENTITY)),
+        "unread": ListOf(Map({**_IDENTITY, "error": str})),
+        "resources": ListOf(
+            Map({"apiVersion": str, "kind": str, "plural": str, "namespaced": bool, "definition": _TEXT})
+        ),
+        "definitions": ListOf(Map({"name": str, "schema": SCHEMA_SHAPE})),
+    }
+)
 
 
 def damage(saved: Manifest, path: Sequence[str | int], reason: str) -> KubedriftError:
@@ -20,11 +67,11 @@ def damage(saved: Manifest, path: Sequence[str | int], reason: str) -> Kubedrift
 def check_contents(saved: Manifest, schema: Schema | None) -> None:
     """The checks that cost too much to make on objects that nobody asks for. Raises KubedriftError."""
     for index, entry in enumerate(saved.body["metadata"].get("managedFields") or ()):
-        if found := field_set_misfit(entry.get("fieldsV1", {})):
+        if found := field_set_error(entry.get("fieldsV1", {})):
             raise damage(saved, ("metadata", "managedFields", index, "fieldsV1", *found.path), found.reason)
     # A custom resource may hold anything: its definition can tighten after it is stored.
     if schema is not None and is_builtin(schema):
-        for problem in settle(comparable(saved.body), schema).problems:
+        for problem in normalize(comparable(saved.body), schema).problems:
             if not problem.unknown_field:
                 raise damage(saved, problem.path, problem.message)
         if path := _null_item(saved.body, schema, ()):

@@ -4,22 +4,20 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Self
 
 from kubedrift.cluster.errors import ApiError
-from kubedrift.cluster.interface import Catalogue, Resource
+from kubedrift.cluster.interface import APIResources, Resource
 from kubedrift.compare.masking import holds_secrets
-from kubedrift.compare.schema import Schema
-from kubedrift.compare.views import kind_of
 from kubedrift.errors import KubedriftError
-from kubedrift.knowledge.kinds import AUTOSCALER, CRD, Kind
+from kubedrift.fields.schema import Schema
+from kubedrift.knowledge.kinds import AUTOSCALER, CRD
 from kubedrift.manifests.load import load
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.manifests.selector import parse_selector
-from kubedrift.objects import Identity, Object, dig, identity_of
-from kubedrift.saved.checks import check_contents, damage
-from kubedrift.saved.shapes import SAVED_OBJECT
+from kubedrift.normalize.schemas import builtin_resource, builtin_schema, crd_schema
+from kubedrift.objects import GroupKind, Object, ObjectId, dig, id_of, kind_of
+from kubedrift.saved.checks import SAVED_OBJECT, check_contents, damage
 from kubedrift.saved.snapshot import Snapshot, is_snapshot, read_snapshot
-from kubedrift.settle.schemas import builtin_resource, builtin_schema, crd_schema
+from kubedrift.shapes import shape_error
 from kubedrift.yamlio.reader import DUPLICATE_KEY
-from kubedrift.yamlio.shapes import misfit
 
 
 class NotSaved(ApiError):
@@ -39,10 +37,10 @@ class SavedCluster:
     def __init__(self, paths: Sequence[str], namespace: str | None) -> None:
         self.name = ", ".join(paths)
         self.snapshots: list[Snapshot] = []
-        self._objects: dict[Identity, Object] = {}
-        self._places: dict[Identity, Manifest] = {}
-        self._by_kind: dict[Kind, dict[str, list[Identity]]] = {}  # Then by namespace, with all of them under "".
-        self._without_values: set[Identity] = set()
+        self._objects: dict[ObjectId, Object] = {}
+        self._places: dict[ObjectId, Manifest] = {}
+        self._by_kind: dict[GroupKind, dict[str, list[ObjectId]]] = {}  # Then by namespace, with all of them under "".
+        self._without_values: set[ObjectId] = set()
         self._load(paths)
         self._schemas = {resource[:2]: (resource, s) for shot in self.snapshots for resource, s in shot.schemas.items()}
         self._examples = {(body["apiVersion"], body["kind"]): body for body in self._objects.values()}
@@ -64,7 +62,7 @@ class SavedCluster:
             for _, line in entry.duplicate_keys:  # A server never repeats one, so an edit has hidden a value.
                 raise KubedriftError(f"--live: {entry.source.file}:{line}: {DUPLICATE_KEY}")
             if not is_snapshot(entry.body):
-                if found := misfit(entry.body, SAVED_OBJECT):
+                if found := shape_error(entry.body, SAVED_OBJECT):
                     raise damage(entry, *found)
                 self._add(entry)
                 continue
@@ -73,30 +71,30 @@ class SavedCluster:
                 self._add(entry.part("objects", index))
             if not snapshot.has_secret_values:
                 self._without_values.update(
-                    identity for identity, body in snapshot.objects.items() if holds_secrets(body)
+                    object_id for object_id, body in snapshot.objects.items() if holds_secrets(body)
                 )
 
     def _add(self, saved: Manifest) -> None:
-        identity = identity_of(saved.body)
-        if first := self._places.get(identity):
+        object_id = id_of(saved.body)
+        if first := self._places.get(object_id):
             if first.body != saved.body:
-                raise KubedriftError(f"--live: {identity} is saved in two forms, at {first.source} and {saved.source}")
+                raise KubedriftError(f"--live: {object_id} is saved in two forms, at {first.source} and {saved.source}")
             return
-        self._objects[identity], self._places[identity] = saved.body, saved
-        for namespace in {"", identity.namespace}:
-            self._by_kind.setdefault(identity[:2], {}).setdefault(namespace, []).append(identity)
+        self._objects[object_id], self._places[object_id] = saved.body, saved
+        for namespace in {"", object_id.namespace}:
+            self._by_kind.setdefault(object_id.group_kind, {}).setdefault(namespace, []).append(object_id)
 
     def _usual_namespace(self) -> str:
         if self.snapshots:
             return self.snapshots[0].default_namespace
-        namespaces = {identity.namespace for identity in self._objects} - {""}
+        namespaces = {object_id.namespace for object_id in self._objects} - {""}
         return namespaces.pop() if len(namespaces) == 1 else "default"
 
-    def lacks_values(self, identity: Identity) -> bool:
-        return identity in self._without_values
+    def lacks_values(self, object_id: ObjectId) -> bool:
+        return object_id in self._without_values
 
-    def is_known_absent(self, identity: Identity) -> bool:
-        return any(identity in snapshot.absent for snapshot in self.snapshots)
+    def is_known_absent(self, object_id: ObjectId) -> bool:
+        return any(object_id in snapshot.absent for snapshot in self.snapshots)
 
     def minor_version(self) -> int | None:
         return self.snapshots[0].minor if self.snapshots else None
@@ -118,7 +116,7 @@ class SavedCluster:
 
     def _custom_kind(self, api_version: str, kind: str) -> tuple[Resource, Schema | None] | None:
         group, _, version = api_version.rpartition("/")
-        for body in (self._objects[identity] for identity in self._by_kind.get(CRD, {}).get("", ())):
+        for body in (self._objects[object_id] for object_id in self._by_kind.get(CRD, {}).get("", ())):
             defines = dig(body, "spec", "group"), dig(body, "spec", "names", "kind")
             if defines == (group, kind) and (schema := crd_schema(body, version)):
                 return Resource(api_version, kind, "", body["spec"].get("scope") == "Namespaced"), schema
@@ -126,37 +124,37 @@ class SavedCluster:
             return Resource(api_version, kind, "", bool(example["metadata"].get("namespace"))), None
         return None
 
-    def catalogue(self) -> Catalogue:
+    def api_resources(self) -> APIResources:
         resources = {kind_of(body): self.resource(*key) for key, body in self._examples.items()}
-        return Catalogue([resource for resource in resources.values() if resource], {})
+        return APIResources([resource for resource in resources.values() if resource], {})
 
     def get(self, resource: Resource, namespace: str, name: str) -> Object | None:
-        identity = Identity(resource.group, resource.kind, namespace, name)
-        if identity not in self._objects and not self.is_known_absent(identity):
-            raise NotSaved(f"{identity} is not among the saved objects")
-        return self._checked(identity, resource) if identity in self._objects else None
+        object_id = ObjectId(resource.group, resource.kind, namespace, name)
+        if object_id not in self._objects and not self.is_known_absent(object_id):
+            raise NotSaved(f"{object_id} is not among the saved objects")
+        return self._checked(object_id, resource) if object_id in self._objects else None
 
     def get_many(
         self, resource: Resource, namespace: str, names: Collection[str]
     ) -> Iterator[tuple[str, Object | Exception | None]]:
         """An object that was never saved counts as new."""
         for name in names:
-            identity = Identity(resource.group, resource.kind, namespace, name)
-            body = self._objects.get(identity)
-            errors = [snapshot.unread[identity] for snapshot in self.snapshots if identity in snapshot.unread]
+            object_id = ObjectId(resource.group, resource.kind, namespace, name)
+            body = self._objects.get(object_id)
+            errors = [snapshot.unread[object_id] for snapshot in self.snapshots if object_id in snapshot.unread]
             if body is None and errors:
                 yield name, NotSaved(f"it could not be read when the snapshot was taken: {errors[0]}")
             elif body and body["apiVersion"] != resource.api_version:
                 yield name, NotSaved(f"it is saved as {body['apiVersion']}; save it as {resource.api_version}")
             else:
                 try:
-                    yield name, body and self._checked(identity, resource)
+                    yield name, body and self._checked(object_id, resource)
                 except KubedriftError as error:
                     yield name, error
 
-    def _checked(self, identity: Identity, resource: Resource) -> Object:
-        body = self._objects[identity]
-        check_contents(self._places[identity], self._kind(body["apiVersion"], resource.kind)[1])
+    def _checked(self, object_id: ObjectId, resource: Resource) -> Object:
+        body = self._objects[object_id]
+        check_contents(self._places[object_id], self._kind(body["apiVersion"], resource.kind)[1])
         return body
 
     def list(self, resource: Resource, namespace: str, selector: str = "") -> Iterator[Object]:
@@ -165,6 +163,6 @@ class SavedCluster:
         if self.snapshots and not listed:
             raise NotSaved("a snapshot holds only the objects of the manifests that it was taken for")
         wanted = parse_selector(selector)
-        for identity in self._by_kind.get(kind, {}).get(namespace, ()):
-            if wanted.matches(self._objects[identity]["metadata"].get("labels")):
-                yield self._checked(identity, resource)
+        for object_id in self._by_kind.get(kind, {}).get(namespace, ()):
+            if wanted.matches(self._objects[object_id]["metadata"].get("labels")):
+                yield self._checked(object_id, resource)

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kubedrift.cluster.interface import Resource
-from kubedrift.compare.paths import format_path
-from kubedrift.compare.schema import Schema, references
 from kubedrift.errors import KubedriftError
+from kubedrift.fields.paths import format_path
+from kubedrift.fields.schema import Schema, references
 from kubedrift.manifests.model import Manifest
-from kubedrift.objects import Identity, Object, identity_of
-from kubedrift.saved.shapes import SNAPSHOT
-from kubedrift.yamlio.shapes import Misfit, misfit
+from kubedrift.objects import Object, ObjectId, id_of
+from kubedrift.saved.checks import SNAPSHOT
+from kubedrift.shapes import ShapeError, shape_error
 
 FORMAT_VERSION = 1
 _TYPE = {"apiVersion": "kubedrift/v1", "kind": "Snapshot"}
@@ -25,9 +25,9 @@ class Snapshot:
     default_namespace: str
     has_secret_values: bool
     schemas: dict[Resource, Schema | None] = field(default_factory=dict)
-    objects: dict[Identity, Object] = field(default_factory=dict)
-    absent: set[Identity] = field(default_factory=set)  # Looked for, and not there.
-    unread: dict[Identity, str] = field(default_factory=dict)  # Looked for, and why that failed.
+    objects: dict[ObjectId, Object] = field(default_factory=dict)
+    absent: set[ObjectId] = field(default_factory=set)  # Looked for, and not there.
+    unread: dict[ObjectId, str] = field(default_factory=dict)  # Looked for, and why that failed.
     autoscalers_listed: set[str] = field(default_factory=set)  # Namespaces all of whose autoscalers are in `objects`.
 
 
@@ -53,8 +53,8 @@ def dump_snapshot(snapshot: Snapshot) -> str:
     }
     lists: dict[str, list[Any]] = {
         "objects": [body for _, body in sorted(snapshot.objects.items())],
-        "absent": [identity._asdict() for identity in sorted(snapshot.absent)],
-        "unread": [{**identity._asdict(), "error": error} for identity, error in sorted(snapshot.unread.items())],
+        "absent": [object_id._asdict() for object_id in sorted(snapshot.absent)],
+        "unread": [{**object_id._asdict(), "error": error} for object_id, error in sorted(snapshot.unread.items())],
         "resources": [
             {"apiVersion": r.api_version, "kind": r.kind, "plural": r.plural, "namespaced": r.namespaced}
             | {"definition": schema.name if schema else None}
@@ -74,7 +74,7 @@ def read_snapshot(saved: Manifest) -> Snapshot:
             f"{saved.source}: the snapshot is in format {version}, and this kubedrift reads format {FORMAT_VERSION}; "
             "upgrade kubedrift"
         )
-    if found := misfit(body, SNAPSHOT) or _lost_definition(body):
+    if found := shape_error(body, SNAPSHOT) or _lost_definition(body):
         name = f"{format_path(found.path)}: " if found.path else ""
         place = saved.locate(found.path)
         raise KubedriftError(f"{place}: the snapshot is damaged: {name}{found.reason}; take it again")
@@ -91,25 +91,25 @@ def read_snapshot(saved: Manifest) -> Snapshot:
             )
             for row in body["resources"]
         },
-        objects={identity_of(item): item for item in body["objects"]},
+        objects={id_of(item): item for item in body["objects"]},
         absent={_identity(row) for row in body["absent"]},
         unread={_identity(row): row["error"] for row in body["unread"]},
         autoscalers_listed=set(body["autoscalersListed"]),
     )
 
 
-def _lost_definition(body: Object) -> Misfit | None:
+def _lost_definition(body: Object) -> ShapeError | None:
     """A type without its definition would let any value pass."""
     names = {None, "", *(row["name"] for row in body["definitions"])}
     reason = "it names a definition that is not there"
     for index, row in enumerate(body["resources"]):
         if row["definition"] not in names:
-            return Misfit(("resources", index, "definition"), reason)
+            return ShapeError(("resources", index, "definition"), reason)
     for index, row in enumerate(body["definitions"]):
         if not names.issuperset(references(row["schema"])):
-            return Misfit(("definitions", index), reason)
+            return ShapeError(("definitions", index), reason)
     return None
 
 
-def _identity(row: Object) -> Identity:
-    return Identity(*(row[name] for name in Identity._fields))
+def _identity(row: Object) -> ObjectId:
+    return ObjectId(*(row[name] for name in ObjectId._fields))

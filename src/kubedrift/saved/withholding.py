@@ -1,7 +1,7 @@
 """Secrets that are saved without their values, and so are compared by key."""
 
-from kubedrift.compare.views import annotations_of, stated
-from kubedrift.objects import Object
+from kubedrift.compare.views import stated
+from kubedrift.objects import Object, annotations_of
 
 COMPARED_BY_KEY = "compared by key only: the snapshot holds no Secret values"
 

@@ -6,20 +6,18 @@ from typing import Any
 
 from kubedrift.cluster.interface import Resource
 from kubedrift.compare.changes import Comparison, Difference, compare
-from kubedrift.compare.lists import by_key
-from kubedrift.compare.owners import Owners, Writer
-from kubedrift.compare.ownership import managed_entries, writer_of
-from kubedrift.compare.paths import PathSet
-from kubedrift.compare.schema import Schema
-from kubedrift.compare.values import ABSENT
+from kubedrift.compare.ownership import FieldManager, Owners, managed_entries, manager_of
 from kubedrift.compare.views import comparable
+from kubedrift.fields.lists import by_key
+from kubedrift.fields.paths import PathSet
+from kubedrift.fields.schema import Schema
 from kubedrift.manifests.model import Manifest
-from kubedrift.objects import Object, Source, identity_of
+from kubedrift.objects import ABSENT, Object, Source, id_of
 from kubedrift.plan.case import Case, Outcome
 from kubedrift.plan.context import Context
 from kubedrift.plan.describe import describe
-from kubedrift.plan.results import ObjectResult
 from kubedrift.plan.wanted import Wanted
+from kubedrift.results import ObjectResult
 from kubedrift.yamlio.document import Document, Outline
 
 NO_RECORD = "no record of the last deploy: a field shown as removed may have had another value before the edit"
@@ -30,8 +28,8 @@ class Inspector:
         self._context = context
         self._suspects = ("person", "unknown") if context.settings.strict else ("person",)
 
-    def is_suspect(self, writer: Writer) -> bool:
-        return writer.role in self._suspects
+    def is_suspect(self, writer: FieldManager) -> bool:
+        return writer.manager_class in self._suspects
 
     def inspect(self, resource: Resource, live: Object) -> ObjectResult:
         as_is = self._in_the_best_version(self._case(resource, live))
@@ -39,11 +37,14 @@ class Inspector:
         case = record or self._without_edits(as_is)
         outcome = case.by_model()
         found = self._by_hand(case, outcome) if record else self._to_remove(case, outcome)
-        kept = [entry for entry in outcome.kept if any(map(self.is_suspect, case.ownership.at(entry.path).writers))]
-        doubts = outcome.doubts if found.differences else ()
+        kept = [entry for entry in outcome.kept if any(map(self.is_suspect, case.ownership.at(entry.path).managers))]
+        unverified_reasons = outcome.unverified_reasons if found.differences else ()
         notes = (NO_RECORD,) if found.differences and not record else ()
         result = describe(
-            case, Outcome(found.merged, found.merged, found.differences, kept, doubts=doubts, notes=notes)
+            case,
+            Outcome(
+                found.merged, found.merged, found.differences, kept, unverified_reasons=unverified_reasons, notes=notes
+            ),
         )
         changes = tuple(replace(change, source=None) for change in result.changes)
         return replace(result, source=None, changes=changes, restarts_pods=False)
@@ -51,37 +52,39 @@ class Inspector:
     def _case(self, resource: Resource, live: Object) -> Case:
         view = comparable(live)
         manifest = Manifest(view, Document(view, Source(""), [], lambda: Outline(1, {})))
-        wanted = Wanted(manifest, identity_of(live), resource, resource, None)
-        return Case(self._context, wanted, self._context.reader.schema(resource), live)
+        wanted = Wanted(manifest, id_of(live), resource, resource, None)
+        return Case(self._context, wanted, self._context.cluster.schema(resource), live)
 
     def _in_the_best_version(self, case: Case) -> Case:
         """Ownership and the last deploy are recorded in the API version of the write, where fields may differ."""
         if unseen := self._suspects_in_other_versions(case):
             return self._as_written_by(case, lambda writer: writer.name in unseen)
         if case.last_deploy() is None:
-            other = self._as_written_by(case, lambda writer: writer.role == "deploy")
+            other = self._as_written_by(case, lambda writer: writer.manager_class == "deploy")
             if other.last_deploy() and not self._suspects_in_other_versions(other):
                 return other
         return case
 
     def _suspects_in_other_versions(self, case: Case) -> set[str]:
-        return {writer.name for writer in case.ownership.writers_in_other_versions if self.is_suspect(writer)}
+        return {writer.name for writer in case.ownership.managers_in_other_versions if self.is_suspect(writer)}
 
-    def _as_written_by(self, case: Case, is_meant: Callable[[Writer], bool]) -> Case:
+    def _as_written_by(self, case: Case, is_meant: Callable[[FieldManager], bool]) -> Case:
         assert case.live is not None
-        reader, identity = self._context.reader, case.wanted.identity
+        cluster, object_id = self._context.cluster, case.wanted.object_id
         for entry in managed_entries(case.live):
-            if entry["apiVersion"] != case.live["apiVersion"] and is_meant(writer_of(entry, self._context.roles)):
-                resource = reader.resource(entry["apiVersion"], identity.kind)
-                if resource and (live := reader.get(resource, identity.namespace, identity.name)):
+            if entry["apiVersion"] != case.live["apiVersion"] and is_meant(
+                manager_of(entry, self._context.manager_classes)
+            ):
+                resource = cluster.resource(entry["apiVersion"], object_id.kind)
+                if resource and (live := cluster.get(resource, object_id.namespace, object_id.name)):
                     return self._case(resource, live)
         return case
 
     def _is_by_hand(self, case: Case, difference: Difference) -> bool:
-        return any(map(self.is_suspect, case.ownership.writers_of(difference)))
+        return any(map(self.is_suspect, case.ownership.managers_of(difference)))
 
     def _by_hand(self, case: Case, outcome: Outcome) -> Comparison:
-        return compare(case.view, outcome.settled, case.schema, lambda d: not self._is_by_hand(case, d))
+        return compare(case.view, outcome.normalized, case.schema, lambda d: not self._is_by_hand(case, d))
 
     def _to_remove(self, case: Case, outcome: Outcome) -> Comparison:
         """With no record, the default that would take an edit's place is no evidence of what was there."""
@@ -117,4 +120,4 @@ class Inspector:
         return rest if rest is ABSENT or not schema.keys else rest | {k: item[k] for k in schema.keys if k in item}
 
     def _is_only_theirs(self, owners: Owners) -> bool:
-        return bool(writers := owners.writers) and all(map(self.is_suspect, writers))
+        return bool(managers := owners.managers) and all(map(self.is_suspect, managers))

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kubedrift.cluster.interface import Catalogue, Resource
-from kubedrift.compare.patterns import glob
+from kubedrift.cluster.interface import APIResources, Resource
 from kubedrift.errors import KubedriftError
+from kubedrift.fields.patterns import glob
 from kubedrift.knowledge.pruning import UNSEARCHED_KINDS
 from kubedrift.objects import group_of
 
@@ -18,11 +18,13 @@ class Reach(NamedTuple):
     kinds: Sequence[str] = ()
     skipped_kinds: Sequence[str] = ()
 
-    def resources(self, catalogue: Catalogue) -> list[Resource]:
+    def resources(self, api_resources: APIResources) -> list[Resource]:
         # What cannot be changed cannot have been edited.
-        editable = [r for r in catalogue.resources if not r.verbs or ("list" in r.verbs and "update" in r.verbs)]
+        editable = [r for r in api_resources.resources if not r.verbs or ("list" in r.verbs and "update" in r.verbs)]
         for kind in self.kinds:
-            if not any(_is_named(resource, [kind]) for resource in editable) and not self.failures(catalogue, [kind]):
+            if not any(_is_named(resource, [kind]) for resource in editable) and not self.failures(
+                api_resources, [kind]
+            ):
                 raise KubedriftError(f"--kind {kind} names no kind that the cluster can list and update")
         return [r for r in editable if self._takes(r) and not _is_named(r, self.skipped_kinds)]
 
@@ -31,13 +33,13 @@ class Reach(NamedTuple):
             return _is_named(resource, self.kinds)
         return (resource.namespaced or not self.namespace) and (resource.group, resource.kind) not in UNSEARCHED_KINDS
 
-    def failures(self, catalogue: Catalogue, kinds: Sequence[str] | None = None) -> dict[str, str]:
+    def failures(self, api_resources: APIResources, kinds: Sequence[str] | None = None) -> dict[str, str]:
         """The API versions that could not be discovered, and may hold a kind that is asked for."""
         kinds = self.kinds if kinds is None else kinds
-        unfound = [k for k in kinds if "*" in k or not any(_is_named(r, [k]) for r in catalogue.resources)]
+        unfound = [k for k in kinds if "*" in k or not any(_is_named(r, [k]) for r in api_resources.resources)]
         return {
             api_version: why
-            for api_version, why in catalogue.failures.items()
+            for api_version, why in api_resources.failures.items()
             if (unfound or not kinds) and not _is_named(Resource(api_version, "*", "*", True), self.skipped_kinds)
         }
 

@@ -6,19 +6,17 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from kubedrift.cluster.errors import ApiError, Unreachable
-from kubedrift.cluster.interface import Reader, Resource
-from kubedrift.compare.owners import Writer
-from kubedrift.compare.ownership import managed_entries, writer_of
-from kubedrift.compare.views import kind_of
+from kubedrift.cluster.interface import ClusterReader, Resource
+from kubedrift.compare.ownership import FieldManager, managed_entries, manager_of
 from kubedrift.errors import KubedriftError, describe_error
 from kubedrift.knowledge.pruning import CLUSTER_MADE, EDITORS
-from kubedrift.objects import Object
+from kubedrift.objects import Object, kind_of
 from kubedrift.plan.context import Context
 from kubedrift.plan.listeners import Progress, unheard
 from kubedrift.plan.planner import context_for
 from kubedrift.plan.prune.makers import other_maker
-from kubedrift.plan.results import ObjectResult, Plan
 from kubedrift.plan.settings import Settings
+from kubedrift.results import ObjectResult, Plan
 from kubedrift.scan.hand_edits import Inspector
 from kubedrift.scan.kinds import Reach
 
@@ -42,12 +40,12 @@ class _Haul:
     unknown_makers: set[str] = field(default_factory=set)
 
 
-def scan(reader: Reader, settings: Settings, reach: Reach, progress: Progress = unheard) -> Plan:
-    context = context_for(reader, settings._replace(engine="local"), [])._replace(minor=reader.minor_version())
+def scan(cluster: ClusterReader, settings: Settings, reach: Reach, progress: Progress = unheard) -> Plan:
+    context = context_for(cluster, settings._replace(engine="local"), [])._replace(minor=cluster.minor_version())
     if reach.namespace and context.surroundings.namespace_is_missing(reach.namespace):
         raise KubedriftError(f'namespace "{reach.namespace}" does not exist')
-    catalogue = reader.catalogue()
-    resources = reach.resources(catalogue)
+    api_resources = cluster.api_resources()
+    resources = reach.resources(api_resources)
     total = _Haul()
     pool = ThreadPoolExecutor(settings.concurrency)
     try:
@@ -62,16 +60,16 @@ def scan(reader: Reader, settings: Settings, reach: Reach, progress: Progress = 
     total.results.sort(key=lambda item: (item.status == "error", item.namespace or "", item.kind, item.name))
     total.results += [
         ObjectResult(api_version=api_version, status="error", error=f"cannot discover {api_version}: {why}")
-        for api_version, why in reach.failures(catalogue).items()
+        for api_version, why in reach.failures(api_resources).items()
     ]
-    return Plan(objects=tuple(total.results), cluster=reader.name, notes=tuple(_notes(total)))
+    return Plan(objects=tuple(total.results), cluster=cluster.name, notes=tuple(_notes(total)))
 
 
 def _scan_kind(context: Context, reach: Reach, resource: Resource) -> _Haul:
     haul, inspector = _Haul(), Inspector(context)
     namespace = reach.namespace if resource.namespaced else ""
     try:
-        for live in context.reader.list(resource, namespace, reach.selector):
+        for live in context.cluster.list(resource, namespace, reach.selector):
             _examine(context, inspector, resource, live, haul)
     except ApiError as error:
         reason = "no permission" if error.lacks_permission else str(error)
@@ -82,25 +80,27 @@ def _scan_kind(context: Context, reach: Reach, resource: Resource) -> _Haul:
 
 def _examine(context: Context, inspector: Inspector, resource: Resource, live: Object, haul: _Haul) -> None:
     entries = [entry for entry in managed_entries(live) if entry.get("subresource") != "status"]
-    writers = [writer_of(entry, context.roles) for entry in entries]
-    if (kind_of(live), live["metadata"]["name"]) in CLUSTER_MADE and not _has_deployer(writers):
+    managers = [manager_of(entry, context.manager_classes) for entry in entries]
+    if (kind_of(live), live["metadata"]["name"]) in CLUSTER_MADE and not _has_deployer(managers):
         return
-    if not writers:
+    if not managers:
         haul.passed_over["unrecorded"] += 1
         return
-    if not _has_deployer(writers):
-        if maker := other_maker(live, context.roles):
+    if not _has_deployer(managers):
+        if maker := other_maker(live, context.manager_classes):
             # It may be a deploy tool that the table lacks.
-            if context.roles.of(maker) == "unknown" and any(writer.role == "person" for writer in writers):
+            if context.manager_classes.of(maker) == "unknown" and any(
+                writer.manager_class == "person" for writer in managers
+            ):
                 haul.unknown_makers.add(maker)
             return
         # An applier whose every field was taken over leaves no entry, but an editor cannot have made the object.
-        makers = [w for w, entry in zip(writers, entries, strict=True) if not entry.get("subresource")]
-        if any(w.role == "person" and w.name.removesuffix(".exe") not in EDITORS for w in makers):
+        makers = [w for w, entry in zip(managers, entries, strict=True) if not entry.get("subresource")]
+        if any(w.manager_class == "person" and w.name.removesuffix(".exe") not in EDITORS for w in makers):
             haul.passed_over["by hand"] += 1
             return
-    haul.unknown_managers |= {w.name for w in writers if w.role == "unknown" and not inspector.is_suspect(w)}
-    if not any(map(inspector.is_suspect, writers)):
+    haul.unknown_managers |= {w.name for w in managers if w.manager_class == "unknown" and not inspector.is_suspect(w)}
+    if not any(map(inspector.is_suspect, managers)):
         haul.results.append(_row(resource, live["metadata"]))
         return
     try:
@@ -111,8 +111,8 @@ def _examine(context: Context, inspector: Inspector, resource: Resource, live: O
         haul.results.append(_row(resource, live["metadata"], error=describe_error(error)))
 
 
-def _has_deployer(writers: list[Writer]) -> bool:
-    return any(writer.role == "deploy" for writer in writers)
+def _has_deployer(managers: list[FieldManager]) -> bool:
+    return any(writer.manager_class == "deploy" for writer in managers)
 
 
 def _row(resource: Resource, metadata: Object, error: str | None = None) -> ObjectResult:

@@ -4,11 +4,11 @@ import json
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-from kubedrift.plan.results import Change, ObjectResult, Plan
 from kubedrift.report.excerpts import inline_pair
 from kubedrift.report.json_report import SCHEMA_VERSION, to_document
 from kubedrift.report.terminal import Paint, Style, defuse, escape
 from kubedrift.report.wording import Names, place
+from kubedrift.results import Change, ObjectResult, Plan
 
 EventType = Literal["drifted", "updated", "recovered", "error", "removed", "lost", "restored", "ready", "note"]
 

@@ -4,12 +4,12 @@ import hashlib
 from dataclasses import replace
 from typing import NamedTuple
 
-from kubedrift.objects import Identity
+from kubedrift.objects import ObjectId
 from kubedrift.plan.judge import Finding
-from kubedrift.plan.results import ObjectResult
+from kubedrift.results import ObjectResult
 from kubedrift.watch.events import Event
 
-Key = Identity | str  # Input that gave no object goes by its file's name, or by "" if it has none.
+Key = ObjectId | str  # Input that gave no object goes by its file's name, or by "" if it has none.
 
 
 class Verdict(NamedTuple):

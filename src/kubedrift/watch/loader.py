@@ -17,8 +17,8 @@ from kubedrift.plan.inputs import Inputs
 from kubedrift.plan.job import Job
 from kubedrift.plan.planner import prepare, pruning_for
 from kubedrift.plan.prune.outcome import Pruning
-from kubedrift.plan.results import ObjectResult
 from kubedrift.plan.wanted import Wanted
+from kubedrift.results import ObjectResult
 from kubedrift.watch.stamps import Stamps, reads_a_stream, stamps_of, with_volumes_pinned
 
 _LOOK_SECONDS = 0.25

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 
 from kubedrift.cluster.interface import Resource
 from kubedrift.cluster.watching import Collection
-from kubedrift.objects import Identity
+from kubedrift.objects import ObjectId
 from kubedrift.plan.wanted import Wanted
-from kubedrift.watch.feed import Feed, Shared
+from kubedrift.watch.informer import Informer, Shared
 
 # Up to here, a watch a namespace costs less than hearing of every object in the cluster.
 _FEW_NAMESPACES = 3
 
-_Assignment = tuple[Collection, frozenset[Identity]]
+_Assignment = tuple[Collection, frozenset[ObjectId]]
 
 
 class Mirror:
@@ -20,31 +20,31 @@ class Mirror:
 
     def __init__(self, shared: Shared, max_watches: int) -> None:
         self._shared, self._max_watches = shared, max_watches
-        self._members: dict[Resource, dict[str, set[Identity]]] = {}
+        self._members: dict[Resource, dict[str, set[ObjectId]]] = {}
         self._by_namespace_only: set[Resource] = set()
-        self.feeds: list[Feed] = []
-        self.feed_of: dict[Identity, Feed] = {}
+        self.informers: list[Informer] = []
+        self.informer_of: dict[ObjectId, Informer] = {}
 
     def cover(self, wanted: Iterable[Wanted]) -> None:
         self._members = defaultdict(lambda: defaultdict(set))
         for item in wanted:
             if item.served_as:
-                self._members[item.served_as][item.identity.namespace].add(item.identity)
+                self._members[item.served_as][item.object_id.namespace].add(item.object_id)
         self._arrange()
 
     def split_refused(self) -> None:
         """A user who may not watch a kind everywhere may still watch it in each namespace."""
-        if refused := {feed.collection.resource for feed in self.feeds if feed.mode == "too wide"}:
+        if refused := {informer.collection.resource for informer in self.informers if informer.mode == "too wide"}:
             self._by_namespace_only |= refused
             self._arrange()
 
     def _arrange(self) -> None:
-        running = {(feed.collection, feed.members): feed for feed in self.feeds}
+        running = {(informer.collection, informer.members): informer for informer in self.informers}
         assignments = list(self._assignments())
         for obsolete in running.keys() - set(assignments):
             running[obsolete].stop()
-        self.feeds = [running.get(assignment) or Feed(self._shared, *assignment) for assignment in assignments]
-        self.feed_of = {member: feed for feed in self.feeds for member in feed.members}
+        self.informers = [running.get(assignment) or Informer(self._shared, *assignment) for assignment in assignments]
+        self.informer_of = {member: informer for informer in self.informers for member in informer.members}
 
     def _assignments(self) -> Iterator[_Assignment]:
         is_crowded = sum(map(len, self._members.values())) > self._max_watches

@@ -15,7 +15,7 @@ from prometheus_client.exposition import choose_encoder
 from prometheus_client.registry import Collector
 
 from kubedrift.errors import KubedriftError
-from kubedrift.plan.results import Status
+from kubedrift.results import Status
 from kubedrift.watch.events import EventType
 from kubedrift.watch.watcher import Watcher
 
@@ -34,13 +34,15 @@ class _Figures(Collector):
         objects = GaugeMetricFamily("kubedrift_objects", "Objects by status.", labels=["status"])
         for status in get_args(Status):
             objects.add_metric([status], getattr(counts, status))
-        feeds = GaugeMetricFamily("kubedrift_collections", "Collections by how they are followed.", labels=["mode"])
+        informers = GaugeMetricFamily("kubedrift_collections", "Collections by how they are followed.", labels=["mode"])
         for mode in ("watching", "polling"):
-            feeds.add_metric([mode], sum(feed.mode == mode and feed.is_current for feed in watcher.mirror.feeds))
+            informers.add_metric(
+                [mode], sum(informer.mode == mode and informer.is_current for informer in watcher.mirror.informers)
+            )
         events = CounterMetricFamily("kubedrift_events", "Events printed, by type.", labels=["type"])
         for event in get_args(EventType):
             events.add_metric([event], watcher.events[event])
-        yield from (objects, feeds, events)
+        yield from (objects, informers, events)
         gauges = {
             "drifted_objects": ("Changed objects that were edited in the cluster.", counts.drifted),
             "unverified_objects": ("Objects with something that only a dry run could settle.", counts.unverified),

@@ -11,20 +11,20 @@ from kubedrift.cluster.errors import ApiError, Unreachable
 from kubedrift.cluster.live import LiveCluster
 from kubedrift.errors import describe_error
 from kubedrift.knowledge.kinds import CRD, NAMESPACE, SCALERS
-from kubedrift.objects import Identity
+from kubedrift.objects import ObjectId
 from kubedrift.plan.context import Context
 from kubedrift.plan.job import Job
 from kubedrift.plan.judge import Finding, Hearing
 from kubedrift.plan.planner import ADMISSION_NOT_CHECKED
-from kubedrift.plan.results import ObjectResult, Plan, subject_of
 from kubedrift.plan.rows import error_result
 from kubedrift.plan.surroundings import Surroundings
 from kubedrift.plan.wanted import Wanted
 from kubedrift.report.counts import Counts, count
 from kubedrift.report.summary import count_line
 from kubedrift.report.terminal import Paint
+from kubedrift.results import ObjectResult, Plan, id_of_result
 from kubedrift.watch.events import Event, EventType
-from kubedrift.watch.feed import POLL_SECONDS, Live, Shared
+from kubedrift.watch.informer import POLL_SECONDS, Live, Shared
 from kubedrift.watch.ledger import Key, Ledger
 from kubedrift.watch.loader import Loaded, Loader, is_cluster_fault
 from kubedrift.watch.mirror import Mirror
@@ -59,10 +59,10 @@ class Watcher:
         self._loader = Loader(job, cluster, resync, self._deliver, self._is_cut_off)
         self._ledger = Ledger()
         self._loaded: Loaded | None = None
-        self._wanted: dict[Identity, Wanted] = {}
+        self._wanted: dict[ObjectId, Wanted] = {}
         self._deliveries: deque[Loaded | Exception] = deque(maxlen=2)
-        self._urgent: dict[Identity, None] = {}
-        self._routine: dict[Identity, None] = {}
+        self._urgent: dict[ObjectId, None] = {}
+        self._routine: dict[ObjectId, None] = {}
         self._failure: str | None = None  # Of a request that no feed made.
         self._is_lost = self._is_ready = False
         self._notes: set[str] = set()
@@ -87,16 +87,16 @@ class Watcher:
     def standing(self) -> Standing:
         is_stuck = time.monotonic() - self.turned > self._cluster.client.timeout
         results = {key: verdict.result for key, verdict in self._ledger.verdicts.copy().items()}
-        behind = [feed for feed in self.mirror.feeds if not feed.is_current]
-        results |= {identity: _UNCHECKED for identity in self._wanted if identity not in results}
-        results |= {member: _UNCHECKED for feed in behind for member in feed.members}
+        behind = [informer for informer in self.mirror.informers if not informer.is_current]
+        results |= {object_id: _UNCHECKED for object_id in self._wanted if object_id not in results}
+        results |= {member: _UNCHECKED for informer in behind for member in informer.members}
         if is_stuck or self._failure or (self._is_lost and not behind) or not results:
             return Standing(count(Plan(objects=(_UNCHECKED,) * (len(results) or 1))), sees_cluster=False)
         return Standing(count(Plan(objects=tuple(results.values()))), sees_cluster=not behind)
 
-    def _changed(self, identities: Iterable[Identity]) -> None:
+    def _changed(self, object_ids: Iterable[ObjectId]) -> None:
         with self._lock:
-            self._urgent.update(dict.fromkeys(identities))
+            self._urgent.update(dict.fromkeys(object_ids))
         self._wake.set()
 
     def _deliver(self, outcome: Loaded | Exception) -> None:
@@ -104,8 +104,8 @@ class Watcher:
         self._wake.set()
 
     def _is_cut_off(self) -> bool:
-        feeds = self.mirror.feeds
-        return bool(feeds) and all(feed.trouble for feed in feeds)
+        informers = self.mirror.informers
+        return bool(informers) and all(informer.trouble for informer in informers)
 
     def _take(self, outcome: Loaded | Exception) -> None:
         if self._failure:
@@ -119,15 +119,15 @@ class Watcher:
             self._enter("", Finding(replace(_UNCHECKED, error=describe_error(outcome))))
 
     def _adopt(self, loaded: Loaded) -> None:
-        wanted = {row.identity: row for row in loaded.rows if isinstance(row, Wanted)}
+        wanted = {row.object_id: row for row in loaded.rows if isinstance(row, Wanted)}
         self.mirror.cover(wanted.values())
         before, self._wanted, self._loaded = self._wanted, wanted, loaded
         self._changed(
             [key for key, row in wanted.items() if key not in before or before[key].manifest.body != row.manifest.body]
         )
         self._routine.update(dict.fromkeys(wanted))
-        for identity in wanted.keys() - before.keys():
-            self._ledger.rename(identity._replace(namespace=""), identity)  # Its kind may have been unknown.
+        for object_id in wanted.keys() - before.keys():
+            self._ledger.rename(object_id._replace(namespace=""), object_id)  # Its kind may have been unknown.
         others: dict[Key, ObjectResult] = {}
         for result in (*loaded.rows, *(item.result for item in loaded.pruning.leftovers), *loaded.pruning.errors):
             if isinstance(result, ObjectResult):
@@ -144,10 +144,10 @@ class Watcher:
     def _key(self, result: ObjectResult) -> Key:
         if not result.name:
             return result.source.file if result.source else ""
-        identity = subject_of(result)
+        object_id = id_of_result(result)
         # Where a kind is not known, neither is whether it has a namespace.
-        placed = identity._replace(namespace=identity.namespace or self._cluster.default_namespace)
-        return placed if placed in self._ledger.verdicts else identity
+        placed = object_id._replace(namespace=object_id.namespace or self._cluster.default_namespace)
+        return placed if placed in self._ledger.verdicts else object_id
 
     def _judge_some(self) -> None:
         if self._loaded is None or not (self._urgent or self._routine):
@@ -160,22 +160,22 @@ class Watcher:
         end = time.monotonic() + _TURN_SECONDS
         while time.monotonic() < end and (queue := self._urgent or self._routine):
             with self._lock:
-                del queue[identity := next(iter(queue))]
-                self._routine.pop(identity, None)
-                wanted, feed = self._wanted.get(identity), self.mirror.feed_of.get(identity)
-                is_behind = feed and not feed.is_current
+                del queue[object_id := next(iter(queue))]
+                self._routine.pop(object_id, None)
+                wanted, informer = self._wanted.get(object_id), self.mirror.informer_of.get(object_id)
+                is_behind = informer and not informer.is_current
             # They are all queued again when the feed is current, or the failure is over.
             if wanted is None or self._failure or is_behind:
                 continue
-            if queue is self._urgent and identity[:2] in _BEAR_ON_OTHERS and identity in self._ledger.verdicts:
+            if queue is self._urgent and object_id.group_kind in _BEAR_ON_OTHERS and object_id in self._ledger.verdicts:
                 self._loader.hurry(_RETRY_SECONDS)
-            if finding := self._judge(context, wanted, feed.live[identity] if feed else None):
-                self._enter(identity, self._loaded.inputs.vetted(finding))
+            if finding := self._judge(context, wanted, informer.live[object_id] if informer else None):
+                self._enter(object_id, self._loaded.inputs.vetted(finding))
 
     def _judge(self, context: Context, wanted: Wanted, live: Live) -> Finding | None:
         self.checks += 1
         if isinstance(live, Exception):
-            return Finding(error_result(wanted.manifest, wanted.identity.namespace, live))
+            return Finding(error_result(wanted.manifest, wanted.object_id.namespace, live))
         try:
             finding = Hearing(context, wanted, live).conclude()
         except Unreachable as error:
@@ -185,25 +185,30 @@ class Watcher:
         except Exception as error:
             if is_cluster_fault(error):
                 self._loader.hurry(_RETRY_SECONDS)
-            return Finding(error_result(wanted.manifest, wanted.identity.namespace, error))
+            return Finding(error_result(wanted.manifest, wanted.object_id.namespace, error))
         if finding.dry_run_forbidden:
             self._note(ADMISSION_NOT_CHECKED)
         return finding
 
     def _review(self) -> None:
         """Tells of changes in what can be seen at all."""
-        feeds = self.mirror.feeds
-        trouble = next(filter(None, (feed.trouble for feed in feeds)), self._failure)
+        informers = self.mirror.informers
+        trouble = next(filter(None, (informer.trouble for informer in informers)), self._failure)
         if trouble and not self._is_lost:
             self._is_lost = True
             self._emit(Event("lost", message=trouble))
         with self._lock:
-            if trouble or self._urgent or self._loaded is None or not all(feed.is_current for feed in feeds):
+            if (
+                trouble
+                or self._urgent
+                or self._loaded is None
+                or not all(informer.is_current for informer in informers)
+            ):
                 return
-        for feed in (feed for feed in feeds if feed.mode == "polling"):
-            resource, namespace, _ = feed.collection
+        for informer in (informer for informer in informers if informer.mode == "polling"):
+            resource, namespace, _ = informer.collection
             where = f" in {namespace}" if namespace else ""
-            self._note(f"{resource.plural}{where} are read every {POLL_SECONDS:g} s, since {feed.why_polling}")
+            self._note(f"{resource.plural}{where} are read every {POLL_SECONDS:g} s, since {informer.why_polling}")
         if self._is_lost or not self._is_ready:
             if self._is_lost:
                 self._loader.hurry()  # The server may be back in another version.
@@ -213,7 +218,7 @@ class Watcher:
             self._emit(Event(event, message=count_line(count(plan), Paint(colour=False))))
         if self.standing().is_good:
             now = time.monotonic()
-            self.last_good = time.time() - (now - min((feed.heard for feed in feeds), default=now))
+            self.last_good = time.time() - (now - min((informer.heard for informer in informers), default=now))
 
     def _enter(self, key: Key, finding: Finding) -> None:
         if event := self._ledger.enter(key, finding):

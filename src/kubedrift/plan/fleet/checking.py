@@ -10,13 +10,12 @@ from queue import SimpleQueue
 from kubedrift.cluster.errors import ApiError, KubeconfigError, Unreachable
 from kubedrift.cluster.impatient import ImpatientClient
 from kubedrift.cluster.live import LiveCluster
-from kubedrift.cluster.once import Once
+from kubedrift.concurrency import Once
 from kubedrift.errors import KubedriftError, describe_error
 from kubedrift.manifests.model import Entries, Failure, Manifest
-from kubedrift.plan.fleet.results import ClusterResult, Fleet
 from kubedrift.plan.job import Job
 from kubedrift.plan.listeners import Progress, unheard
-from kubedrift.plan.results import Plan
+from kubedrift.results import ClusterResult, Fleet, Plan
 
 DEFAULT_TIMEOUT = 20.0  # Twice what the server allows a webhook by default.
 _AT_ONCE = 16  # Each holds a copy of the manifests, and its own threads.

@@ -4,9 +4,8 @@ import base64
 import hashlib
 import json
 
-from kubedrift.cluster.interface import Reader, Resource
+from kubedrift.cluster.interface import ClusterReader, Resource
 from kubedrift.compare.ignore import ObjectFilter
-from kubedrift.compare.views import annotations_of
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.tools import (
     APPLYSET_ID,
@@ -16,7 +15,7 @@ from kubedrift.knowledge.tools import (
     APPLYSET_TOOLING,
 )
 from kubedrift.manifests.load import parse
-from kubedrift.objects import Identity, dig, group_of
+from kubedrift.objects import ObjectId, annotations_of, dig, group_of
 from kubedrift.plan.inputs import Inputs
 from kubedrift.plan.prune.scope import Scope
 from kubedrift.plan.sources.stamping import stamp
@@ -25,12 +24,12 @@ from kubedrift.plan.sources.stamping import stamp
 _AS_KUBECTL = "kubectl/v1.28.0+kubedrift"
 
 
-def as_applyset(inputs: Inputs, reference: str, reader: Reader) -> Inputs:
+def as_applyset(inputs: Inputs, reference: str, cluster: ClusterReader) -> Inputs:
     """Labels the manifests, and adds the parent to them, so that a plan shows all that the set needs written."""
-    resource, name = _parent_resource(reference, reader)
-    namespace = reader.default_namespace if resource.namespaced else ""
-    set_id = _set_id(Identity(resource.group, resource.kind, namespace, name))
-    live = reader.get(resource, namespace, name)
+    resource, name = _parent_resource(reference, cluster)
+    namespace = cluster.default_namespace if resource.namespaced else ""
+    set_id = _set_id(ObjectId(resource.group, resource.kind, namespace, name))
+    live = cluster.get(resource, namespace, name)
     if live and dig(live, "metadata", "labels", APPLYSET_ID) != set_id:
         raise KubedriftError(f"--applyset: {resource.kind} {name} exists, and is not this ApplySet's parent")
     recorded = annotations_of(live or {})
@@ -45,9 +44,9 @@ def as_applyset(inputs: Inputs, reference: str, reader: Reader) -> Inputs:
         body = manifest.body
         stamp(body, "labels", {APPLYSET_PART_OF: set_id})
         kinds.add(f"{body['kind']}.{group_of(body['apiVersion'])}".rstrip("."))
-        known = reader.resource(body["apiVersion"], body["kind"])
+        known = cluster.resource(body["apiVersion"], body["kind"])
         if known is None or known.namespaced:
-            namespaces.add(body["metadata"].get("namespace") or reader.default_namespace)
+            namespaces.add(body["metadata"].get("namespace") or cluster.default_namespace)
     annotations = {
         APPLYSET_TOOLING: tooling,
         APPLYSET_KINDS: ",".join(sorted(kinds)),
@@ -74,18 +73,18 @@ def as_applyset(inputs: Inputs, reference: str, reader: Reader) -> Inputs:
     )
 
 
-def _set_id(parent: Identity) -> str:
+def _set_id(parent: ObjectId) -> str:
     digest = hashlib.sha256(f"{parent.name}.{parent.namespace}.{parent.kind}.{parent.group}".encode()).digest()
     return f"applyset-{base64.urlsafe_b64encode(digest).decode().rstrip('=')}-v1"
 
 
-def _parent_resource(reference: str, reader: Reader) -> tuple[Resource, str]:
+def _parent_resource(reference: str, cluster: ClusterReader) -> tuple[Resource, str]:
     written, _, name = reference.rpartition("/")
     kind, _, group = (written or "secrets").lower().partition(".")
-    catalogue = reader.catalogue()
-    for resource in catalogue.resources:
+    api_resources = cluster.api_resources()
+    for resource in api_resources.resources:
         if name and resource.group == group and kind in (resource.plural, resource.kind.lower()):
             return resource, name
-    if why := next((why for version, why in catalogue.failures.items() if group_of(version) == group), None):
+    if why := next((why for version, why in api_resources.failures.items() if group_of(version) == group), None):
         raise KubedriftError(f"--applyset: {why}")
     raise KubedriftError(f"--applyset takes [RESOURCE[.GROUP]/]NAME, as in configmaps/shop, not {reference!r}")

@@ -2,25 +2,24 @@
 
 from collections import Counter
 
-from kubedrift.compare.managers import Roles
-from kubedrift.compare.ownership import managed_entries, writer_of
-from kubedrift.compare.views import annotations_of, kind_of
+from kubedrift.compare.managers import ManagerClasses
+from kubedrift.compare.ownership import managed_entries, manager_of
 from kubedrift.knowledge.managers import CATCH_ALL_MANAGERS
 from kubedrift.knowledge.pruning import DEPLOY_MARKS, EDITORS, OFTEN_MADE_BY_CONTROLLERS
-from kubedrift.objects import Object, dig
+from kubedrift.objects import Object, annotations_of, dig, kind_of
 
 NOBODY_KNOWN = ""
 
 
-def other_maker(live: Object, roles: Roles) -> str | None:
+def other_maker(live: Object, manager_classes: ManagerClasses) -> str | None:
     """None if a person or a deploy tool made the object; else the manager that did, or NOBODY_KNOWN."""
     content: Counter[str | None] = Counter()
     metadata: Counter[str | None] = Counter()
     for entry in managed_entries(live):
-        writer, fields = writer_of(entry, roles), entry["fieldsV1"]
+        writer, fields = manager_of(entry, manager_classes), entry["fieldsV1"]
         if entry.get("subresource") or writer.name.removesuffix(".exe") in EDITORS | CATCH_ALL_MANAGERS:
             continue
-        maker = None if writer.role in ("person", "deploy") else writer.name
+        maker = None if writer.manager_class in ("person", "deploy") else writer.name
         if maker is None and any(
             f"f:{mark}" in (dig(fields, "f:metadata", "f:annotations") or ()) for mark in DEPLOY_MARKS
         ):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from kubedrift.cluster.interface import Resource
 from kubedrift.objects import Object
-from kubedrift.plan.results import ObjectResult
+from kubedrift.results import ObjectResult
 
 
 class Leftover(NamedTuple):

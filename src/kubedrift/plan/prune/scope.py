@@ -3,19 +3,17 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from kubedrift.compare.views import annotations_of
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
-from kubedrift.knowledge.kinds import Kind
-from kubedrift.objects import Identity, Object
+from kubedrift.objects import GroupKind, Object, ObjectId, annotations_of
 
 
 class Scope(NamedTuple):
     """Either a list of `members`, or a search of the manifests' namespaces and of cluster scope."""
 
-    members: frozenset[Identity] | None = None
+    members: frozenset[ObjectId] | None = None
     selector: str = ""
-    kinds: frozenset[Kind] | None = None  # None for all.
+    kinds: frozenset[GroupKind] | None = None  # None for all.
     more_namespaces: frozenset[str] = frozenset()
     admits: Callable[[Object], bool] = lambda _: True
     is_guess: bool = False  # Good enough to list, but not to delete by.
@@ -28,7 +26,7 @@ NO_SCOPE_WARNING = (
 )
 
 
-def parse_allowlist(entries: Iterable[str]) -> frozenset[Kind] | None:
+def parse_allowlist(entries: Iterable[str]) -> frozenset[GroupKind] | None:
     """kubectl's `GROUP/VERSION/KIND`. The version does not matter: an object is the same in all of them."""
     kinds = set()
     for entry in (part for text in entries for part in text.split(",")):

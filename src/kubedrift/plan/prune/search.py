@@ -6,11 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from kubedrift.cluster.errors import ApiError
-from kubedrift.cluster.interface import Reader, Resource
+from kubedrift.cluster.interface import ClusterReader, Resource
 from kubedrift.errors import KubedriftError
-from kubedrift.knowledge.kinds import Kind
 from kubedrift.knowledge.pruning import UNSEARCHED_KINDS
-from kubedrift.objects import Identity, Object, group_of
+from kubedrift.objects import GroupKind, Object, ObjectId, group_of
 from kubedrift.plan.prune.scope import Scope
 
 _FEW_NAMESPACES = 3
@@ -22,18 +21,22 @@ class Found(NamedTuple):
 
 
 def search(
-    reader: Reader, scope: Scope, namespaces: Collection[str], allowed: frozenset[Kind] | None, concurrency: int
+    cluster: ClusterReader,
+    scope: Scope,
+    namespaces: Collection[str],
+    allowed: frozenset[GroupKind] | None,
+    concurrency: int,
 ) -> Found:
-    catalogue = reader.catalogue()
+    api_resources = cluster.api_resources()
     kinds = scope.kinds if scope.members is None else frozenset((m.group, m.kind) for m in scope.members)
     if allowed is not None:
-        unknown = allowed - {(resource.group, resource.kind) for resource in catalogue.resources}
-        if names := sorted(kind for group, kind in unknown if group not in map(group_of, catalogue.failures)):
+        unknown = allowed - {(resource.group, resource.kind) for resource in api_resources.resources}
+        if names := sorted(kind for group, kind in unknown if group not in map(group_of, api_resources.failures)):
             raise KubedriftError(f"--prune-allowlist names a kind that the cluster lacks: {', '.join(names)}")
         kinds = allowed if kinds is None else kinds & allowed
     resources = [
         resource
-        for resource in catalogue.resources
+        for resource in api_resources.resources
         if (not resource.verbs or {"list", "delete"} <= set(resource.verbs))
         and (resource.group, resource.kind) not in UNSEARCHED_KINDS
         and (kinds is None or (resource.group, resource.kind) in kinds)
@@ -42,15 +45,15 @@ def search(
     found = Found([], [])
     found.failures.extend(
         f"{api_version}: {why}"
-        for api_version, why in catalogue.failures.items()
+        for api_version, why in api_resources.failures.items()
         if kinds is None or group_of(api_version) in {group for group, _ in kinds}
     )
 
     def read(resource: Resource) -> list[Object] | ApiError:
         try:
             if scope.members is not None:
-                return _members(reader, resource, scope.members)
-            return _matching(reader, resource, scope.selector, {*namespaces, *scope.more_namespaces})
+                return _members(cluster, resource, scope.members)
+            return _matching(cluster, resource, scope.selector, {*namespaces, *scope.more_namespaces})
         except ApiError as error:
             return error
 
@@ -63,13 +66,13 @@ def search(
     return found
 
 
-def read_readable(reader: Reader, wanted: Iterable[tuple[Resource, Identity]]) -> Iterator[Object]:
+def read_readable(cluster: ClusterReader, wanted: Iterable[tuple[Resource, ObjectId]]) -> Iterator[Object]:
     """The live objects of these names, as far as the user may read them."""
     names = defaultdict(set)
-    for resource, identity in wanted:
-        names[resource, identity.namespace].add(identity.name)
+    for resource, object_id in wanted:
+        names[resource, object_id.namespace].add(object_id.name)
     for (resource, namespace), group in names.items():
-        for _, live in reader.get_many(resource, namespace, group):
+        for _, live in cluster.get_many(resource, namespace, group):
             if isinstance(live, Exception):
                 if not (isinstance(live, ApiError) and live.lacks_permission):
                     raise live
@@ -77,27 +80,29 @@ def read_readable(reader: Reader, wanted: Iterable[tuple[Resource, Identity]]) -
                 yield live
 
 
-def _members(reader: Reader, resource: Resource, members: frozenset[Identity]) -> list[Object]:
+def _members(cluster: ClusterReader, resource: Resource, members: frozenset[ObjectId]) -> list[Object]:
     names = defaultdict(set)
     for member in members:
         if member[:2] == (resource.group, resource.kind):
             names[member.namespace if resource.namespaced else ""].add(member.name)
     objects = []
     for namespace, wanted in names.items():
-        for _, live in reader.get_many(resource, namespace, wanted):
+        for _, live in cluster.get_many(resource, namespace, wanted):
             if isinstance(live, Exception):
                 raise live
             objects += [live] if live else []
     return objects
 
 
-def _matching(reader: Reader, resource: Resource, selector: str, namespaces: set[str]) -> list[Object]:
+def _matching(cluster: ClusterReader, resource: Resource, selector: str, namespaces: set[str]) -> list[Object]:
     if not resource.namespaced:
-        return list(reader.list(resource, "", selector))
+        return list(cluster.list(resource, "", selector))
     if len(namespaces) > _FEW_NAMESPACES:
         try:
-            return [live for live in reader.list(resource, "", selector) if live["metadata"]["namespace"] in namespaces]
+            return [
+                live for live in cluster.list(resource, "", selector) if live["metadata"]["namespace"] in namespaces
+            ]
         except ApiError as error:
             if not error.lacks_permission:
                 raise
-    return [live for namespace in sorted(namespaces) for live in reader.list(resource, namespace, selector)]
+    return [live for namespace in sorted(namespaces) for live in cluster.list(resource, namespace, selector)]

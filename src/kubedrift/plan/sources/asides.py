@@ -1,11 +1,10 @@
 """Leaves out the objects that sit among manifests and are not meant to be in the cluster."""
 
 from kubedrift.cluster.errors import ApiError
-from kubedrift.cluster.interface import Reader
+from kubedrift.cluster.interface import ClusterReader
 from kubedrift.compare.ownership import managed_entries
-from kubedrift.compare.views import annotations_of, kind_of
 from kubedrift.knowledge.tools import HELM_HOOK, HELM_MANAGERS, KPTFILE, LOCAL_CONFIG, RESOURCE_GROUP
-from kubedrift.objects import Object, dig
+from kubedrift.objects import Object, annotations_of, dig, kind_of
 from kubedrift.plan.inputs import Inputs
 
 NOT_A_PACKAGE = "kpt's inventory is not kept up to date, since -f does not name the package's own folder"
@@ -25,16 +24,16 @@ def hooks_note(count: int) -> str:
     return f"skipped {count} Helm {'hook or test' if count == 1 else 'hooks and tests'}"
 
 
-def without_asides(inputs: Inputs, reader: Reader) -> Inputs:
+def without_asides(inputs: Inputs, cluster: ClusterReader) -> Inputs:
     """For files and streams, which any tool may have deployed."""
     hooks, local, templates = set(), set(), set()
     for manifest in inputs.manifests:
         body = manifest.body
         if is_inventory_template(body):
             templates.add(manifest)
-        elif HELM_HOOK in annotations_of(body) and not _is_deployed_anyway(body, reader):
+        elif HELM_HOOK in annotations_of(body) and not _is_deployed_anyway(body, cluster):
             hooks.add(manifest)
-        elif is_local_config(body) and not _is_deployed_anyway(body, reader):
+        elif is_local_config(body) and not _is_deployed_anyway(body, cluster):
             local.add(manifest)
     notes = {
         hooks_note(len(hooks)): hooks,
@@ -46,14 +45,14 @@ def without_asides(inputs: Inputs, reader: Reader) -> Inputs:
     return inputs._replace(entries=entries).noting(*(note for note, due in notes.items() if due))
 
 
-def _is_deployed_anyway(body: Object, reader: Reader) -> bool:
+def _is_deployed_anyway(body: Object, cluster: ClusterReader) -> bool:
     """kubectl and Tanka apply hooks and local configuration like any object, and then they can drift."""
     try:
-        resource = reader.resource(body["apiVersion"], body["kind"])
+        resource = cluster.resource(body["apiVersion"], body["kind"])
         if resource is None:
             return False
-        namespace = (body["metadata"].get("namespace") or reader.default_namespace) if resource.namespaced else ""
-        live = reader.get(resource, namespace, body["metadata"]["name"])
+        namespace = (body["metadata"].get("namespace") or cluster.default_namespace) if resource.namespaced else ""
+        live = cluster.get(resource, namespace, body["metadata"]["name"])
     except ApiError as error:
         return not error.lacks_permission  # The comparison then reports the failure.
     return live is not None and HELM_MANAGERS.isdisjoint(entry.get("manager") for entry in managed_entries(live))

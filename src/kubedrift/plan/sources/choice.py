@@ -3,7 +3,7 @@
 from os import fspath
 from typing import TYPE_CHECKING
 
-from kubedrift.cluster.interface import Reader
+from kubedrift.cluster.interface import ClusterReader
 from kubedrift.errors import KubedriftError
 from kubedrift.manifests.selector import parse_selector
 from kubedrift.plan.inputs import Inputs
@@ -18,16 +18,16 @@ _NO_INPUT = (
 )
 
 
-def read_inputs(job: "Job", reader: Reader) -> Inputs:
+def read_inputs(job: "Job", cluster: ClusterReader) -> Inputs:
     check_sources(job)
     selector = (job.selector or "").strip()
-    inputs = _read(job, reader, has_scope=bool(selector or job.applyset))
+    inputs = _read(job, cluster, has_scope=bool(selector or job.applyset))
     if job.applyset and inputs.entries:
         if inputs.reviews:
             raise KubedriftError("--applyset and kpt's inventory are two ways to keep track of objects; use one")
         from kubedrift.plan.prune.applyset import as_applyset
 
-        return as_applyset(inputs, job.applyset, reader)
+        return as_applyset(inputs, job.applyset, cluster)
     if job.prune and inputs.scope is None:
         from kubedrift.plan.sources.tanka import with_environment_scope
 
@@ -52,11 +52,11 @@ def check_sources(job: "Job") -> None:
         raise KubedriftError(fault)
 
 
-def _read(job: "Job", reader: Reader, *, has_scope: bool) -> Inputs:
+def _read(job: "Job", cluster: ClusterReader, *, has_scope: bool) -> Inputs:
     if job.helm_release:
         from kubedrift.plan.sources.helm import Release
 
-        release = Release(job.helm_release, reader)
+        release = Release(job.helm_release, cluster)
         if not job.chart:
             return release.stored(prune=job.prune)
         return release.upgraded(
@@ -67,9 +67,9 @@ def _read(job: "Job", reader: Reader, *, has_scope: bool) -> Inputs:
 
         folder = fspath(job.kustomize)
         entries = job.share("-k", lambda: build(folder, job.kustomize_flags, show_secrets=job.show_secrets))
-        return without_asides(Inputs(entries), reader)
+        return without_asides(Inputs(entries), cluster)
     names, needs_scope = [fspath(file) for file in job.files], job.prune and not has_scope
-    return file_inputs(names, reader, job.share, recursive=job.recursive, prune=job.prune, needs_scope=needs_scope)
+    return file_inputs(names, cluster, job.share, recursive=job.recursive, prune=job.prune, needs_scope=needs_scope)
 
 
 def _narrowed(scope: Scope | None, selector: str) -> Scope:

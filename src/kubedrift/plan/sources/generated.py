@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from kubedrift.cluster.errors import ApiError
-from kubedrift.cluster.interface import Reader
+from kubedrift.cluster.interface import ClusterReader
 from kubedrift.knowledge.tools import GENERATED_KINDS, HASH_SUFFIX
-from kubedrift.objects import Identity
+from kubedrift.objects import ObjectId
 from kubedrift.plan.case import Case
 from kubedrift.plan.describe import describe
 from kubedrift.plan.judge import Finding
@@ -26,21 +26,21 @@ def with_predecessors(draft: Draft) -> Draft:
     for case in (finding.case for finding in draft.findings if finding.case):
         for text in _texts(case.view.get("spec")):
             if match := _GENERATED_NAME.fullmatch(text):
-                in_use.setdefault((case.wanted.identity.namespace, match[1]), set()).add(text)
+                in_use.setdefault((case.wanted.object_id.namespace, match[1]), set()).add(text)
     findings = list(draft.findings)
     for index, case in new.items():
-        identity = case.wanted.identity
-        names = in_use.get((identity.namespace, identity.name.rpartition("-")[0]), ())
-        candidates = [identity._replace(name=name) for name in sorted(names)]
+        object_id = case.wanted.object_id
+        names = in_use.get((object_id.namespace, object_id.name.rpartition("-")[0]), ())
+        candidates = [object_id._replace(name=name) for name in sorted(names)]
         findings[index] = _compared(findings[index], case, candidates)
     return draft._replace(findings=findings)
 
 
 def _new_generated(finding: Finding) -> Case | None:
     case = finding.case
-    if case is None or finding.result.status != "create" or case.wanted.identity[:2] not in GENERATED_KINDS:
+    if case is None or finding.result.status != "create" or case.wanted.object_id.group_kind not in GENERATED_KINDS:
         return None
-    return case if _GENERATED_NAME.fullmatch(case.wanted.identity.name) else None
+    return case if _GENERATED_NAME.fullmatch(case.wanted.object_id.name) else None
 
 
 def _texts(value: Any) -> Iterator[str]:
@@ -51,34 +51,34 @@ def _texts(value: Any) -> Iterator[str]:
             yield from _texts(item)
 
 
-def _compared(finding: Finding, case: Case, candidates: list[Identity]) -> Finding:
+def _compared(finding: Finding, case: Case, candidates: list[ObjectId]) -> Finding:
     context, wanted = case.context, case.wanted
-    for identity in candidates:
-        if identity in context.surroundings.in_input:
+    for object_id in candidates:
+        if object_id in context.surroundings.in_input:
             continue
         try:
-            live = context.reader.get(wanted.resource, identity.namespace, identity.name)
+            live = context.cluster.get(wanted.resource, object_id.namespace, object_id.name)
         except ApiError:
-            return _noting(finding, f"replaces {identity.name}, which could not be read to show what changed")
+            return _noting(finding, f"replaces {object_id.name}, which could not be read to show what changed")
         if live is None:
             continue
-        if _lacks_values(context.reader, identity):
-            return _noting(finding, f"replaces {identity.name}, whose values the snapshot does not hold")
-        renamed = {**live, "metadata": {**live["metadata"], "name": wanted.identity.name}}
+        if _lacks_values(context.cluster, object_id):
+            return _noting(finding, f"replaces {object_id.name}, whose values the snapshot does not hold")
+        renamed = {**live, "metadata": {**live["metadata"], "name": wanted.object_id.name}}
         as_update = Case(context, wanted, case.known_schema, renamed)
         changes = tuple(
             replace(change, immutable=False, held_by=None)
             for change in describe(as_update, as_update.by_model()).changes
         )
         finding = finding._replace(result=replace(finding.result, changes=changes))
-        return _noting(finding, f"replaces {identity.name}, and its changes are shown against that")
+        return _noting(finding, f"replaces {object_id.name}, and its changes are shown against that")
     return finding
 
 
-def _lacks_values(reader: Reader, identity: Identity) -> bool:
+def _lacks_values(cluster: ClusterReader, object_id: ObjectId) -> bool:
     from kubedrift.saved.cluster import SavedCluster
 
-    return isinstance(reader, SavedCluster) and reader.lacks_values(identity)
+    return isinstance(cluster, SavedCluster) and cluster.lacks_values(object_id)
 
 
 def _noting(finding: Finding, note: str) -> Finding:

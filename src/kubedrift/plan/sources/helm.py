@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kubedrift.cluster.connection import Connection
-from kubedrift.cluster.interface import Reader
-from kubedrift.compare.views import annotations_of
+from kubedrift.cluster.interface import ClusterReader
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.tools import HELM_LABELS, HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE
 from kubedrift.manifests.helm_storage import Revision, manifests_of, revisions
 from kubedrift.manifests.model import Failure
-from kubedrift.objects import Identity, Object, identity_of
+from kubedrift.objects import Object, ObjectId, annotations_of, id_of
 from kubedrift.plan.inputs import Inputs
 from kubedrift.plan.prune.scope import Scope
 from kubedrift.plan.sources.asides import hooks_note
@@ -21,12 +20,12 @@ _NAME = r"[a-z0-9]([-.a-z0-9]{0,51}[a-z0-9])?"
 
 
 class Release:
-    def __init__(self, name: str, reader: Reader) -> None:
+    def __init__(self, name: str, cluster: ClusterReader) -> None:
         if not re.fullmatch(_NAME, name):
             raise KubedriftError("--helm-release takes a release's name; -n gives its namespace")
-        self._name, self._namespace = name, reader.default_namespace
+        self._name, self._namespace = name, cluster.default_namespace
         self._title = f"Helm release {self._namespace}/{name}"
-        self._history = revisions(reader, self._namespace, name)
+        self._history = revisions(cluster, self._namespace, name)
 
     def _current(self) -> Revision | None:
         """The revision that an upgrade starts from."""
@@ -77,13 +76,13 @@ class Release:
     def _scope(self, target: str, owner: dict[str, str]) -> Scope:
         """The current revision and the failed ones since. A pending one may be writing at this moment."""
         current = self._current()
-        members: set[Identity] = set()
+        members: set[ObjectId] = set()
         for item in self._history:
             if item is current or (current and item.number > current.number and item.status == "failed"):
                 for entry in manifests_of(item.release()):
                     if isinstance(entry, Failure):
                         raise KubedriftError(f"--prune: revision {item.number}: {entry.source}: {entry.message}")
-                    identity = identity_of(entry.body)
-                    members.add(identity._replace(namespace=identity.namespace or target))
+                    object_id = id_of(entry.body)
+                    members.add(object_id._replace(namespace=object_id.namespace or target))
         # An object may have moved to another release, or out of Helm's care.
         return Scope(members=frozenset(members), admits=lambda live: owner.items() <= annotations_of(live).items())

@@ -4,13 +4,12 @@ from os.path import relpath
 from pathlib import Path
 
 from kubedrift.cluster.errors import ApiError
-from kubedrift.cluster.interface import Reader
+from kubedrift.cluster.interface import ClusterReader
 from kubedrift.cluster.live import LiveCluster
-from kubedrift.compare.views import annotations_of, kind_of
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.tools import INVENTORY_ID, KPTFILE, OWNING_INVENTORY, RESOURCE_GROUP, RESOURCE_GROUP_VERSION
 from kubedrift.manifests.model import Failure, Manifest
-from kubedrift.objects import Object, dig, identity_of
+from kubedrift.objects import Object, annotations_of, dig, id_of, kind_of
 from kubedrift.plan.inputs import Inputs
 from kubedrift.plan.prune.scope import Scope
 from kubedrift.plan.sources.asides import is_local_config
@@ -19,23 +18,23 @@ from kubedrift.plan.sources.stamping import stamp
 
 
 def package_inputs(
-    entries: list[Manifest | Failure], folder: str | None, reader: Reader, *, prune: bool, needs_scope: bool
+    entries: list[Manifest | Failure], folder: str | None, cluster: ClusterReader, *, prune: bool, needs_scope: bool
 ) -> Inputs:
     """`folder` is None for a package on standard input."""
     template = _inventory_template(Inputs(entries).manifests, folder)
     inputs = Inputs([entry for entry in entries if isinstance(entry, Failure) or _is_deployed(entry.body)])
-    resource = reader.resource(RESOURCE_GROUP_VERSION, RESOURCE_GROUP[1]) if template else None
+    resource = cluster.resource(RESOURCE_GROUP_VERSION, RESOURCE_GROUP[1]) if template else None
     if template is None or resource is None:
         lack = "the cluster has no ResourceGroup kind" if template else "the package names none (see kpt live init)"
         if needs_scope:
             raise KubedriftError(f"--prune takes its scope from kpt's inventory, but {lack}")
         if prune:  # By -l, which must not reach into the inventory of another package.
             inputs = inputs._replace(scope=Scope(admits=lambda live: OWNING_INVENTORY not in annotations_of(live)))
-        is_due = template and isinstance(reader, LiveCluster)
+        is_due = template and isinstance(cluster, LiveCluster)
         return inputs.noting(f"kpt's inventory is not kept up to date: {lack}") if is_due else inputs
-    identity = identity_of(template)
+    object_id = id_of(template)
     try:
-        inventory = Inventory(resource, template, reader.get(resource, identity.namespace, identity.name))
+        inventory = Inventory(resource, template, cluster.get(resource, object_id.namespace, object_id.name))
     except ApiError as error:
         if prune or not error.lacks_permission:
             raise KubedriftError(f"cannot read kpt's inventory: {error}") from None

@@ -8,24 +8,23 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from kubedrift.cluster.interface import Resource
-from kubedrift.compare.views import annotations_of
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.kinds import NAMESPACE
 from kubedrift.knowledge.tools import DETACH_MARKS, INVENTORY_ID, OWNING_INVENTORY
-from kubedrift.objects import Identity, Object, dig, identity_of
+from kubedrift.objects import Object, ObjectId, annotations_of, dig, id_of
 from kubedrift.plan.context import Context
 from kubedrift.plan.inputs import Chore
 from kubedrift.plan.judge import Finding
 from kubedrift.plan.planner import Draft
 from kubedrift.plan.prune.scope import Scope
 from kubedrift.plan.prune.search import search
-from kubedrift.plan.results import subject_of
+from kubedrift.results import id_of_result
 
 
 class Inventory:
     def __init__(self, resource: Resource, template: Object, live: Object | None, *, is_readable: bool = True) -> None:
         self._resource, self._template, self._live, self._is_readable = resource, template, live, is_readable
-        self._identity = identity_of(template)
+        self._identity = id_of(template)
         self.id: str = template["metadata"]["labels"][INVENTORY_ID]
         if live and dig(live, "metadata", "labels", INVENTORY_ID) != self.id:
             raise KubedriftError(f"{self._identity} has another inventory id in the cluster than in the package")
@@ -34,7 +33,7 @@ class Inventory:
 
     def scope(self) -> Scope:
         self._prunes = True
-        home = Identity(*NAMESPACE, "", self._identity.namespace)  # Deleting it would delete the inventory.
+        home = ObjectId(*NAMESPACE, "", self._identity.namespace)  # Deleting it would delete the inventory.
         return Scope(members=frozenset(self._members) - {home}, admits=self._owns)
 
     def _owns(self, body: Object) -> bool:
@@ -57,7 +56,7 @@ class Inventory:
         surroundings, recorded = draft.context.surroundings, set(self._members)
         # Where the inventory cannot be read, only a new object is known to be missing from it.
         statuses = ("create", "changed", "unchanged") if self._is_readable else ("create",)
-        compared = (subject_of(item.result) for item in draft.findings if item.result.status in statuses)
+        compared = (id_of_result(item.result) for item in draft.findings if item.result.status in statuses)
         new = [m for m in compared if m not in recorded and self._owns(surroundings.in_input[m].manifest.body)]
         if not self._is_readable:
             draft = draft._replace(notes=(*draft.notes, f"no permission to read kpt's inventory, {self._identity}"))
@@ -72,34 +71,34 @@ class Inventory:
         context = draft.context
         departed = frozenset(self._members) - set(context.surroundings.in_input)
         allowed = context.settings.prune_allowlist
-        found = search(context.reader, Scope(members=departed), (), allowed, context.settings.concurrency)
+        found = search(context.cluster, Scope(members=departed), (), allowed, context.settings.concurrency)
         if found.failures:
             return draft
-        still_there = {identity_of(live) for _, live in found.objects}
+        still_there = {id_of(live) for _, live in found.objects}
         dropped = {m for m in departed - still_there if allowed is None or m[:2] in allowed}
-        dropped |= {identity_of(leftover.live) for leftover in draft.pruning.leftovers}
+        dropped |= {id_of(leftover.live) for leftover in draft.pruning.leftovers}
         chores, notes = [], []
         for resource, live in found.objects:
             if not self._owns(live):
-                notes.append(f"{identity_of(live)} is not pruned: its {OWNING_INVENTORY} does not name this inventory")
+                notes.append(f"{id_of(live)} is not pruned: its {OWNING_INVENTORY} does not name this inventory")
             elif _is_to_detach(live, context):
                 chores.append(Chore(resource, live, _detached(live), after_pruning=True))
-                notes.append(f"apply detaches {identity_of(live)} from kpt's inventory")
-                dropped.add(identity_of(live))
+                notes.append(f"apply detaches {id_of(live)} from kpt's inventory")
+                dropped.add(id_of(live))
         if dropped:
             remaining = self._listing(m for m in self._members if m not in dropped)
-            grown = next((c.body for c in draft.chores if identity_of(c.body) == self._identity), self._live)
+            grown = next((c.body for c in draft.chores if id_of(c.body) == self._identity), self._live)
             chores.append(Chore(self._resource, grown, remaining, after_pruning=True))
             notes.append(f"apply removes {_named(sorted(dropped))} from kpt's inventory, {self._identity}")
         return _with(draft, chores, notes)
 
-    def _listing(self, members: Iterable[Identity]) -> Object:
+    def _listing(self, members: Iterable[ObjectId]) -> Object:
         base = self._live or self._template
         return {**base, "spec": {**(base.get("spec") or {}), "resources": [member._asdict() for member in members]}}
 
 
-def _member(item: Object) -> Identity:
-    return Identity(*(str(dig(item, field) or "").strip() for field in Identity._fields))
+def _member(item: Object) -> ObjectId:
+    return ObjectId(*(str(dig(item, field) or "").strip() for field in ObjectId._fields))
 
 
 def _is_to_detach(live: Object, context: Context) -> bool:
@@ -113,7 +112,7 @@ def _detached(live: Object) -> Object:
     return {**live, "metadata": {**live["metadata"], "annotations": annotations}}
 
 
-def _named(members: list[Identity]) -> str:
+def _named(members: list[ObjectId]) -> str:
     return str(members[0]) if len(members) == 1 else f"{len(members)} objects"
 
 

@@ -3,10 +3,10 @@
 import json
 from textwrap import indent
 
-from kubedrift.plan.fleet.results import ClusterResult, Fleet
 from kubedrift.report.fleet.wording import cluster_counts
 from kubedrift.report.json_report import render_json
 from kubedrift.report.terminal import defuse
+from kubedrift.results import ClusterResult, Fleet
 
 SCHEMA_VERSION = 1
 _STATUSES = ("unchanged", "changed", "error")  # By exit status.

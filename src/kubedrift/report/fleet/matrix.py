@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from kubedrift.objects import group_of
-from kubedrift.plan.results import Change, Kept, ObjectResult, Plan
+from kubedrift.results import Change, Kept, ObjectResult, Plan
 
 ANY_NAMESPACE = "*"
 

@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from textwrap import wrap
 
-from kubedrift.plan.fleet.results import Fleet
-from kubedrift.plan.results import ObjectResult, Plan
 from kubedrift.report.counts import count
 from kubedrift.report.excerpts import Line
 from kubedrift.report.fleet.matrix import rows_of, variants_of
@@ -14,6 +12,7 @@ from kubedrift.report.summary import count_line, message_lines
 from kubedrift.report.terminal import Paint, defuse, escape
 from kubedrift.report.text import render_text
 from kubedrift.report.wording import Names
+from kubedrift.results import Fleet, ObjectResult, Plan
 
 _SCREENFUL = 40  # Past this many rows, those with the same cells fold, and the heading repeats.
 _NAMED_IN_A_FOLD = 3

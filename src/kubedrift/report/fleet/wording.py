@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from kubedrift.plan.fleet.results import Fleet
 from kubedrift.report.excerpts import Line
 from kubedrift.report.fleet.matrix import Row
 from kubedrift.report.terminal import escape
 from kubedrift.report.text import status_sign
 from kubedrift.report.wording import plural
+from kubedrift.results import Fleet
 
 _FEW = 3
 _IN_SYNC, _EDITED, _NOT_CHECKED, _NOT_LISTED = Line("·", "dim"), Line("✎", "magenta"), Line("?", "red"), Line(" ")

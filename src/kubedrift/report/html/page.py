@@ -4,12 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kubedrift.plan.fleet.results import Fleet
-from kubedrift.plan.results import Change, ObjectResult, Plan, Status
 from kubedrift.report.fleet.matrix import Row, Variant, rows_of, variants_of
 from kubedrift.report.fleet.wording import which
 from kubedrift.report.text import headings
 from kubedrift.report.wording import Basis, Names, place, plural
+from kubedrift.results import Change, Fleet, ObjectResult, Plan, Status
 
 # Gravest first. An object takes the first that it has in any cluster.
 STATUSES: dict[Status, str] = {

@@ -10,8 +10,6 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from kubedrift.plan.fleet.results import ClusterResult, Fleet
-from kubedrift.plan.results import Plan
 from kubedrift.report import text
 from kubedrift.report.counts import count
 from kubedrift.report.fleet.wording import KEY, fleet_line, signs
@@ -20,6 +18,7 @@ from kubedrift.report.html.sides import side_by_side
 from kubedrift.report.terminal import escape
 from kubedrift.report.values import yaml_lines
 from kubedrift.report.wording import MANIFESTS, Basis, place, plural
+from kubedrift.results import ClusterResult, Fleet, Plan
 from kubedrift.version import __version__
 
 _FOLDER = Path(__file__).parent

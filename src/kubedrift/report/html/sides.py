@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import groupby, zip_longest
 from typing import Literal, NamedTuple
 
-from kubedrift.compare.edits import find_edits
-from kubedrift.plan.results import Change
+from kubedrift.fields.edits import find_edits
 from kubedrift.report.excerpts import Line, difference, whole
+from kubedrift.results import Change
 
 _TEXT_WIDTH = 240  # A page wraps lines, so only a very long one is cut down to the parts that differ.
 _FLOW_WIDTH = 60  # A list or map that is wider reads better as a block.

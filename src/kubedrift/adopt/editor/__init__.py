@@ -1,0 +1,1 @@
+"""Edits YAML and JSON files in place, keeping their comments and layout."""

@@ -1,0 +1,117 @@
+"""FieldsV1, the form in which managedFields hold a set of paths."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from kubedrift.fields.lists import SET_MEMBER
+from kubedrift.fields.paths import key_text
+from kubedrift.fields.schema import UNKNOWN, Schema
+from kubedrift.fields.values import canonical
+from kubedrift.objects import Object
+from kubedrift.shapes import ShapeError, shape_error
+
+_Index = dict[tuple[str, ...], dict[tuple[str, ...], Any]]  # By the key fields that items state, then by their values.
+
+
+def member_key(member: str) -> tuple[tuple[str, str], ...] | None:
+    """The key that a member such as `k:{"name":"app"}` or `v:"x"` stands for, if it is one."""
+    if not member.startswith(("k:", "v:")):
+        return None
+    try:
+        value: Any = json.loads(member[2:])
+    except (ValueError, RecursionError):
+        return None
+    if member[0] == "v":
+        return ((SET_MEMBER, canonical(value)),)
+    return tuple(sorted((name, key_text(part)) for name, part in value.items())) if isinstance(value, dict) else None
+
+
+def union(one: Object, other: Object) -> Object:
+    """An empty node is itself a member of the set, which `.` says once it has children."""
+    if not one or not other:
+        return {".": {}, **one, **other} if one or other else {}
+    return {**one, **{member: union(one[member], node) if member in one else node for member, node in other.items()}}
+
+
+def leaves_found(fields: Object, value: Any) -> Iterator[bool]:
+    """For each leaf of the set, whether `value` has it."""
+    for member, node, children in _beside(fields, value):
+        # Whoever writes inside an item owns its key as well, which says nothing.
+        naming = {".", *(f"f:{name}" for name, _ in member_key(member) or ())}
+        inside = {name: child for name, child in node.items() if name not in naming}
+        if children and inside:
+            yield from leaves_found(inside, children[0])
+        else:
+            yield bool(children)
+
+
+def within(fields: Object, value: Any) -> Object:
+    """The part of the set that `value` has."""
+    kept: Object = {".": {}} if "." in fields else {}
+    for member, node, children in _beside(fields, value):
+        if children and ((inner := within(node, children[0])) or not node):
+            kept[member] = inner
+    return kept
+
+
+def _beside(fields: Object, value: Any) -> Iterator[tuple[str, Object, list[Any]]]:
+    """Each member, with its node and with what it names in `value`."""
+    indexes: dict[tuple[str, ...], _Index] = {}
+    for member, node in fields.items():
+        if member.startswith("f:"):
+            yield member, node, [value[member[2:]]] if isinstance(value, dict) and member[2:] in value else []
+        elif member != ".":
+            pairs = dict(member_key(member) or ()) if isinstance(value, list) else {}
+            if pairs and tuple(pairs) not in indexes:
+                indexes[tuple(pairs)] = _by_fields(value, tuple(pairs))
+            yield member, node, _items_with(pairs, indexes[tuple(pairs)]) if pairs else []
+
+
+def _by_fields(items: list[Any], names: tuple[str, ...]) -> _Index:
+    """An index, so that a long list is not searched once for each of its items."""
+    index: _Index = {}
+    for item in items:
+        if names == (SET_MEMBER,):
+            index.setdefault(names, {}).setdefault((canonical(item),), item)
+        elif isinstance(item, dict):
+            stated = tuple(name for name in names if name in item)
+            index.setdefault(stated, {}).setdefault(tuple(key_text(item[name]) for name in stated), item)
+    return index
+
+
+def _items_with(pairs: dict[str, str], index: _Index) -> list[Any]:
+    """A manifest may leave a key field to its default. An item that states more of the key comes first."""
+    keys = ((index[names], tuple(pairs[name] for name in names)) for names in sorted(index, key=len, reverse=True))
+    return [items[key] for items, key in keys if key in items]
+
+
+def field_set_error(fields: Object) -> ShapeError | None:
+    """A field set is maps all the way down."""
+    for member, node in fields.items():
+        if found := field_set_error(node) if type(node) is dict else shape_error(node, dict):
+            return ShapeError((member, *found.path), found.reason)
+    return None
+
+
+def implied_schema(field_sets: Iterable[Object]) -> Schema:
+    """Which lists are keyed, and by what, for an object whose schema is not known."""
+    merged: Object = {}
+    for fields in field_sets:
+        merged = union(merged, fields)
+    node = _implied(merged)
+    return Schema(node, {}) if node else UNKNOWN
+
+
+def _implied(fields: Object) -> Object:
+    keys = {member: pairs for member in fields if (pairs := member_key(member))}
+    if not keys:
+        properties = {member[2:]: child for member, node in fields.items() if (child := _implied(node))}
+        return {"properties": properties} if properties else {}
+    names = sorted({name for pairs in keys.values() for name, _ in pairs})
+    if SET_MEMBER in names:
+        return {"x-kubernetes-list-type": "set"}
+    item: Object = {}
+    for member in keys:
+        item = union(item, fields[member])
+    return {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": names, "items": _implied(item)}

@@ -1,0 +1,153 @@
+"""Paths with wildcards, for ignore rules and the tables of kept fields.
+
+`*` within a name or a key's value matches any text, `[*]` any item, and `**` any number of steps.
+A pattern covers everything below the place that it names.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+from kubedrift.errors import KubedriftError
+from kubedrift.fields.paths import Key, Path, key_text
+
+_QUOTED = r'"(?:[^"\\]|\\.)*"'
+_NAME = r"[A-Za-z0-9_*-]+"
+_PAIR = rf'({_NAME})=({_QUOTED}|[^,\]"]*)'
+_STEP = re.compile(
+    rf"(?P<dot>\.)?(?:(?P<name>{_NAME})"
+    rf"|\[(?:(?P<quoted>{_QUOTED})|(?P<index>[0-9]{{1,9}})|(?P<any>\*?)|(?P<pairs>{_PAIR}(?:,{_PAIR})*))\])"
+)
+
+
+class PatternError(KubedriftError):
+    """A path that does not follow the grammar."""
+
+
+class Item(NamedTuple):
+    """A list item on the way to a field: a pattern may name it by its index or by any of its fields."""
+
+    position: int | None
+    value: Any
+
+
+Visit = str | Item
+States = frozenset[int]
+_Test = Callable[[Visit], bool]
+
+
+@cache
+def glob(text: str) -> Callable[[str], bool]:
+    """A test in which `*` matches any text, and nothing else is special."""
+    if "*" not in text:
+        return lambda name: name == text
+    first, *middle, last = text.split("*")
+
+    def matches(name: str) -> bool:
+        at, end = len(first), len(name) - len(last)
+        if at > end or not name.startswith(first) or not name.endswith(last):
+            return False
+        for part in middle:
+            if (at := name.find(part, at, end)) < 0:
+                return False
+            at += len(part)
+        return True
+
+    return matches
+
+
+def matches_any(globs: Iterable[str], name: str) -> bool:
+    return any(glob(text)(name) for text in globs)
+
+
+class Pattern:
+    """Matched a step at a time: a state is the number of the pattern's steps that have been passed."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._tests = _parse(text)  # None stands for `**`.
+        self.starts_with_name = not text.lstrip(".[").startswith(("*", "]"))
+        self._advance_by_field = lru_cache(maxsize=1024)(self._advance)
+        self.start = self._with_skips({0})
+
+    def _with_skips(self, states: set[int]) -> States:
+        for state, test in enumerate(self._tests):
+            if test is None and state in states:
+                states.add(state + 1)
+        return frozenset(states)
+
+    def advance(self, states: States, visit: Visit) -> States:
+        return self._advance_by_field(states, visit) if isinstance(visit, str) else self._advance(states, visit)
+
+    def _advance(self, states: States, visit: Visit) -> States:
+        following = set()
+        for state in states:
+            if state == len(self._tests) or (test := self._tests[state]) is None:
+                following.add(state)
+            elif test(visit):
+                following.add(state + 1)
+        return self._with_skips(following) if following else frozenset()
+
+    def follow(self, trail: Iterable[Visit]) -> States:
+        states = self.start
+        for visit in trail:
+            if not (states := self.advance(states, visit)):
+                break
+        return states
+
+    def is_match(self, states: States) -> bool:
+        return len(self._tests) in states
+
+    def covers(self, trail: Iterable[Visit]) -> bool:
+        return self.is_match(self.follow(trail))
+
+
+def trail_of(path: Path) -> list[Visit]:
+    """A path as visits that know no more of an item than the path does."""
+    return [
+        step if isinstance(step, str) else Item(None, dict(step.pairs)) if isinstance(step, Key) else Item(step, None)
+        for step in path
+    ]
+
+
+def _parse(text: str) -> list[_Test | None]:
+    tests: list[_Test | None] = []
+    at = 0
+    while at < len(text) or not tests:
+        step = _STEP.match(text, at)
+        if step is None or (step["name"] and at and not step["dot"]):
+            raise PatternError(
+                f"cannot read the path {text!r} at character {at + 1}; "
+                'write it like spec.containers[name=app].image or metadata.labels["example.com/team"]'
+            )
+        try:
+            tests.append(_test_for(step))
+        except json.JSONDecodeError:
+            raise PatternError(f"the path {text!r} has a bad escape in quotes, after character {at}") from None
+        at = step.end()
+    return tests
+
+
+def _test_for(step: re.Match[str]) -> _Test | None:
+    if step["name"] == "**":
+        return None
+    if step["name"] == "*" or step["any"] is not None:
+        return lambda _: True
+    if step["index"]:
+        index = int(step["index"])
+        return lambda visit: isinstance(visit, Item) and visit.position == index
+    if step["pairs"]:
+        wanted = {name: glob(_unquote(value)) for name, value in re.findall(_PAIR, step["pairs"])}
+        return lambda visit: isinstance(visit, Item) and _has_fields(visit.value, wanted)
+    name_matches = glob(step["name"] or _unquote(step["quoted"]))
+    return lambda visit: isinstance(visit, str) and name_matches(visit)
+
+
+def _unquote(text: str) -> str:
+    return str(json.loads(text)) if text.startswith('"') else text
+
+
+def _has_fields(item: Any, wanted: Mapping[str, Callable[[str], bool]]) -> bool:
+    return isinstance(item, dict) and all(name in item and test(key_text(item[name])) for name, test in wanted.items())

@@ -1,0 +1,70 @@
+"""Equality and alignment of JSON values."""
+
+import json
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+K = TypeVar("K", bound=Hashable)
+
+canonical = json.JSONEncoder(sort_keys=True, check_circular=False, separators=(",", ":")).encode
+
+
+def same(one: Any, other: Any) -> bool:
+    """Equality that, unlike Python's, tells `true` from `1`."""
+    if one != other:
+        return False
+    if isinstance(one, dict | list):
+        return canonical(one) == canonical(other) or _same_members(one, other)
+    return isinstance(one, bool) == isinstance(other, bool)
+
+
+def _same_members(one: Any, other: Any) -> bool:
+    """For equal containers that print differently, which 1 and 1.0 do as well."""
+    pending = [(one, other)]
+    while pending:
+        one, other = pending.pop()
+        if isinstance(one, dict | list):
+            pending += ((one[name], other[name]) for name in (one if isinstance(one, dict) else range(len(one))))
+        elif isinstance(one, bool) != isinstance(other, bool):
+            return False
+    return True
+
+
+def contains(whole: Any, part: Any) -> bool:
+    """Is `whole` the same as `part` but for added fields and list items?"""
+    if isinstance(whole, dict) and isinstance(part, dict):
+        return all(name in whole and contains(whole[name], value) for name, value in part.items())
+    if isinstance(whole, list) and isinstance(part, list):
+        return find_in_order(whole, part) is not None
+    return same(whole, part)
+
+
+def find_in_order(whole: list[Any], part: list[Any]) -> list[int] | None:
+    """Rising indexes of the items of `whole` that contain those of `part`, or None if one is missing."""
+    candidates = enumerate(whole)
+    found = []
+    for wanted in part:
+        index = next((index for index, item in candidates if contains(item, wanted)), None)
+        if index is None:
+            return None
+        found.append(index)
+    return found
+
+
+def weave(base: Iterable[K], extras: Iterable[K], order: Sequence[K]) -> list[K]:
+    """`base`, with each of `extras` put right after the member that comes before it in `order`."""
+    base, extras = list(base), set(extras)
+    in_base = set(base)
+    followers: dict[K | None, list[K]] = {}
+    anchor: K | None = None
+    for key in order:
+        if key in in_base:
+            anchor = key
+        elif key in extras:
+            followers.setdefault(anchor, []).append(key)
+    return [*followers.get(None, ()), *(member for key in base for member in (key, *followers.get(key, ())))]
+
+
+def in_live_order(items: Mapping[K, Any], live_keys: Sequence[K]) -> list[Any]:
+    """The items, those that are live in their live order, and each new one after its predecessor."""
+    return [items[key] for key in weave((key for key in live_keys if key in items), items, list(items))]

@@ -1,0 +1,73 @@
+"""Which changes the server would refuse in an update, so that the object needs recreating."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from kubedrift.fields.paths import Navigator, Path
+from kubedrift.fields.quantity import smaller_quantity
+from kubedrift.fields.schema import Schema
+from kubedrift.fields.values import canonical
+from kubedrift.knowledge.immutable import FROZEN, GROW_ONLY
+from kubedrift.objects import ABSENT, Object, dig, group_of
+
+_UNCHANGING_RULES = ("self==oldSelf", "oldSelf==self")
+
+
+def immutable_changes(live: Object, normalized: Object, schema: Schema | None, changed: Iterable[Path]) -> set[Path]:
+    """Those of the `changed` paths that an update may not touch. Give `live` with its status, where there is one."""
+    kind = (group_of(normalized.get("apiVersion", "")), normalized.get("kind", ""))
+    paths = set(changed)
+    refused = {
+        path
+        for frozen in FROZEN.get(kind, ())
+        if frozen.when is None or frozen.when(live, normalized)
+        for path in paths
+        if any(_touches(path, pattern, live, normalized) for pattern in frozen.paths)
+        and not any(_covers(pattern, path) for pattern in frozen.but)
+    }
+    if (size := GROW_ONLY.get(kind)) and size in paths and smaller_quantity(dig(normalized, *size), dig(live, *size)):
+        refused.add(size)
+    if schema is not None:
+        sides = Navigator(live, schema), Navigator(normalized, schema)
+        refused.update(path for path in paths if _breaks_rule(sides, schema, path))
+    return refused
+
+
+def _covers(pattern: str, path: Path) -> bool:
+    steps = pattern.split(".")
+    return len(path) >= len(steps) and all(wanted in ("*", step) for wanted, step in zip(steps, path, strict=False))
+
+
+def _touches(path: Path, pattern: str, live: Object, normalized: Object) -> bool:
+    """Is the change at or below the pattern, or above it with a difference there?"""
+    steps = tuple(pattern.split("."))
+    if path == steps[: len(path)]:
+        return bool(dig(live, *steps) != dig(normalized, *steps))
+    return _covers(pattern, path)
+
+
+def _breaks_rule(sides: tuple[Navigator, Navigator], schema: Schema, path: Path) -> bool:
+    """A transition rule binds only a value that exists before and after, and that the server can pair up."""
+    depth = 0
+    while not _has_unchanging_rule(schema):
+        if depth == len(path) or isinstance(step := path[depth], int):
+            return False
+        schema = schema.child(step) if isinstance(step, str) else schema.items
+        depth += 1
+    old, new = (side.get(path[:depth]) for side in sides)
+    if any(value is None or value is ABSENT for value in (old, new)):
+        return False
+    return depth < len(path) or not _is_reordering(old, new, schema)
+
+
+def _has_unchanging_rule(schema: Schema) -> bool:
+    rules = (dig(validation, "rule") for validation in schema.node.get("x-kubernetes-validations", ()))
+    return any("".join(str(rule).split()) in _UNCHANGING_RULES for rule in rules)
+
+
+def _is_reordering(old: Any, new: Any, schema: Schema) -> bool:
+    """The server compares sets and keyed lists without regard to order."""
+    if schema.list_type == "atomic" or not isinstance(old, list) or not isinstance(new, list):
+        return False
+    return Counter(map(canonical, old)) == Counter(map(canonical, new))

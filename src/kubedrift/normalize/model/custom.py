@@ -1,0 +1,109 @@
+"""Settles custom resources, which the server prunes and defaults by their schema and otherwise stores as given."""
+
+from functools import cache
+from typing import Any
+
+from kubedrift.fields.schema import UNKNOWN, Schema
+from kubedrift.knowledge.builtin import probed_minors, short_name
+from kubedrift.normalize.model.notes import Normalizer, Notes, Trail, copied
+from kubedrift.normalize.model.scalars import scalar_normalizer
+from kubedrift.normalize.model.typed import Compiler
+from kubedrift.normalize.schemas import object_meta_schema
+from kubedrift.objects import ABSENT, Object
+
+_PRESERVES = "x-kubernetes-preserve-unknown-fields"
+_EMBEDDED = "x-kubernetes-embedded-resource"
+_PLAIN: dict[str, type] = {"string": str, "integer": int, "boolean": bool}
+_CONTAINERS = {"object": "a map", "array": "a list"}
+
+
+class Node:
+    """One place in a custom resource's schema. Its children are compiled on first use."""
+
+    def __init__(self, schema: Schema, *, is_root: bool = False, preserves: bool = False) -> None:
+        self._schema = schema
+        self._preserves = preserves or bool(schema.node.get(_PRESERVES))
+        self._is_resource = is_root or bool(schema.node.get(_EMBEDDED))
+        self._metadata = _metadata_settler(schema) if self._is_resource else None
+        self._children: dict[str, Node] = {}
+        self._element: Node | None = None
+        self._defaults = [
+            name for name, field in schema.fields.items() if field.default is not None and not self._is_meta(name)
+        ]
+        self.plain = _PLAIN.get(schema.type)
+        self.default = schema.default
+        self.nullable = bool(schema.node.get("nullable"))
+
+    def normalize(self, value: Any, trail: Trail, notes: Notes) -> Any:
+        expected = self._schema.type
+        if isinstance(value, dict) and expected in ("object", "any"):
+            return self._map(value, trail, notes)
+        if isinstance(value, list) and expected in ("array", "any"):
+            return self._list(value, trail, notes)
+        if expected in _CONTAINERS:
+            notes.wrong_type(trail, _CONTAINERS[expected], value)
+            return copied(value)
+        stored = _checker(expected)(value, trail, notes)
+        return copied(value) if stored is ABSENT else stored
+
+    def _is_meta(self, name: str) -> bool:
+        return self._is_resource and name in ("apiVersion", "kind", "metadata")
+
+    def _map(self, value: Object, trail: Trail, notes: Notes) -> Object:
+        stored = {}
+        for name, item in value.items():
+            if self._is_resource and self._is_meta(name):
+                item = self._meta(name, item, trail, notes)
+            elif child := self._children.get(name) or self._child(name):
+                if type(item) is not child.plain:
+                    item = child.settle_nullable(item, (trail, name), notes)
+            elif self._preserves:
+                item = copied(item)
+            else:
+                notes.unknown_field((trail, name), self._schema.fields)
+                continue
+            if item is not ABSENT:
+                stored[name] = item
+        for name in self._defaults:
+            if name not in stored and (child := self._child(name)):
+                stored[name] = child.normalize(child.default, (trail, name), Notes())
+        return stored
+
+    def _meta(self, name: str, value: Any, trail: Trail, notes: Notes) -> Any:
+        if value is None:
+            return {} if name == "metadata" else ABSENT
+        normalize = self._metadata if name == "metadata" and self._metadata else _checker("string")
+        return normalize(value, (trail, name), notes)
+
+    def _list(self, value: list[Any], trail: Trail, notes: Notes) -> list[Any]:
+        if self._element is None:
+            self._element = Node(self._schema.items, preserves=self._preserves)
+        items = (self._element.settle_nullable(item, (trail, index), notes) for index, item in enumerate(value))
+        return [None if item is ABSENT else item for item in items]
+
+    def settle_nullable(self, value: Any, trail: Trail, notes: Notes) -> Any:
+        if value is not None:
+            return self.normalize(value, trail, notes)
+        # A bare `additionalProperties: true` is no schema, so nothing there forbids a null.
+        if self.nullable or not self._schema.node:
+            return None
+        return ABSENT if self.default is None else self.normalize(self.default, trail, Notes())
+
+    def _child(self, name: str) -> "Node | None":
+        if name in self._schema.fields:
+            return self._children.get(name) or self._children.setdefault(name, Node(self._schema.fields[name]))
+        if self._schema.values is not None and self._element is None:
+            self._element = Node(self._schema.values)
+        return self._element if self._schema.values is not None else None
+
+
+@cache
+def _checker(type_name: str) -> Normalizer:
+    """Checks the type alone: the server does not respell a custom resource's times or base64."""
+    return scalar_normalizer(Schema({"type": type_name}, {}))
+
+
+def _metadata_settler(resource: Schema) -> Normalizer:
+    published = resource.fields.get("metadata", UNKNOWN)
+    is_real = short_name(published.name) == "meta.v1.ObjectMeta" and published.fields
+    return Compiler("", probed_minors()[-1]).normalizer(published if is_real else object_meta_schema())

@@ -1,0 +1,108 @@
+"""Single values of built-in types, checked and respelt as the server does."""
+
+import re
+from binascii import a2b_base64, b2a_base64
+from typing import Any
+
+from kubedrift.fields.quantity import canonical_quantity
+from kubedrift.fields.schema import Schema
+from kubedrift.normalize.model.notes import Normalizer, Notes, Trail, copied
+from kubedrift.objects import ABSENT
+
+_TIMESTAMP = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)"
+
+
+def scalar_normalizer(schema: Schema, *, rounds: bool = False) -> Normalizer:
+    if schema.type == "quantity":
+        return _rounded_quantity if rounds else _quantity
+    if schema.node.get("format") == "byte":
+        return _base64
+    if schema.node.get("format") == "date-time":
+        return _micro_time if schema.name.endswith(".MicroTime") else _time
+    return _BY_TYPE.get(schema.type, anything)
+
+
+def anything(value: Any, _: Trail, notes: Notes) -> Any:
+    notes.free_form = True
+    return copied(value)
+
+
+def _exactly(python_type: type, description: str) -> Normalizer:
+    def normalize(value: Any, trail: Trail, notes: Notes) -> Any:
+        if isinstance(value, python_type):
+            return value
+        notes.wrong_type(trail, description, value)
+        return ABSENT
+
+    return normalize
+
+
+_string = _exactly(str, "a string")
+
+
+def _number(value: Any, trail: Trail, notes: Notes, description: str = "a number") -> Any:
+    if type(value) is float and value.is_integer():
+        return int(value)
+    if type(value) is int or (type(value) is float and description == "a number"):
+        return value
+    notes.wrong_type(trail, description, value)
+    return ABSENT
+
+
+def _integer(value: Any, trail: Trail, notes: Notes) -> Any:
+    return _number(value, trail, notes, "a whole number")
+
+
+def _int_or_string(value: Any, trail: Trail, notes: Notes) -> Any:
+    return value if isinstance(value, str) else _number(value, trail, notes, "a whole number or a string")
+
+
+def _quantity(value: Any, trail: Trail, notes: Notes, rounds: bool = False) -> Any:
+    spelt = canonical_quantity(value, round_to_milli=rounds)
+    if spelt is None:
+        notes.invalid(trail, "expected a quantity: a number with an optional suffix, such as m, k, M, Mi or Gi")
+        return ABSENT
+    return spelt
+
+
+def _rounded_quantity(value: Any, trail: Trail, notes: Notes) -> Any:
+    return _quantity(value, trail, notes, rounds=True)
+
+
+def _base64(value: Any, trail: Trail, notes: Notes) -> Any:
+    if _string(value, trail, notes) is ABSENT:
+        return ABSENT
+    text = value.replace("\n", "").replace("\r", "")
+    try:
+        spelt = b2a_base64(a2b_base64(text, strict_mode=True), newline=False).decode()
+    except ValueError:
+        spelt = None
+    if spelt is None or len(spelt) != len(text):  # Python lets surplus padding pass.
+        notes.invalid(trail, "expected base64")
+        return ABSENT
+    return spelt
+
+
+def _time(value: Any, trail: Trail, notes: Notes, precision: str = "seconds") -> Any:
+    from datetime import UTC, datetime
+
+    try:
+        if isinstance(value, str) and re.fullmatch(_TIMESTAMP, value):
+            return datetime.fromisoformat(value).astimezone(UTC).isoformat(timespec=precision).replace("+00:00", "Z")
+    except (ValueError, OverflowError):
+        pass
+    notes.invalid(trail, "expected a time in RFC 3339 form")
+    return ABSENT
+
+
+def _micro_time(value: Any, trail: Trail, notes: Notes) -> Any:
+    return _time(value, trail, notes, "microseconds")
+
+
+_BY_TYPE: dict[str, Normalizer] = {
+    "string": _string,
+    "boolean": _exactly(bool, "true or false"),
+    "integer": _integer,
+    "number": _number,
+    "int-or-string": _int_or_string,
+}

@@ -1,0 +1,209 @@
+"""Settles built-in types, which the server decodes into Go structs, defaults and prints again.
+
+Each type is compiled once into lookup tables, a field at a time as objects come to use it.
+"""
+
+from typing import Any, NamedTuple
+
+from kubedrift.fields.schema import Schema
+from kubedrift.knowledge import builtin
+from kubedrift.knowledge.builtin import Field, short_name
+from kubedrift.knowledge.defaults import CONDITIONAL, KEEPS_EMPTY, Rule
+from kubedrift.knowledge.defaults_derived import DERIVED
+from kubedrift.normalize.model.notes import Normalizer, Notes, Trail, copied, path_of
+from kubedrift.normalize.model.scalars import scalar_normalizer
+from kubedrift.objects import ABSENT, Object
+
+_PLAIN: dict[str, type] = {"string": str, "integer": int, "boolean": bool, "int-or-string": int}
+_ZERO: dict[str, Any] = {"string": "", "integer": 0, "number": 0, "boolean": False, "quantity": "0", "object": {}}
+
+# OpenAPI gives these no structure, but a map or list in them holds schemas.
+_SCHEMA_UNIONS = ("JSONSchemaPropsOrArray", "JSONSchemaPropsOrBool", "JSONSchemaPropsOrStringArray")
+
+
+class _Slot(NamedTuple):
+    normalize: Normalizer
+    keeps_empty: bool
+
+
+class Compiler:
+    """Builds the settlers for one kind on one release. Threads that race to build a part build equal ones."""
+
+    def __init__(self, kind: str, minor: int) -> None:
+        self.kind = kind
+        self.minor = minor
+        self._structs: dict[str, _Struct] = {}
+
+    def normalizer(self, schema: Schema, *, rounds: bool = False) -> Normalizer:
+        if schema.fields:
+            if not schema.name:
+                return _Struct(schema, self).normalize
+            if schema.name not in self._structs:
+                self._structs[schema.name] = _Struct(schema, self)
+            return self._structs[schema.name].normalize
+        if schema.type == "array":
+            return _list_of(self.normalizer(schema.items), schema.items)
+        if schema.values is not None:
+            return _map_of(self.normalizer(schema.values, rounds=rounds), schema.values)
+        if schema.name.endswith(_SCHEMA_UNIONS):
+            return _union_with(
+                self._structs[schema.name.rpartition("Or")[0]].normalize, not schema.name.endswith("OrArray")
+            )
+        return scalar_normalizer(schema, rounds=rounds)
+
+
+class _Struct:
+    def __init__(self, schema: Schema, compiler: Compiler) -> None:
+        self._schema = schema
+        self._compiler = compiler
+        self._name = short_name(schema.name)
+        self._plain: dict[str, type] = {}  # Fields whose non-zero values of this type are stored as they are.
+        self._slots: dict[str, _Slot] = {}
+        self._known = {
+            name: builtin.field(self._name, name, compiler.kind, compiler.minor) for name in schema.node["properties"]
+        }
+        defaults = {name: field.default for name, field in self._known.items() if field and field.default is not ABSENT}
+        self._rules: list[tuple[str, Rule, Any]] = [
+            (name, rule, defaults.pop(name, None))
+            for name, rule in CONDITIONAL.get(self._name, {}).items()
+            if name in self._known
+        ]
+        self._nested_defaults = [(name, value) for name, value in defaults.items() if isinstance(value, dict | list)]
+        self._flat_defaults = [(name, value) for name, value in defaults.items() if not isinstance(value, dict | list)]
+        self._guessed = [name for name, field in self._known.items() if field and field.guessed]
+        self._rewrites = [
+            derivation.rewrite
+            for derivation in DERIVED.get(self._name, ())
+            if compiler.minor in derivation.minors and (not derivation.kinds or compiler.kind in derivation.kinds)
+        ]
+        self._has_defaults = bool(defaults or self._rules or self._rewrites)
+
+    def normalize(self, value: Any, trail: Trail, notes: Notes) -> Any:
+        if not isinstance(value, dict):
+            notes.wrong_type(trail, "a map", value)
+            return ABSENT
+        stored = {}
+        plain = self._plain
+        for name, item in value.items():
+            if type(item) is plain.get(name) and item:
+                stored[name] = item
+                continue
+            slot = self._slots.get(name) or self._compile(name)
+            if slot is None:
+                notes.unknown_field((trail, name), self._known)
+            elif item is not None:
+                item = slot[0](item, (trail, name), notes)
+                if item is not ABSENT and (item or slot[1]):
+                    stored[name] = item
+        if self._has_defaults:
+            if self._guessed:
+                notes.guessed += [path_of((trail, name)) for name in self._guessed if name not in stored]
+            self._fill(stored, trail)
+        return stored
+
+    def _fill(self, stored: Object, trail: Trail) -> None:
+        for name, rule, usual in self._rules:
+            if name not in stored and (value := rule(stored, usual)) is not None:
+                stored[name] = self._default(name, value, trail) if isinstance(value, dict | list) else value
+        for name, value in self._flat_defaults:
+            if name not in stored:
+                stored[name] = value
+        for name, value in self._nested_defaults:
+            if name not in stored:
+                stored[name] = self._default(name, value, trail)
+        for rewrite in self._rewrites:
+            rewrite(stored)
+
+    def _default(self, name: str, value: Any, trail: Trail) -> Any:
+        """A default has defaults of its own. What is odd about it is not the user's to hear."""
+        slot = self._slots.get(name) or self._compile(name)
+        return slot.normalize(value, (trail, name), Notes()) if slot else copied(value)
+
+    def _compile(self, name: str) -> _Slot | None:
+        if name not in self._known:
+            return None
+        schema, known = self._schema.fields[name], self._known[name]
+        field = known or Field(keeps_zero=True)
+        normalize = self._compiler.normalizer(schema, rounds=field.rounds)
+        if known is None:
+            normalize = _doubted(normalize)
+        elif field.gated:
+            normalize = _gated(normalize)
+        elif schema.type in _PLAIN and schema.node.get("format") not in ("byte", "date-time"):
+            self._plain[name] = _PLAIN[schema.type]
+        if schema.type == "array" or schema.values is not None:
+            keeps_empty = (self._name, name) in KEEPS_EMPTY
+        else:
+            keeps_empty = field.keeps_zero or schema.type in ("object", "any")
+        slot = self._slots[name] = _Slot(normalize, keeps_empty)
+        return slot
+
+
+def _list_of(settle_item: Normalizer, schema: Schema) -> Normalizer:
+    zero = _ZERO.get(schema.type)  # What Go makes of a null.
+
+    def normalize(value: Any, trail: Trail, notes: Notes) -> Any:
+        if not isinstance(value, list):
+            notes.wrong_type(trail, "a list", value)
+            return ABSENT
+        stored = []
+        for index, item in enumerate(value):
+            item = settle_item(zero if item is None else item, (trail, index), notes)
+            stored.append(copied(zero) if item is ABSENT else item)
+        return stored
+
+    return normalize
+
+
+def _map_of(settle_item: Normalizer, schema: Schema) -> Normalizer:
+    zero = _ZERO.get(schema.type)
+    plain = str if schema.type == "string" and "format" not in schema.node else None
+
+    def normalize(value: Any, trail: Trail, notes: Notes) -> Any:
+        if not isinstance(value, dict):
+            notes.wrong_type(trail, "a map", value)
+            return ABSENT
+        stored = {}
+        for key, item in value.items():
+            if type(item) is not plain:
+                item = settle_item(zero if item is None else item, (trail, key), notes)
+            if item is not ABSENT:
+                stored[key] = item
+        return stored
+
+    return normalize
+
+
+def _union_with(settle_schema: Normalizer, keeps_scalars: bool) -> Normalizer:
+    def normalize(value: Any, trail: Trail, notes: Notes) -> Any:
+        notes.free_form = True
+        if isinstance(value, list):
+            return [
+                normalize(item, (trail, index), notes) if isinstance(item, dict) else copied(item)
+                for index, item in enumerate(value)
+            ]
+        if not isinstance(value, dict):
+            return value if keeps_scalars else ABSENT
+        start = len(notes.problems)
+        stored = settle_schema(value, trail, notes)
+        # Below here even strict validation drops unknown fields in silence, and published CRDs rely on it.
+        notes.problems[start:] = [problem for problem in notes.problems[start:] if not problem.unknown_field]
+        return stored
+
+    return normalize
+
+
+def _doubted(settle_field: Normalizer) -> Normalizer:
+    def normalize(value: Any, trail: Trail, notes: Notes) -> Any:
+        notes.doubt(trail, "a field that the local model does not know")
+        return settle_field(value, trail, notes)
+
+    return normalize
+
+
+def _gated(settle_field: Normalizer) -> Normalizer:
+    def normalize(value: Any, trail: Trail, notes: Notes) -> Any:
+        notes.gated.append(path_of(trail))
+        return settle_field(value, trail, notes)
+
+    return normalize
