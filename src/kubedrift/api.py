@@ -1,13 +1,17 @@
 """The library's functions. Import them from `kubedrift`."""
 
 from collections.abc import Sequence
-from os import PathLike
+from os import PathLike, fspath
 from typing import Literal
 
 from kubedrift.cluster.connection import Connection
+from kubedrift.config import load_config
 from kubedrift.errors import KubedriftError
-from kubedrift.plan.job import Job
+from kubedrift.options import DiffOptions, parse_allowlist
+from kubedrift.plan.clusters import open_cluster
+from kubedrift.plan.planner import plan
 from kubedrift.results import Plan
+from kubedrift.sources.selection import select_sources
 
 
 def diff(
@@ -37,30 +41,35 @@ def diff(
     An object that cannot be checked is a result with the status `error`. KubedriftError is raised only where nothing
     can be: the input is empty, the configuration is wrong, or the cluster cannot be reached.
     """
-    job = Job(
-        files=files,
-        recursive=recursive,
-        selector=selector,
-        connection=connection or Connection(),
-        config=config,
-        ignore=[ignore] if isinstance(ignore, str) else ignore,
-        engine=engine,
-        validate=validate,
-        strict=strict,
-        show_secrets=show_secrets,
-        live=() if live is None else [live],
-        prune=prune,
-        prune_allowlist=[prune_allowlist] if isinstance(prune_allowlist, str) else prune_allowlist,
-        applyset=applyset,
-        kustomize=kustomize,
-        helm_release=helm_release,
-        chart=chart,
-        helm_flags=[helm_flags] if isinstance(helm_flags, str) else helm_flags,
-    )
+    connection = connection or Connection()
     try:
-        with job.open() as reader:
-            return job.draft(reader).plan
+        sources = select_sources(
+            files=files,
+            recursive=recursive,
+            kustomize=kustomize,
+            helm_release=helm_release,
+            chart=chart,
+            helm_flags=_as_list(helm_flags),
+            applyset=applyset,
+        )
+        options = DiffOptions(
+            config=load_config(config).ignoring(_as_list(ignore)),
+            engine=engine,
+            namespace=connection.namespace,
+            selector=(selector or "").strip(),
+            validate=validate,
+            strict=strict,
+            show_secrets=show_secrets,
+            prune=prune,
+            prune_allowlist=parse_allowlist(_as_list(prune_allowlist)),
+        )
+        with open_cluster(connection, [] if live is None else [fspath(live)], sources, options) as cluster:
+            return plan(sources, cluster, options).masked()
     except KubedriftError as error:
         message = str(error)
-    # Raised afresh: the first one's chain and frames hold the input, and error trackers upload those.
+    # A new error is raised because the traceback of the first holds the input, and error trackers upload tracebacks.
     raise KubedriftError(message)
+
+
+def _as_list(values: Sequence[str]) -> Sequence[str]:
+    return [values] if isinstance(values, str) else values

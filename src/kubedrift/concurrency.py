@@ -13,6 +13,14 @@ _R = TypeVar("_R")
 _Args = TypeVarTuple("_Args")
 
 
+Progress = Callable[[int, int], None]
+"""Is told how many items are done, and of how many. It may be called from several threads."""
+
+
+def no_progress(done: int, total: int) -> None:
+    """Ignores progress."""
+
+
 class Tasks:
     """A thread pool whose tasks may add more tasks.
 

@@ -67,3 +67,8 @@ def dig(value: Any, *fields: str) -> Any:
             return None
         value = value.get(field)
     return value
+
+
+def json_pointer(field: str) -> str:
+    """Writes a field's name as one step of a JSON patch's path."""
+    return "/" + field.replace("~", "~0").replace("/", "~1")

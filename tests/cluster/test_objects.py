@@ -8,8 +8,8 @@ import pytest
 from kubedrift.cluster import fetching
 from kubedrift.cluster.connection import Connection
 from kubedrift.cluster.errors import ApiError, Unreachable
-from kubedrift.cluster.interface import Resource
-from kubedrift.cluster.live import WriteOptions, connect
+from kubedrift.cluster.interface import Resource, WriteOptions
+from kubedrift.cluster.live import connect
 from tests.support.relays import answer, cut_off, reset, stall, trickle
 
 MAPS = Resource("v1", "ConfigMap", "configmaps", True)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from kubedrift.compare.changes import compare
 from kubedrift.compare.ignore import IgnoreRule, is_ignored
-from kubedrift.compare.masking import mask_pair
+from kubedrift.compare.secrets import mask_pair
 from kubedrift.fields.paths import Key, Navigator, format_path
 from kubedrift.fields.patterns import Pattern, PatternError, glob, trail_of
 from kubedrift.fields.schema import Schema

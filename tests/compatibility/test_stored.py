@@ -7,8 +7,8 @@ from functools import partial
 import pytest
 
 import kubedrift as library
+from kubedrift import config
 from kubedrift.apply import backups
-from kubedrift.plan import config
 from kubedrift.saved import snapshot
 from kubedrift.saved.cluster import SavedCluster
 from tests.compatibility.make_samples import INPUTS, NAMESPACE, ROLL_OUT, SAMPLES, define

@@ -86,6 +86,6 @@ def test_a_schema_that_is_not_published_yet_is_read_from_its_definition(deploy, 
     group = f"{namespace}.example.com"
     install(samples.definition(group, {"v1": {"size": {"type": "integer"}, "ttl": {"type": "integer", "default": 3}}}))
     deploy(samples.widget(group, size=1))
-    monkeypatch.setattr("kubedrift.cluster.live.LiveCluster.schema", lambda *_: None)  # As in that moment.
+    monkeypatch.setattr("kubedrift.cluster.openapi.OpenApi.schema", lambda *_: None)  # As in that moment.
     (item,) = diff("--engine", "local", "-o", "json").report["objects"]
     assert (item["status"], item["verified"]) == ("unchanged", True)

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from kubedrift import KubedriftError
-from kubedrift.plan.config import load_config
+from kubedrift.config import load_config
 from tests.diff.samples import API, config_map, pod_patch, thing
 
 

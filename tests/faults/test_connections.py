@@ -8,10 +8,10 @@ import pytest
 
 from kubedrift.cluster import transport
 from kubedrift.cluster.connection import Connection
-from kubedrift.cluster.live import WriteOptions, connect
+from kubedrift.cluster.interface import NAMESPACES, WriteOptions
+from kubedrift.cluster.live import connect
 from kubedrift.errors import KubedriftError
 from kubedrift.manifests import fetch
-from kubedrift.plan.surroundings import NAMESPACES
 from tests.diff.samples import config_map, stream, thing
 from tests.support.faults import SLOW_FAULTS, FaultyProxy, abort, pass_on
 from tests.support.relays import Connect, Relay, answer, stall

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from kubedrift.errors import KubedriftError
-from kubedrift.plan.fleet.contexts import choose_contexts
+from kubedrift.plan.fleet import choose_contexts
 from kubedrift.report.fleet.matrix import rows_of, variants_of
 from kubedrift.report.fleet.text import FleetText
 from tests.fleet.fleets import fleet, hand_edit, large_fleet

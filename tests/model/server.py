@@ -4,9 +4,9 @@ import copy
 import json
 from functools import cache
 
+from kubedrift.cluster.schemas import builtin_schema
 from kubedrift.fields.paths import item_keys
 from kubedrift.fields.schema import Schema, compact
-from kubedrift.normalize.schemas import builtin_schema
 
 SERVER_METADATA = ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink")
 TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"

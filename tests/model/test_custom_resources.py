@@ -6,10 +6,10 @@ from random import Random
 import pytest
 import yaml
 
+from kubedrift.cluster.schemas import crd_schema
 from kubedrift.fields.paths import Key
 from kubedrift.normalize.immutable import immutable_changes
 from kubedrift.normalize.model import normalize, server_may_default
-from kubedrift.normalize.schemas import crd_schema
 from tests.model.generate import REMOVE, changed, places, sample, zero
 from tests.model.server import Rejected, content, differences
 

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from kubedrift.cluster.schemas import builtin_resource, builtin_schema
 from kubedrift.fields.schema import Schema
 from kubedrift.knowledge.builtin import bundled, probed_minors
 from kubedrift.knowledge.defaults import CONDITIONAL
 from kubedrift.normalize.immutable import immutable_changes
 from kubedrift.normalize.model import Problem, normalize, server_may_default
-from kubedrift.normalize.schemas import builtin_resource, builtin_schema
 from tests.model.generate import SEEDS, changed, places
 
 CONTAINER = ("spec", "template", "spec", "containers", 0)

@@ -8,8 +8,8 @@ import yaml
 from jsonschema import Draft202012Validator
 
 from kubedrift.cli.schema import SCHEMAS
+from kubedrift.config import load_config
 from kubedrift.errors import KubedriftError
-from kubedrift.plan.config import load_config
 from kubedrift.report.json_report import to_document
 from kubedrift.results import KeptReason
 from tests.report.plans import SHOP

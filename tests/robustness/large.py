@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import kubedrift
-from kubedrift.normalize.schemas import builtin_schema, crd_schema
+from kubedrift.cluster.schemas import builtin_schema, crd_schema
 from kubedrift.yamlio.writer import dump
 from tests.robustness.offline import as_live, definition, reports, save, widget
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import kubedrift
-from kubedrift.normalize.schemas import crd_schema
+from kubedrift.cluster.schemas import crd_schema
 from kubedrift.yamlio import limits
 from tests.robustness.offline import MANIFESTS, SNAPSHOT, as_live, command, definition, reports, save, widget
 

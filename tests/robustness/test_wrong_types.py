@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 import kubedrift
 from kubedrift.cluster.connection import Connection
 from kubedrift.cluster.endpoint import resolve
+from kubedrift.cluster.schemas import builtin_schema, crd_schema
 from kubedrift.errors import KubedriftError
 from kubedrift.normalize.model import normalize
-from kubedrift.normalize.schemas import builtin_schema, crd_schema
 from tests.model.generate import SEEDS
 from tests.robustness.large import CRD, MANAGERS
 from tests.robustness.offline import LAST_APPLIED, MANIFESTS, SNAPSHOT, as_live, reports, save, widget

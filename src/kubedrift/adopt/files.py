@@ -1,13 +1,12 @@
-"""One manifest file on its way to a new content: edited in memory, read again, and replaced in one step."""
+"""Edits one manifest file in memory, checks the result by reading it again, and replaces the file in one step."""
 
 import os
-import shutil
-import tempfile
 from pathlib import Path
 
 from kubedrift.adopt.editor.editing import EditableText
 from kubedrift.adopt.editor.splicing import NotEditable
-from kubedrift.compare.masking import holds_secrets
+from kubedrift.atomic_files import copy_permissions, replacing
+from kubedrift.compare.secrets import holds_secrets
 from kubedrift.errors import KubedriftError
 from kubedrift.fields.values import same
 from kubedrift.manifests.extract import extract
@@ -20,14 +19,14 @@ from kubedrift.yamlio.reader import read_documents
 class ManifestFile:
     def __init__(self, name: str) -> None:
         self.name = name
-        self._path = Path(name).resolve()  # A link stays a link.
+        self._path = Path(name).resolve()  # For a symbolic link, its target is replaced.
         self._data = self._path.read_bytes()
         self._editor = EditableText(self._data)
         self.text_before = self._editor.text
         self._objects, doubtful = _read(self._data, name)
         self._intended = [manifest.body for _, manifest in self._objects]
         secrets = [(number, item.path_in_document) for number, item in self._objects if holds_secrets(item.body)]
-        # What gives no object may be a Secret with a mistake in it.
+        # A document that gives no object may be a Secret with a mistake in it, so its lines are hidden too.
         places = [*secrets, *((number, ()) for number in doubtful)]
         self.secret_lines = {line for place in places for line in self._editor.lines_of(*place)}
 
@@ -36,14 +35,14 @@ class ManifestFile:
         return self._editor.text
 
     def as_written(self, manifest: Manifest) -> Manifest:
-        """The object without what a deploy tool would stamp on it."""
+        """Returns the manifest as the file has it, without the labels and annotations that its source added."""
         for _, found in self._objects:
             if _address(found) == _address(manifest):
                 return found
         raise self._changed_meanwhile()
 
     def revise(self, manifest: Manifest, body: Object) -> None:
-        """`manifest` is one that `as_written` gave. Raises NotEditable."""
+        """Replaces the body of a manifest that `as_written` returned. Raises NotEditable."""
         place = next(place for place, (_, found) in enumerate(self._objects) if found is manifest)
         document, path = self._objects[place][0], manifest.path_in_document
         written = self._editor.value_at(document, path)
@@ -53,7 +52,7 @@ class ManifestFile:
         self._intended[place] = body
 
     def check(self) -> None:
-        """Reads the new bytes as diff will: each revised object is the one that was proved, and no other changed."""
+        """Checks that the new text reads back as exactly the intended objects, and that the file can be replaced."""
         objects, _ = _read(self._editor.data, self.name)
         if not same([manifest.body for _, manifest in objects], self._intended):
             raise KubedriftError(f"{self.name}: the edited file would not read back as intended")
@@ -63,27 +62,17 @@ class ManifestFile:
             raise KubedriftError(f"{self.name}: the file is read-only")
 
     def write(self) -> None:
-        descriptor, name = tempfile.mkstemp(dir=self._path.parent, prefix=".")
-        draft = Path(name)
-        try:
-            with os.fdopen(descriptor, "wb") as file:
-                file.write(self._editor.data)
-                file.flush()
-                os.fsync(file.fileno())
-            _copy_owner(self._path, draft)
-            shutil.copymode(self._path, draft)
+        with replacing(self._path, self._editor.data) as new:
+            copy_permissions(self._path, new)
             if self._path.read_bytes() != self._data:
                 raise self._changed_meanwhile()
-            draft.replace(self._path)
-        finally:
-            draft.unlink(missing_ok=True)
 
     def _changed_meanwhile(self) -> KubedriftError:
         return KubedriftError(f"{self.name}: the file changed since it was read; run adopt again")
 
 
 def _read(data: bytes, name: str) -> tuple[list[tuple[int, Manifest]], set[int]]:
-    """Each object with the number of its document, and the documents that hold something else."""
+    """Returns each object with the number of its document, and the numbers of documents that hold anything else."""
     objects, doubtful = [], set()
     for number, document in enumerate(read_documents(data, name)):
         if isinstance(document, ReadError):
@@ -100,12 +89,3 @@ def _address(manifest: Manifest) -> tuple[object, ...]:
     metadata = manifest.body["metadata"]
     named = manifest.body["apiVersion"], manifest.body["kind"], metadata["name"], metadata.get("namespace")
     return manifest.source.line, manifest.path_in_document, *named
-
-
-def _copy_owner(original: Path, draft: Path) -> None:
-    if hasattr(os, "chown"):
-        status = original.stat()
-        try:
-            os.chown(draft, status.st_uid, status.st_gid)
-        except OSError:
-            return  # Only root may give a file away.

@@ -1,11 +1,11 @@
-"""A revision as a JSON patch (RFC 6902), which kustomize and `kubectl patch` take for every kind."""
+"""Writes the change to a manifest as a JSON patch (RFC 6902), which kustomize and `kubectl patch` take for any kind."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from kubedrift.adopt.editor.pairing import origins
 from kubedrift.fields.values import same
-from kubedrift.objects import Object
+from kubedrift.objects import Object, json_pointer
 
 
 def json_patch(old: Any, new: Any, pointer: str = "") -> Iterator[Object]:
@@ -13,11 +13,12 @@ def json_patch(old: Any, new: Any, pointer: str = "") -> Iterator[Object]:
         return
     if isinstance(old, dict) and isinstance(new, dict):
         for name in old | new:
-            inner = f"{pointer}/{name.replace('~', '~0').replace('/', '~1')}"
+            inner = pointer + json_pointer(name)
             if name not in new:
                 yield {"op": "remove", "path": inner}
             elif old.get(name) is None and (name not in old or new[name] is not None):
-                yield {"op": "add", "path": inner, "value": new[name]}  # Some readers drop a null, so none is replaced.
+                # Some tools drop a null as they read the manifest, and `replace` fails on a missing field.
+                yield {"op": "add", "path": inner, "value": new[name]}
             else:
                 yield from json_patch(old[name], new[name], inner)
     elif isinstance(old, list) and isinstance(new, list):

@@ -1,34 +1,36 @@
-"""What adopt would do about a Draft: the files to rewrite, the patches to hand over, and what it leaves."""
+"""Works out what adopt would do about a plan: the files to rewrite, the patches to print, and what it leaves."""
 
 import os
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from kubedrift.adopt.choice import Choice
 from kubedrift.adopt.editor.splicing import NotEditable
 from kubedrift.adopt.files import ManifestFile
 from kubedrift.adopt.json_patch import json_patch
 from kubedrift.adopt.revision import Reviser
+from kubedrift.adopt.selection import Choice
 from kubedrift.cluster.errors import Unreachable
+from kubedrift.cluster.interface import ClusterReader
 from kubedrift.compare.changes import Difference
-from kubedrift.compare.masking import holds_secrets
+from kubedrift.compare.secrets import holds_secrets
+from kubedrift.compare.views import comparable
+from kubedrift.differ import Desired, DiffDetail, Differ
 from kubedrift.errors import KubedriftError
-from kubedrift.fields.paths import format_path
+from kubedrift.fields.paths import Navigator, format_path
 from kubedrift.manifests.model import Manifest
-from kubedrift.objects import Object, ObjectId
-from kubedrift.plan.case import Case, Outcome
-from kubedrift.plan.planner import Draft
-from kubedrift.results import ObjectResult, id_of_result
+from kubedrift.objects import Object, ObjectId, id_of
+from kubedrift.plan.planner import UnmaskedPlan
+from kubedrift.results import id_of_result
 
 
 class Patch(NamedTuple):
     object_id: ObjectId
     reason: str  # Why no file is edited.
-    target: Object  # As a kustomization names an object.
+    target: Object  # The object, named as a kustomization names it.
     operations: list[Object]
 
 
-class Left(NamedTuple):
+class NotAdopted(NamedTuple):
     object_id: ObjectId
     path: str
     reason: str
@@ -40,7 +42,7 @@ class Proposal:
     files: dict[str, ManifestFile] = field(default_factory=dict)  # By real path.
     changes: int = 0
     patches: list[Patch] = field(default_factory=list)
-    left: list[Left] = field(default_factory=list)
+    left: list[NotAdopted] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
 
     @property
@@ -49,27 +51,27 @@ class Proposal:
 
     @property
     def is_complete(self) -> bool:
-        """Do the files take all that was chosen?"""
+        """Whether the files take all the changes that were chosen."""
         return not self.patches and not any(item.was_chosen for item in self.left)
 
 
-def propose(draft: Draft, choice: Choice) -> Proposal:
-    proposal = Proposal()
-    object_ids = [id_of_result(finding.result) for finding in draft.findings]
+def propose(plan: UnmaskedPlan, choice: Choice, cluster: ClusterReader) -> Proposal:
+    proposal, differ = Proposal(), Differ(cluster, plan.options, plan.inputs)
+    object_ids = [id_of_result(diff.result) for diff in plan.diffs]
     for objects in choice.objects:
         if not any(map(objects.matches, object_ids)):
             raise KubedriftError(f"--object {'/'.join(objects).replace('/*', '')} matches no object of the input")
-    for object_id, (result, case, outcome, *_) in zip(object_ids, draft.findings, strict=True):
+    for object_id, (result, desired, live, detail, *_) in zip(object_ids, plan.diffs, strict=True):
         if result.name and not choice.takes_object(object_id):
             continue
         if result.status == "error":
             where = (str(result.source or ""), str(object_id) if result.name else "", result.error or "")
             proposal.errors.append(": ".join(filter(None, where)))
         elif result.status == "create":
-            proposal.left.append(Left(object_id, "", "it is not in the cluster, and adopt deletes no manifest"))
-        elif case and outcome and (chosen := _choose(proposal, choice, result, case, outcome)):
+            proposal.left.append(NotAdopted(object_id, "", "it is not in the cluster, and adopt deletes no manifest"))
+        elif desired and live and detail and (chosen := _choose(proposal, choice, live, detail)):
             try:
-                _adopt(proposal, case, outcome, chosen)
+                _adopt(proposal, desired, Reviser(differ, desired, live, detail), chosen)
             except Unreachable:
                 raise
             except KubedriftError as error:
@@ -77,22 +79,22 @@ def propose(draft: Draft, choice: Choice) -> Proposal:
     return proposal
 
 
-def _choose(proposal: Proposal, choice: Choice, result: ObjectResult, case: Case, outcome: Outcome) -> list[Difference]:
-    chosen = []
-    for change, difference in zip(result.changes, outcome.differences, strict=True):
-        if not choice.takes_path(case, difference):
+def _choose(proposal: Proposal, choice: Choice, live: Object, detail: DiffDetail) -> list[Difference]:
+    chosen, view = [], Navigator(comparable(live), detail.schema)
+    for difference, change in detail.fields:
+        if not choice.takes_path(view, difference):
             continue
         if objection := choice.objection(change):
-            proposal.left.append(Left(case.wanted.object_id, change.path, objection))
-        elif holds_secrets(case.manifest):
-            proposal.left.append(Left(case.wanted.object_id, change.path, "a Secret is never written", was_chosen=True))
+            proposal.left.append(NotAdopted(id_of(live), change.path, objection))
+        elif holds_secrets(live):
+            proposal.left.append(NotAdopted(id_of(live), change.path, "a Secret is never written", was_chosen=True))
         else:
             chosen.append(difference)
     return chosen
 
 
-def _adopt(proposal: Proposal, case: Case, outcome: Outcome, chosen: list[Difference]) -> None:
-    manifest, object_id = case.wanted.manifest, case.wanted.object_id
+def _adopt(proposal: Proposal, desired: Desired, reviser: Reviser, chosen: list[Difference]) -> None:
+    manifest, object_id = desired.manifest, desired.object_id
     file, obstacle = None, "the input is rendered, piped or downloaded, so there is no file to edit"
     if manifest.editable:
         try:
@@ -100,12 +102,12 @@ def _adopt(proposal: Proposal, case: Case, outcome: Outcome, chosen: list[Differ
             manifest = file.as_written(manifest)
         except NotEditable as error:
             obstacle = str(error)
-    revision = Reviser(case, outcome, manifest).revise(chosen)
+    revision = reviser.revise(manifest, chosen)
     adopted = {id(difference) for difference in revision.adopted} if revision else set()
     proposal.left += [
-        Left(object_id, format_path(difference.path), "the server would not store it from a manifest", was_chosen=True)
-        for difference in chosen
-        if id(difference) not in adopted
+        NotAdopted(object_id, format_path(d.path), "the server would not store it from a manifest", was_chosen=True)
+        for d in chosen
+        if id(d) not in adopted
     ]
     if revision is None:
         return

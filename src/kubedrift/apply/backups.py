@@ -8,6 +8,7 @@ import json
 import os
 import secrets
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,14 +16,13 @@ from typing import NamedTuple
 
 from platformdirs import user_state_path
 
-from kubedrift.apply.steps import Step
+from kubedrift.apply.writes import Write
 from kubedrift.atomic_files import write_private
 from kubedrift.cluster.errors import ApiError
-from kubedrift.cluster.interface import Resource
+from kubedrift.cluster.interface import NAMESPACES, Resource
 from kubedrift.cluster.live import LiveCluster
 from kubedrift.errors import KubedriftError
 from kubedrift.objects import Object, ObjectId, dig, group_of
-from kubedrift.plan.surroundings import NAMESPACES
 
 FORMAT_VERSION = 1
 KEPT_DAYS = 30
@@ -31,13 +31,13 @@ KEPT_DAYS = 30
 class ClusterId(NamedTuple):
     name: str
     server: str
-    uid: str | None  # Of kube-system, where the user may read it. Addresses get reused; this does not.
+    uid: str | None  # Of kube-system, if the user may read it. Unlike an address, it is never reused.
 
     def is_same(self, other: "ClusterId") -> bool:
         return self.uid == other.uid if self.uid and other.uid else self.server == other.server
 
 
-class Entry(NamedTuple):
+class BackupEntry(NamedTuple):
     action: str
     object_id: ObjectId
     resource: Resource
@@ -52,13 +52,18 @@ class Backup(NamedTuple):
     made_at: str
     cluster: ClusterId
     field_manager: str
-    entries: list[Entry]
+    entries: list[BackupEntry]
     undone: bool
 
     @property
-    def touched(self) -> list[Entry]:
+    def touched(self) -> list[BackupEntry]:
         """The entries that were, or may have been, written."""
         return [entry for entry in self.entries if entry.state in ("started", "written")]
+
+    @property
+    def saved_objects(self) -> dict[ObjectId, Object]:
+        """The objects that existed before they were touched, as they then were."""
+        return {entry.object_id: entry.before for entry in self.touched if entry.before}
 
 
 def cluster_id(cluster: LiveCluster) -> ClusterId:
@@ -76,19 +81,19 @@ def backup_folder() -> Path:
 
 
 def backup_files() -> list[Path]:
-    """The newest first."""
+    """Returns the backups of all clusters, the newest first."""
     return sorted(backup_folder().glob("????????T??????.*Z-*.jsonl"), reverse=True)
 
 
 class Journal:
-    """A new backup, open for the news of each write."""
+    """Saves a new backup, and then records in it when each write starts and ends."""
 
-    def __init__(self, command: str, cluster: ClusterId, field_manager: str, steps: list[Step]) -> None:
+    def __init__(self, command: str, cluster: ClusterId, field_manager: str, writes: Sequence[Write]) -> None:
         now = datetime.now(UTC)
         # An inventory is written twice, and undo needs it as it was before the first time.
-        self._firsts = {step.object_id: step for step in reversed(steps) if step.action != "hand-over"}
-        steps = [step for step in steps if self._firsts.get(step.object_id) is step]
-        self._indexes = {step.object_id: index for index, step in enumerate(steps)}
+        self._firsts = {write.object_id: write for write in reversed(writes) if write.action != "transfer"}
+        writes = [write for write in writes if self._firsts.get(write.object_id) is write]
+        self._indexes = {write.object_id: index for index, write in enumerate(writes)}
         self.path = backup_folder() / f"{now:%Y%m%dT%H%M%S.%f}Z-{secrets.token_hex(2)}.jsonl"
         head = {
             "formatVersion": FORMAT_VERSION,
@@ -96,7 +101,7 @@ class Journal:
             "madeAt": f"{now:%Y-%m-%dT%H:%M:%SZ}",
             "cluster": cluster._asdict(),
             "fieldManager": field_manager,
-            "objects": [_saved(step) for step in steps],
+            "objects": [_saved(write) for write in writes],
         }
         try:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -106,21 +111,21 @@ class Journal:
                 f"nothing was written, since no backup could be saved in {self.path.parent}: {error.strerror}; "
                 "KUBEDRIFT_BACKUP_DIR names another folder"
             ) from None
-        if command != "undo":  # That one is yet to mark the backup that it restores, however old.
+        if command != "undo":  # An undo still needs the backup that it restores, however old that is.
             expire_backups()
 
-    def starting(self, step: Step) -> None:
-        self._note(step, "started")
+    def starting(self, write: Write) -> None:
+        self._note(write, "started")
 
-    def written(self, step: Step, after: Object | None) -> None:
-        self._note(step, "written", uid=dig(after, "metadata", "uid"))
+    def written(self, write: Write, after: Object | None) -> None:
+        self._note(write, "written", uid=dig(after, "metadata", "uid"))
 
-    def not_written(self, step: Step) -> None:
-        self._note(step, "not-written")
+    def not_written(self, write: Write) -> None:
+        self._note(write, "not-written")
 
-    def _note(self, step: Step, state: str, **more: object) -> None:
-        if self._firsts.get(step.object_id) is step:
-            _append(self.path, {"object": self._indexes[step.object_id], "state": state, **more})
+    def _note(self, write: Write, state: str, **more: object) -> None:
+        if self._firsts.get(write.object_id) is write:
+            _append(self.path, {"object": self._indexes[write.object_id], "state": state, **more})
 
 
 def mark_undone(backup: Backup) -> None:
@@ -129,15 +134,15 @@ def mark_undone(backup: Backup) -> None:
 
 def _append(path: Path, line: Object) -> None:
     with path.open("a", encoding="utf-8", newline="\n") as file:
-        # The break comes first, so that a line that a crash cut short cannot swallow this one.
+        # The line break comes first, so that this line stays readable after one that a crash left unfinished.
         file.write("\n" + json.dumps(line))
 
 
-def _saved(step: Step) -> Object:
-    resource = step.resource
+def _saved(write: Write) -> Object:
+    resource = write.resource
     named = {"apiVersion": resource.api_version, "kind": resource.kind, "plural": resource.plural}
-    place = {"namespace": step.object_id.namespace, "name": step.object_id.name}
-    return {"action": step.action, **named, **place, "before": step.live}
+    place = {"namespace": write.object_id.namespace, "name": write.object_id.name}
+    return {"action": write.action, **named, **place, "before": write.live}
 
 
 def expire_backups() -> None:
@@ -153,13 +158,13 @@ def read_backup(path: Path) -> Backup:
         head = json.loads(first)
         if head["formatVersion"] != FORMAT_VERSION:
             raise KubedriftError(f"{path} is in backup format {head['formatVersion']}; upgrade kubedrift to read it")
-        news = []
+        journal = []
         for line in rest:
             with suppress(ValueError):
-                news.append(json.loads(line))
-        latest = {line["object"]: line for line in news if "object" in line}
+                journal.append(json.loads(line))
+        latest = {line["object"]: line for line in journal if "object" in line}
         entries = [_entry(saved, latest.get(index, {})) for index, saved in enumerate(head["objects"])]
-        undone = any(line.get("undone") for line in news)
+        undone = any(line.get("undone") for line in journal)
         cluster = ClusterId(*(head["cluster"][name] for name in ClusterId._fields))
         return Backup(path, head["command"], head["madeAt"], cluster, head["fieldManager"], entries, undone)
     except OSError as error:
@@ -168,7 +173,9 @@ def read_backup(path: Path) -> Backup:
         raise KubedriftError(f"{path} is not a kubedrift backup, or is damaged") from None
 
 
-def _entry(saved: Object, news: Object) -> Entry:
+def _entry(saved: Object, journal: Object) -> BackupEntry:
     object_id = ObjectId(group_of(saved["apiVersion"]), saved["kind"], saved["namespace"], saved["name"])
     resource = Resource(saved["apiVersion"], saved["kind"], saved["plural"], bool(saved["namespace"]))
-    return Entry(saved["action"], object_id, resource, saved["before"], news.get("state", "planned"), news.get("uid"))
+    return BackupEntry(
+        saved["action"], object_id, resource, saved["before"], journal.get("state", "planned"), journal.get("uid")
+    )

@@ -1,10 +1,12 @@
-"""Plans an undo: the saved objects are the manifests, and what the apply created is to be deleted."""
+"""Plans an undo: the saved objects are the manifests, and the objects that the apply created are to be deleted."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-from kubedrift.apply.backups import Backup, ClusterId, Entry, backup_files, read_backup
-from kubedrift.cluster.live import LiveCluster
+from kubedrift.apply.backups import Backup, BackupEntry, ClusterId, backup_files, read_backup
+from kubedrift.cluster.interface import ClusterReader
 from kubedrift.compare.kept_fields import without_generated
 from kubedrift.compare.ownership import managed_entries
 from kubedrift.compare.views import comparable
@@ -12,16 +14,14 @@ from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.applying import ALLOCATIONS_CAN_BE_REQUESTED, HOLDS_DATA
 from kubedrift.manifests.load import parse
 from kubedrift.objects import Object, dig, kind_of
-from kubedrift.plan.context import Context
-from kubedrift.plan.inputs import Inputs
-from kubedrift.plan.planner import Draft, context_for, draft_plan
-from kubedrift.plan.prune.leftovers import leftover
-from kubedrift.plan.prune.outcome import Pruning
-from kubedrift.plan.settings import Settings
+from kubedrift.options import DiffOptions
+from kubedrift.plan.planner import UnmaskedPlan, plan
+from kubedrift.prune.candidates import Pruning, prune_candidate
+from kubedrift.sources.manifest_set import LocalPath, ManifestSet, SourceContext
 
 
 def choose_backup(name: str | None, here: ClusterId) -> Backup:
-    """The named backup, or else the latest apply on this cluster that wrote something and is not undone."""
+    """Returns the named backup, or else that of the latest apply here that wrote something and is not undone."""
     if name is None:
         for backup in map(read_backup, backup_files()):
             if backup.command == "apply" and backup.touched and not backup.undone and backup.cluster.is_same(here):
@@ -36,50 +36,61 @@ def choose_backup(name: str | None, here: ClusterId) -> Backup:
     return backup
 
 
-def draft_undo(backup: Backup, cluster: LiveCluster, settings: Settings) -> Draft:
-    saved = [entry.before for entry in backup.touched if entry.before]
-    entries = list(parse("\n".join(json.dumps(_as_manifest(body)) for body in saved), backup.path.name))
-    draft = draft_plan(Inputs(entries), cluster, settings) if saved else Draft(context_for(cluster, settings, []), [])
+class _SavedObjects(NamedTuple):
+    """A backup as a source of manifests."""
+
+    backup: Backup
+
+    def load(self, context: SourceContext) -> Iterator[ManifestSet]:
+        text = "\n".join(json.dumps(_as_manifest(body)) for body in self.backup.saved_objects.values())
+        yield ManifestSet(self.backup.path.name, list(parse(text, self.backup.path.name)))
+
+    def local_paths(self) -> list[LocalPath]:
+        return []
+
+
+def plan_undo(backup: Backup, cluster: ClusterReader, options: DiffOptions) -> UnmaskedPlan:
+    if backup.saved_objects:
+        restoring = plan([_SavedObjects(backup)], cluster, options)
+    else:
+        restoring = UnmaskedPlan(cluster.name, options)
     notes = [note for entry in backup.touched if (note := _beyond_restoring(entry))]
-    pruning = _creations(backup, draft.context)
-    return draft._replace(pruning=pruning, notes=(*draft.notes, *notes))
+    return restoring._replace(pruning=_created_objects(backup, cluster, options), notes=(*restoring.notes, *notes))
 
 
 def _as_manifest(saved: Object) -> Object:
-    """What the server generated for the old object is kept where it is still live, and generated again where not."""
+    """Removes what the server generated for the old object. The live object keeps its own, and a new one gets new."""
     body = comparable(saved)
-    # Live owners are kept anyway. A saved one may be gone, and naming it would have the object garbage-collected.
+    # Live ownerReferences are kept anyway. A saved owner may be gone, and the garbage collector would then delete this.
     body["metadata"].pop("ownerReferences", None)
     if kind_of(body) in ALLOCATIONS_CAN_BE_REQUESTED or dig(body, "spec", "manualSelector"):
         return body
     return without_generated(body, {"apiVersion": body["apiVersion"], "kind": body["kind"]})
 
 
-def _beyond_restoring(entry: Entry) -> str | None:
+def _beyond_restoring(entry: BackupEntry) -> str | None:
     if entry.action not in ("delete", "recreate"):
         return None
     lost = HOLDS_DATA.get(entry.object_id.group_kind, "its UID, its status and the objects that it owned")
     return f"{entry.object_id} was deleted; undo cannot bring back {lost}"
 
 
-def _creations(backup: Backup, context: Context) -> Pruning:
-    leftovers, notes = [], []
+def _created_objects(backup: Backup, cluster: ClusterReader, options: DiffOptions) -> Pruning:
+    candidates, notes = [], []
     for entry in backup.touched:
-        is_served = entry.before is None and context.cluster.resource(*entry.resource[:2])
-        live = (
-            context.cluster.get(entry.resource, entry.object_id.namespace, entry.object_id.name) if is_served else None
-        )
+        is_served = entry.before is None and cluster.resource(entry.resource.api_version, entry.resource.kind)
+        live = cluster.get(entry.resource, entry.object_id.namespace, entry.object_id.name) if is_served else None
         if live is None or live["metadata"].get("deletionTimestamp"):
             continue
         if _is_ours(live, entry, backup.field_manager):
-            leftovers.append(leftover(entry.resource, live, show_secrets=context.settings.show_secrets))
+            candidates.append(prune_candidate(entry.resource, live, backup.path.name, options))
         else:
             notes.append(f"{entry.object_id} is left: nothing shows that it is the object that the apply created")
-    return Pruning(tuple(leftovers), notes=tuple(notes))
+    return Pruning(tuple(candidates), notes=tuple(notes))
 
 
-def _is_ours(live: Object, entry: Entry, field_manager: str) -> bool:
+def _is_ours(live: Object, entry: BackupEntry, field_manager: str) -> bool:
     if entry.uid_after:
         return bool(live["metadata"]["uid"] == entry.uid_after)
-    # The apply was cut short during this very create, so it never got to hand the fields over.
+    # The apply was interrupted during this create, so its fields are still under our own manager's name.
     return any(item.get("manager") == field_manager for item in managed_entries(live))

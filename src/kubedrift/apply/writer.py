@@ -1,227 +1,223 @@
-"""Carries out one step, as a dry run or for real."""
+"""Sends the requests of one write, as a dry run or for real, and retries after a conflict where that is safe."""
 
 import time
 from collections.abc import Callable
 
-from kubedrift.apply.co_owners import with_additions_credited
-from kubedrift.apply.handover import restored_entries
-from kubedrift.apply.policy import Policy
-from kubedrift.apply.steps import Step, step_for
+from kubedrift.apply.changeset import ChangeSet
+from kubedrift.apply.ownership_transfer import restore_co_owners, restored_entries
+from kubedrift.apply.writes import Write, transfer_for, write_for
 from kubedrift.cluster.errors import ApiError
-from kubedrift.cluster.live import LiveCluster, WriteOptions
-from kubedrift.cluster.updates import replace_content
+from kubedrift.cluster.live import LiveCluster
 from kubedrift.compare.ownership import managed_entries
 from kubedrift.compare.views import comparable, for_update
+from kubedrift.differ import Desired, Differ
 from kubedrift.errors import KubedriftError
 from kubedrift.fields.paths import format_path
 from kubedrift.fields.values import same
 from kubedrift.knowledge.applying import ORPHANED_ON_RECREATE
+from kubedrift.normalize.server import DryRunner
 from kubedrift.objects import Object
-from kubedrift.plan.context import Context
-from kubedrift.plan.judge import Hearing
 
 _ATTEMPTS = 10
-_SECONDS_TO_GO = 120
-_NOT_HANDED_OVER = "it is written, but its fields could not be handed over; run again"
+_SECONDS_TO_DELETE = 120
+_NOT_TRANSFERRED = "it is written, but its fields could not be handed over; run again"
 
 
-class StepError(KubedriftError):
-    """One object is not, or not wholly, written."""
+class WriteError(KubedriftError):
+    """One object is not written, or only in part."""
 
 
-class NotWritten(StepError):
-    """The object is sure to be as it was."""
+class NotWritten(WriteError):
+    """The write failed, and the object is certainly unchanged."""
 
 
-class MovedOn(NotWritten):
+class ChangedSincePlan(NotWritten):
     def __init__(self, what: str = "changed") -> None:
         super().__init__(f"it was {what} in the cluster after the plan was made, and is left as it is; run again")
 
 
-class Writer:
-    def __init__(self, cluster: LiveCluster, context: Context, policy: Policy) -> None:
-        self._cluster, self._context, self._policy = cluster, context, policy
+class ObjectWriter:
+    def __init__(self, cluster: LiveCluster, changes: ChangeSet) -> None:
+        self._cluster, self._diff_options, self._options = cluster, changes.plan.options, changes.options
+        self._differ = Differ(cluster, self._diff_options, changes.plan.inputs)
+        self._dry_runner = DryRunner(cluster, self._diff_options.write_options(dry_run=True))
         self.new_namespaces: set[str] = set()
 
-    def rehearse(self, step: Step) -> None:
-        """Raises what the real write would, as far as a dry run can tell."""
-        self._with_fresh_reads(step, self._rehearse)
+    def dry_run(self, write: Write) -> bool:
+        """Raises what the real write would, as far as a dry run can tell. Returns False if it is done already."""
 
-    def write(self, step: Step, on_written: Callable[[Object | None], None]) -> bool:
-        """False if someone else has done it. `on_written` gets the stored object, before its hand-over."""
+        def attempt(write: Write) -> None:
+            if write.action == "recreate":
+                self._check_recreation(write)
+            if write.action in ("delete", "recreate"):
+                self._delete(write, dry_run=True)
+            elif write.body is not None:
+                self._store(write, dry_run=True)
 
-        def attempt(step: Step) -> None:
-            if step.action in ("delete", "recreate"):
-                self._remove(step)
-            after = step.live if step.action == "hand-over" else None
-            if step.body is not None:
-                after = self._store(step, dry_run=False)
-            if step.action != "hand-over":
+        return self._with_retries(write, attempt)
+
+    def write(self, write: Write, on_written: Callable[[Object | None], None]) -> bool:
+        """Returns False if someone else has done it. `on_written` gets the stored object before ownership moves."""
+
+        def attempt(write: Write) -> None:
+            if write.action == "delete":
+                self._delete(write, dry_run=False)
+            elif write.action == "recreate":
+                self._delete_for_recreation(write)
+            after = write.live if write.action == "transfer" else None
+            if write.body is not None:
+                after = self._store(write, dry_run=False)
+            if write.action != "transfer":
                 on_written(after)
-            if after is not None and not step.is_chore:
-                self._hand_over(step, after)
+            if after is not None and write.desired:
+                self._transfer_ownership(write, write.desired, after)
 
-        return self._with_fresh_reads(step, attempt)
+        return self._with_retries(write, attempt)
 
-    def _with_fresh_reads(self, step: Step, attempt: Callable[[Step], None]) -> bool:
-        """Every write is conditional on the version that was read. After a conflict, the same effect may be retried."""
+    def _with_retries(self, write: Write, attempt: Callable[[Write], None]) -> bool:
+        """Every request names the resourceVersion that was read. After a conflict, only the same effect is retried."""
         for _ in range(_ATTEMPTS):
             try:
-                attempt(step)
+                attempt(write)
             except ApiError as error:
-                if error.code != 409 and not (step.live and error.says_absent(step.object_id.name)):
+                if error.code != 409 and not (write.live and error.says_absent(write.object_id.name)):
                     raise
-                fresh = self._replanned(step)
+                fresh = self._replanned(write)
                 if fresh is None:
                     return False
-                if same(fresh.live, step.live):
-                    raise  # A conflict that is not about the object's version.
-                step = fresh
+                if same(fresh.live, write.live):
+                    raise  # The object is unchanged, so the conflict is about something else.
+                write = fresh
             else:
                 return True
         raise NotWritten("it changes in the cluster faster than it can be written; run again")
 
-    def _get(self, step: Step) -> Object | None:
-        return self._cluster.get(step.resource, step.object_id.namespace, step.object_id.name)
+    def _get(self, write: Write) -> Object | None:
+        return self._cluster.get(write.resource, write.object_id.namespace, write.object_id.name)
 
-    def _replanned(self, step: Step) -> Step | None:
-        """The step for the object as it is now; None if nothing is left to do."""
-        live = self._get(step)
+    def _replanned(self, write: Write) -> Write | None:
+        """Returns the write for the object as it is now, or None if nothing is left to do."""
+        live = self._get(write)
         if live is None:
-            if step.action in ("delete", "hand-over"):
+            if write.action in ("delete", "transfer"):
                 return None
-            if step.live:
-                raise MovedOn("deleted")
-            return step
-        if step.live and live["metadata"]["uid"] != step.live["metadata"]["uid"]:
-            raise MovedOn("replaced")
-        if step.wanted is None:
-            if step.live is None or not same(comparable(live), comparable(step.live)):
-                raise MovedOn
-            return step._replace(live=live, body=step.body and for_update(step.body, live))
-        finding = Hearing(self._context, step.wanted, live).conclude()
-        if finding.result.error:
-            raise NotWritten(finding.result.error)
-        fresh, left = step_for(finding, self._policy)
+            if write.live:
+                raise ChangedSincePlan("deleted")
+            return write
+        if write.live and live["metadata"]["uid"] != write.live["metadata"]["uid"]:
+            raise ChangedSincePlan("replaced")
+        if write.desired is None:
+            if write.live is None or not same(comparable(live), comparable(write.live)):
+                raise ChangedSincePlan
+            return write._replace(live=live, body=write.body and for_update(write.body, live))
+        diff = self._differ.diff(write.desired, live)
+        if diff.result.error:
+            raise NotWritten(diff.result.error)
+        fresh, skipped = write_for(diff, self._diff_options, self._options)
         if fresh is None:
-            # With nothing to write, a shown change is made already, or has since become one to leave.
-            if step.live is None and not left:
+            # Either the changes that were shown are made already, or they have since become ones to skip.
+            if write.live is None and not skipped:
                 return None
-            if step.live and {item.path for item in left}.isdisjoint(format_path(d.path) for d in step.differences):
+            if write.live and {s.path for s in skipped}.isdisjoint(format_path(d.path) for d in write.differences):
                 return None
-        elif fresh.effect == step.effect or self._only_fills_in(step, fresh):
+        elif fresh.effect == write.effect or self._only_fills_in(write, fresh):
             return fresh
-        raise MovedOn("changed" if step.live else "created")
+        raise ChangedSincePlan("changed" if write.live else "created")
 
-    def _only_fills_in(self, step: Step, fresh: Step) -> bool:
-        """A controller puts blank objects into a new namespace at once, and a manifest may name one of them."""
-        is_new = step.action == "create" and step.object_id.namespace in self.new_namespaces
+    def _only_fills_in(self, write: Write, fresh: Write) -> bool:
+        """Recognises a blank object that a controller put into a new namespace, such as the default ServiceAccount."""
+        is_new = write.action == "create" and write.object_id.namespace in self.new_namespaces
         return is_new and fresh.action == "update" and all(d.op == "add" for d in fresh.differences)
 
-    def _options(self, *, dry_run: bool) -> WriteOptions:
-        settings = self._context.settings
-        return WriteOptions(dry_run, settings.field_manager, "Strict" if settings.validate == "strict" else "Ignore")
-
-    def _rehearse(self, step: Step) -> None:
-        if step.action == "recreate":
-            self._check_recreation(step)
-        if step.action in ("delete", "recreate"):
-            self._delete(step, dry_run=True)
-        elif step.body is not None:
-            self._store(step, dry_run=True)
-
-    def _store(self, step: Step, *, dry_run: bool) -> Object:
-        assert step.body is not None
-        options = self._options(dry_run=dry_run)
-        if step.action == "update" and step.live:
-            return replace_content(self._cluster, step.resource, step.body, step.live, options).body
+    def _store(self, write: Write, *, dry_run: bool) -> Object:
+        assert write.body is not None
+        options = self._diff_options.write_options(dry_run=dry_run)
+        if write.action == "update" and write.live:
+            return self._cluster.replace(write.resource, write.body, write.live, options).body
         try:
-            return self._cluster.create(step.resource, step.object_id.namespace, step.body, options).body
+            return self._cluster.create(write.resource, write.object_id.namespace, write.body, options).body
         except ApiError as error:
-            if step.action == "recreate":
-                raise StepError("it was deleted, and could not be created again") from error
+            if write.action == "recreate":
+                raise WriteError("it was deleted, and could not be created again") from error
             raise
 
-    def _check_recreation(self, step: Step) -> None:
-        assert self._context.server is not None
-        assert step.body is not None
+    def _check_recreation(self, write: Write) -> None:
+        assert write.body is not None
         try:
-            self._context.server.check_recreation(step.resource, step.body)
+            self._dry_runner.check_recreation(write.resource, write.body)
         except ApiError as error:
             raise NotWritten("it is not deleted, since no dry run proves that it can be created again") from error
 
-    def _delete(self, step: Step, *, dry_run: bool) -> None:
-        assert step.live is not None
-        orphan = step.action == "recreate" and step.object_id.group_kind in ORPHANED_ON_RECREATE
+    def _delete(self, write: Write, *, dry_run: bool) -> None:
+        assert write.live is not None
+        orphan = write.action == "recreate" and write.object_id.group_kind in ORPHANED_ON_RECREATE
         self._cluster.delete(
-            step.resource,
-            step.object_id.namespace,
-            step.object_id.name,
-            uid=step.live["metadata"]["uid"],
-            resource_version=step.live["metadata"]["resourceVersion"],
+            write.resource,
+            write.object_id.namespace,
+            write.object_id.name,
+            uid=write.live["metadata"]["uid"],
+            resource_version=write.live["metadata"]["resourceVersion"],
             propagation="Orphan" if orphan else "Background",
             dry_run=dry_run,
         )
 
-    def _remove(self, step: Step) -> None:
-        assert step.live is not None
-        if step.action == "delete":
-            self._delete(step, dry_run=False)
-            return
-        self._check_recreation(step)
+    def _delete_for_recreation(self, write: Write) -> None:
+        self._check_recreation(write)
         try:
-            self._delete(step, dry_run=False)
+            self._delete(write, dry_run=False)
         except ApiError as error:
             if error.is_outage:
-                raise StepError("it may be deleted, and was not created again; run again") from error
+                raise WriteError("it may be deleted, and was not created again; run again") from error
             raise
         try:
-            self._await_removal(step)
+            self._await_removal(write)
         except ApiError as error:
-            raise StepError("it was deleted, and was not created again; run again") from error
+            raise WriteError("it was deleted, and was not created again; run again") from error
 
-    def _await_removal(self, step: Step) -> None:
-        assert step.live is not None
-        deadline = time.monotonic() + _SECONDS_TO_GO
-        while (live := self._get(step)) and live["metadata"]["uid"] == step.live["metadata"]["uid"]:
+    def _await_removal(self, write: Write) -> None:
+        assert write.live is not None
+        deadline = time.monotonic() + _SECONDS_TO_DELETE
+        while (live := self._get(write)) and live["metadata"]["uid"] == write.live["metadata"]["uid"]:
             if time.monotonic() > deadline:
                 waits = ", ".join(live["metadata"].get("finalizers") or ()) or "its grace period"
-                raise StepError(f"it is being deleted, and still waits for {waits}; run again once it is gone")
+                raise WriteError(f"it is being deleted, and still waits for {waits}; run again once it is gone")
             time.sleep(0.1)
 
-    def _hand_over(self, step: Step, after: Object) -> None:
+    def _transfer_ownership(self, write: Write, desired: Desired, after: Object) -> None:
         current: Object | None = after
         for _ in range(_ATTEMPTS):
             if current is None or current["metadata"]["uid"] != after["metadata"]["uid"]:
                 return None
-            if (entries := self._due_entries(step, current)) is None:
+            if (entries := self._new_managed_fields(write, desired, current)) is None:
                 return None
             try:
-                return self._set_managed_fields(step, current, entries)
+                return self._set_managed_fields(write, current, entries)
             except ApiError as error:
                 if error.is_outage or error.code not in (404, 409):
-                    raise StepError(_NOT_HANDED_OVER) from error
+                    raise WriteError(_NOT_TRANSFERRED) from error
             try:
-                current = self._get(step)
+                current = self._get(write)
             except ApiError as error:
-                raise StepError(_NOT_HANDED_OVER) from error
-        raise StepError("it is written, but changes too fast for its fields to be handed over; run again")
+                raise WriteError(_NOT_TRANSFERRED) from error
+        raise WriteError("it is written, but changes too fast for its fields to be handed over; run again")
 
-    def _due_entries(self, step: Step, current: Object) -> list[Object] | None:
-        if self._policy.restoring is not None:
-            return restored_entries(self._policy.restoring[step.object_id], current, self._context.manager_classes)
-        assert step.succession is not None
-        handed_over = step.succession.handed_over(step.live, current, is_new=step.action in ("create", "recreate"))
-        entries = handed_over or managed_entries(current)
-        credited = with_additions_credited(entries, step.live, step.kept) if step.live else entries
-        return handed_over if credited == entries else credited
+    def _new_managed_fields(self, write: Write, desired: Desired, current: Object) -> list[Object] | None:
+        """Returns the managedFields that the written object should have, or None if it has them."""
+        if (restoring := self._options.restoring) is not None:
+            return restored_entries(restoring[write.object_id], current, self._diff_options.manager_classes)
+        transfer = transfer_for(desired, self._diff_options, self._options)
+        transferred = transfer.transferred(write.live, current, is_new=write.action in ("create", "recreate"))
+        entries = transferred or managed_entries(current)
+        restored = restore_co_owners(entries, write.live, write.kept) if write.live else entries
+        return transferred if restored == entries else restored
 
-    def _set_managed_fields(self, step: Step, live: Object, entries: list[Object]) -> None:
+    def _set_managed_fields(self, write: Write, live: Object, entries: list[Object]) -> None:
         metadata = {"resourceVersion": live["metadata"]["resourceVersion"], "managedFields": entries}
-        namespace, name, options = step.object_id.namespace, step.object_id.name, self._options(dry_run=False)
+        _, _, namespace, name = write.object_id
+        options = self._diff_options.write_options(dry_run=False)
         try:
-            self._cluster.patch(step.resource, namespace, name, {"metadata": metadata}, options, patch_type="merge")
+            self._cluster.patch(write.resource, namespace, name, {"metadata": metadata}, options, patch_type="merge")
         except ApiError as error:
             if not error.lacks_permission:
                 raise
-            self._cluster.update(step.resource, namespace, {**live, "metadata": live["metadata"] | metadata}, options)
+            self._cluster.update(write.resource, namespace, {**live, "metadata": live["metadata"] | metadata}, options)

@@ -7,19 +7,24 @@ something could not be checked or written.
 import argparse
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from kubedrift.adopt.choice import parse_choice
 from kubedrift.adopt.files import ManifestFile
 from kubedrift.adopt.proposal import Patch, Proposal, propose
-from kubedrift.cli.carry_out import DECLINED, agrees, say
-from kubedrift.cli.job_flags import add_job_flags, job_from
+from kubedrift.adopt.selection import parse_choice
+from kubedrift.cli.connection_flags import connection_from
+from kubedrift.cli.diff_flags import add_diff_flags, diff_options_from, sources_from
 from kubedrift.cli.switches import add_switch, reword
+from kubedrift.cli.writing import DECLINED, agrees, say
+from kubedrift.cluster.live import connect
 from kubedrift.fields.edits import find_edits
+from kubedrift.plan.planner import plan
 from kubedrift.report.progress import progress_bar
 from kubedrift.report.terminal import Paint, defuse, escape, use_colour
 from kubedrift.report.unified import hunk_lines
 from kubedrift.report.wording import plural
+from kubedrift.sources.manifest_set import reads_stdin
 from kubedrift.yamlio.writer import dump
 
 
@@ -31,20 +36,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_switch(group, "--include-unknown", help="also adopt changes of unknown cause, such as unrecorded deletions")
     add_switch(group, "-y", "--yes", help="do not ask")
     add_switch(group, "--dry-run", help="show the edit, and write nothing")
-    add_job_flags(parser)
+    add_diff_flags(parser)
     reword(parser, dict.fromkeys(("--prune", "--prune-allowlist", "--show-secrets"), argparse.SUPPRESS))
 
 
 def run(args: argparse.Namespace) -> int:
-    # So that a diff's command line can be reused as it is, these are taken and have no effect.
-    job = job_from(args)._replace(prune=False, show_secrets=False)
+    # These two flags are accepted and have no effect, so that the command line of a diff can be reused as it is.
+    options = replace(diff_options_from(args), prune=False, show_secrets=False)
+    sources = sources_from(args)
     choice = parse_choice(args.object, args.path, include_unknown=args.include_unknown)
-    with job.open() as reader:
+    with connect(connection_from(args)) as cluster:
         with progress_bar() as progress:
-            draft = job.draft(reader, progress)
-        proposal = propose(draft, choice)
+            planned = plan(sources, cluster, options, progress=progress)
+        proposal = propose(planned, choice, cluster)
     files = proposal.edited
-    _show(proposal, draft.plan.notes)
+    _show(proposal, planned.notes)
     status = 2 if proposal.errors else int(not proposal.is_complete)
     if not files:
         say("nothing was written" if status else "nothing to adopt")
@@ -55,10 +61,10 @@ def run(args: argparse.Namespace) -> int:
     if args.dry_run:
         say(f"dry run: would adopt {tally}; nothing was written")
         return status
-    if not args.yes and not agrees(f"Adopt {tally}?", args):
+    if not args.yes and not agrees(f"Adopt {tally}?", stdin_is_taken=reads_stdin(sources)):
         say("nothing was written")
         return max(status, DECLINED)
-    for file in files:  # The question may have stood for long, and one changed file should stop them all.
+    for file in files:  # A file may have changed while the user was deciding, and then none is written.
         file.check()
     for file in files:
         file.write()
@@ -67,7 +73,7 @@ def run(args: argparse.Namespace) -> int:
     return status
 
 
-def _show(proposal: Proposal, notes: tuple[str, ...]) -> None:
+def _show(proposal: Proposal, notes: Sequence[str]) -> None:
     paint = Paint(use_colour(sys.stdout))
     text = "".join(f"{line}\n" for file in proposal.edited for line in _file_diff(file, paint))
     text += "".join(map(_kustomize_patch, proposal.patches))

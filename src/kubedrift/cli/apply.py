@@ -4,25 +4,30 @@ Exits with 0 once that is done, 1 if the answer was no, and 2 if it was refused 
 """
 
 import argparse
+from dataclasses import replace
+from functools import partial
 
-from kubedrift.apply.agenda import EarlierWrites, agenda_for
-from kubedrift.cli.carry_out import add_consent_flags, carry_out, policy_from
-from kubedrift.cli.job_flags import add_job_flags, job_from
+from kubedrift.apply.changeset import changeset, may_need_transfer
+from kubedrift.cli.connection_flags import connection_from
+from kubedrift.cli.diff_flags import add_diff_flags, diff_options_from, sources_from
 from kubedrift.cli.output import add_output_flags
 from kubedrift.cli.switches import add_switch, reword
+from kubedrift.cli.writing import add_consent_flags, apply_options_from, run_apply
+from kubedrift.cluster.live import connect
 from kubedrift.errors import KubedriftError
+from kubedrift.plan.planner import plan
 from kubedrift.report.progress import progress_bar
+from kubedrift.sources.manifest_set import reads_stdin
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     group = add_consent_flags(parser)
     group.add_argument("--only", choices=["drift"], help="revert edits made in the cluster, and roll out nothing else")
-    add_switch(group, "--force-conflicts", help="also overwrite values that a controller or autoscaler holds")
     add_switch(
         group, "--server-side", help="leave the written fields to a server-side applier, even where none is seen"
     )
     add_output_flags(parser)
-    add_job_flags(parser)
+    add_diff_flags(parser)
     helps = {
         "--engine": "server dry-runs every object, and auto (the default) those not proved clean; local means auto",
         "--field-manager": "the name to write as; it counts as a deploy tool (default: %(default)s)",
@@ -32,17 +37,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    job, policy = job_from(args), policy_from(args)._replace(only_drift=args.only == "drift")
-    if policy.only_drift and job.prune:
+    connection, sources, options = connection_from(args), sources_from(args), diff_options_from(args)
+    apply_options = apply_options_from(args)._replace(only_drift=args.only == "drift", server_side=args.server_side)
+    if apply_options.only_drift and options.prune:
         raise KubedriftError("--only drift rolls out no manifest change, and --prune is one; use one of them")
-    if job.engine == "local":
-        job = job._replace(engine="auto")  # What is written must be shown as admission will store it.
-    earlier = EarlierWrites(job.field_manager)
-    with job.open() as reader:
+    if options.engine == "local":
+        options = replace(options, engine="auto")  # The plan must show each write as admission will store it.
+    with connect(connection) as cluster:
         with progress_bar() as progress:
-            draft = job.draft(reader, progress, earlier)
-        if draft.pruning.is_guess:
+            keep_live = partial(may_need_transfer, options.field_manager)
+            planned = plan(sources, cluster, options, progress=progress, keep_live=keep_live)
+        if planned.pruning.is_guess:
             raise KubedriftError(
                 "apply --prune needs a scope, so that it deletes only what is yours; give -l or --applyset"
             )
-        return carry_out("apply", draft, agenda_for(draft, policy, earlier.found.values()), policy, args)
+        return run_apply(changeset(planned, apply_options, cluster), cluster, args, stdin_is_taken=reads_stdin(sources))

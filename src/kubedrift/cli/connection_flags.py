@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import logging
 import re
 
 from kubedrift.cli.switches import add_switch
@@ -44,23 +45,18 @@ def add_connection_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def connection_from(args: argparse.Namespace) -> Connection:
-    """An empty flag, such as `--context=`, counts as not given."""
+    """Reads the flags, and starts the request log if -v asks for it. An empty flag counts as not given."""
+    if args.verbosity >= _REQUEST_LOG_LEVEL:
+        # The log has methods, URLs, statuses and times, and never a header or a body.
+        log = logging.getLogger("kubedrift.requests")
+        log.setLevel(logging.DEBUG)
+        log.addHandler(logging.StreamHandler())
     given = {field.name: value for field in dataclasses.fields(Connection) if (value := getattr(args, field.name))}
     return Connection(**{**given, "as_groups": tuple(args.as_groups or ())})
 
 
-def start_request_log(args: argparse.Namespace) -> None:
-    """Carries out `-v`. The log has methods, URLs, statuses and times, and never a header or a body."""
-    if args.verbosity >= _REQUEST_LOG_LEVEL:
-        import logging
-
-        log = logging.getLogger("kubedrift.requests")
-        log.setLevel(logging.DEBUG)
-        log.addHandler(logging.StreamHandler())
-
-
 def duration(text: str) -> float:
-    """Seconds, from a Go duration such as `1m30s` or a bare number of seconds."""
+    """Converts a Go duration such as `1m30s`, or a bare number, to seconds."""
     if text.isdecimal():
         return float(text)
     if not re.fullmatch(f"(?:{_DURATION_PART})+", text):

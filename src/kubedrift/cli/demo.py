@@ -6,7 +6,11 @@ import sys
 from pathlib import Path
 
 from kubedrift.cli.output import add_output_flags, print_plan
-from kubedrift.plan.job import Job
+from kubedrift.config import load_config
+from kubedrift.options import DiffOptions
+from kubedrift.plan.planner import plan
+from kubedrift.saved.cluster import SavedCluster
+from kubedrift.sources.files import Files
 
 EXAMPLE = Path(__file__).parent.parent / "example"
 
@@ -17,8 +21,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     print("$ kubedrift diff -f shop.yaml --live snapshot.json", file=sys.stderr)
-    job = Job(files=["shop.yaml"], live=["snapshot.json"], config="kubedrift.yaml")
-    with contextlib.chdir(EXAMPLE), job.open() as reader:
-        plan = job.draft(reader).plan
-    print_plan(plan, args)
-    return 0 if plan.exit_status < 2 else 2  # Differences are what the demo is for.
+    sources = [Files(["shop.yaml"])]
+    with contextlib.chdir(EXAMPLE):
+        options = DiffOptions(config=load_config("kubedrift.yaml"))
+        result = plan(sources, SavedCluster(["snapshot.json"], None), options).masked()
+    print_plan(result, args)
+    return 0 if result.exit_status < 2 else 2  # The demo is meant to find differences, so they are no failure.

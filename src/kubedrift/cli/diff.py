@@ -7,11 +7,16 @@ import argparse
 import os
 from dataclasses import replace
 
-from kubedrift.cli.job_flags import add_job_flags, job_from
+from kubedrift.cli.connection_flags import connection_from
+from kubedrift.cli.diff_flags import add_diff_flags, diff_options_from, sources_from
+from kubedrift.cli.external_diff import show_in
+from kubedrift.cli.fleet import fleet_from, print_fleet
 from kubedrift.cli.output import add_output_flags, print_plan
 from kubedrift.cli.switches import add_switch
 from kubedrift.errors import KubedriftError
-from kubedrift.plan.job import Job
+from kubedrift.options import DiffOptions
+from kubedrift.plan import planner
+from kubedrift.plan.clusters import open_cluster
 from kubedrift.report.progress import progress_bar
 from kubedrift.results import Plan
 
@@ -40,23 +45,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="NAMES",
         help="these kubeconfig contexts, in parallel, as in staging,prod-*; repeatable",
     )
-    add_job_flags(parser)
-    # kubectl diff's. The first two choose how to merge, and the comparison is the same whoever applies.
+    add_diff_flags(parser)
+    # These flags of kubectl diff are accepted and have no effect, since our comparison involves no merge.
     for flag in ("--server-side", "--force-conflicts", "--show-managed-fields"):
         add_switch(parser, flag)
 
 
 def run(args: argparse.Namespace) -> int:
     if args.contexts:
-        from kubedrift.cli.fleet import fleet_from, print_fleet
-
-        fleet = fleet_from(_job(args), args)
+        fleet = fleet_from(_options(args), args)
         print_fleet(fleet, args)
         return max(2 if each.plan is None else exit_status(each.plan, args) for each in fleet.clusters)
     plan = plan_from(args)
     if program := external_program(args):
-        from kubedrift.cli.external_diff import show_in
-
         show_in(program, plan)
     else:
         print_plan(plan, args)
@@ -67,26 +68,26 @@ def external_program(args: argparse.Namespace) -> str:
     return "" if args.output else os.environ.get("KUBECTL_EXTERNAL_DIFF", "").strip()
 
 
-def _job(args: argparse.Namespace) -> Job:
-    job = job_from(args)
-    if args.warnings_as_errors and job.engine == "auto" and not job.live:
-        job = job._replace(engine="server")  # Only a dry run draws a warning, and auto spares clean objects one.
-    return job
+def _options(args: argparse.Namespace) -> DiffOptions:
+    options = diff_options_from(args)
+    if args.warnings_as_errors and options.engine == "auto" and not args.live:
+        return replace(options, engine="server")  # Only a dry run gets warnings, and auto sends none for clean objects.
+    return options
 
 
 def plan_from(args: argparse.Namespace) -> Plan:
     if args.contexts:
         raise KubedriftError("--contexts works only with `kubedrift diff` itself; here, name one with --context")
-    job = _job(args)
-    with job.open() as reader, progress_bar() as progress:
-        plan = job.draft(reader, progress).plan
-    return replace(plan, notes=(*plan.notes, _NO_MANAGED_FIELDS)) if args.show_managed_fields else plan
+    sources, options = sources_from(args), _options(args)
+    with open_cluster(connection_from(args), args.live, sources, options) as cluster, progress_bar() as progress:
+        result = planner.plan(sources, cluster, options, progress=progress).masked()
+    return replace(result, notes=(*result.notes, _NO_MANAGED_FIELDS)) if args.show_managed_fields else result
 
 
 def exit_status(plan: Plan, args: argparse.Namespace) -> int:
     if plan.exit_status != 1 or args.fail_on == "any":
         return plan.exit_status
-    # An unknown cause may be a hand edit, so it must not pass for none.
+    # A change of unknown cause may be a hand edit, so it fails `--fail-on drift` too.
     unexplained = any(change.cause != "manifest" for item in plan.objects for change in item.changes)
-    against_last_deploy = bool(args.helm_release and not args.chart)  # Then a missing object was deleted.
+    against_last_deploy = bool(args.helm_release and not args.chart)  # Then even a missing object is drift.
     return int(args.fail_on == "drift" and (unexplained or against_last_deploy))

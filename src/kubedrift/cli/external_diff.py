@@ -2,16 +2,14 @@
 
 import re
 import shutil
-import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from kubedrift.atomic_files import write_private
 from kubedrift.cli.output import print_summary
+from kubedrift.cli.signals import signals_as_interrupt
 from kubedrift.errors import KubedriftError
 from kubedrift.report.file_names import differing_files
 from kubedrift.results import Plan
@@ -21,7 +19,7 @@ _KUBECTL_PASSES = re.compile(r"[a-zA-Z0-9=-]+")
 
 
 def show_in(command: str, plan: Plan) -> None:
-    """The program only displays: many exit with 0 whatever they find, so the Plan keeps the verdict."""
+    """Runs the program on two folders. Its exit status is not passed on, since many exit with 0 in any case."""
     program, *words = (word for word in command.split(" ") if word)
     flags = [word for word in words if _KUBECTL_PASSES.fullmatch(word)]
     if dropped := [word for word in words if word not in flags]:
@@ -29,7 +27,7 @@ def show_in(command: str, plan: Plan) -> None:
         plan = replace(plan, notes=(*plan.notes, note))
     try:
         if files := differing_files(plan):
-            with _stopping_as_interrupt(), tempfile.TemporaryDirectory(prefix="kubedrift-") as folder:
+            with signals_as_interrupt("SIGTERM", "SIGHUP"), tempfile.TemporaryDirectory(prefix="kubedrift-") as folder:
                 live, merged = Path(folder, "LIVE"), Path(folder, "MERGED")
                 live.mkdir(0o700)
                 merged.mkdir(0o700)
@@ -48,20 +46,6 @@ def _run(command: list[str]) -> None:
     except OSError as error:
         raise KubedriftError(f"cannot run {command[0]}, from KUBECTL_EXTERNAL_DIFF: {error.strerror}") from None
     if status not in (0, 1):
-        # Not "exit status N": Tanka drops such lines from stderr.
+        # The words "exit status" are avoided, because Tanka drops lines that have them from stderr.
         ending = f"status {status}" if status > 0 else f"signal {-status}"
         raise KubedriftError(f"{command[0]}, from KUBECTL_EXTERNAL_DIFF, failed with {ending}")
-
-
-@contextmanager
-def _stopping_as_interrupt() -> Iterator[None]:
-    """By default these signals end Python at once, which would leave the folders behind."""
-    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    numbers = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
-    for number in numbers:
-        signal.signal(number, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        for number in numbers:
-            signal.signal(number, signal.SIG_DFL)

@@ -5,13 +5,12 @@ import os
 import shutil
 import sys
 
+from kubedrift.cli.connection_flags import connection_from
+from kubedrift.cli.diff_flags import sources_from
 from kubedrift.cluster.kubeconfig import context_names
 from kubedrift.errors import KubedriftError
-from kubedrift.plan.fleet.checking import check_fleet
-from kubedrift.plan.fleet.contexts import choose_contexts
-from kubedrift.plan.job import Job
-from kubedrift.report.fleet.json_report import render_fleet_json
-from kubedrift.report.fleet.text import FleetText
+from kubedrift.options import DiffOptions
+from kubedrift.plan.fleet import choose_contexts, plan_fleet
 from kubedrift.report.progress import progress_bar
 from kubedrift.report.terminal import use_colour
 from kubedrift.results import Fleet
@@ -27,19 +26,23 @@ _ONE_CLUSTER_ONLY = {
 }  # fmt: skip
 
 
-def fleet_from(job: Job, args: argparse.Namespace) -> Fleet:
+def fleet_from(options: DiffOptions, args: argparse.Namespace) -> Fleet:
     for reason, flags in _ONE_CLUSTER_ONLY.items():
         for flag in flags:
             if getattr(args, flag.replace("-", "_")):
                 raise KubedriftError(f"--{flag} cannot go with --contexts: {reason}")
     if args.output not in _FORMATS:
         raise KubedriftError(f"-o {args.output} describes one cluster; with --contexts use text, json or html")
-    contexts = choose_contexts(args.contexts, context_names(job.connection))
+    connection = connection_from(args)
+    contexts = choose_contexts(args.contexts, context_names(connection))
     with progress_bar() as progress:
-        return check_fleet(job, contexts, progress)
+        return plan_fleet(sources_from(args), options, connection, contexts, progress)
 
 
 def print_fleet(fleet: Fleet, args: argparse.Namespace) -> None:
+    from kubedrift.report.fleet.json_report import render_fleet_json
+    from kubedrift.report.fleet.text import FleetText
+
     text = FleetText(fleet)
     if args.output == "json":
         report = render_fleet_json(fleet, show_kept=args.show_kept)

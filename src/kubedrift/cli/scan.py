@@ -6,13 +6,14 @@ deploy tool or an unknown manager. Exits with 0 if it finds no edit, 1 if it doe
 
 import argparse
 
-from kubedrift.cli.connection_flags import add_connection_flags
-from kubedrift.cli.job_flags import add_comparison_flags, job_from
+from kubedrift.cli.connection_flags import add_connection_flags, connection_from
+from kubedrift.cli.diff_flags import add_comparison_flags, comparison_options_from
 from kubedrift.cli.output import add_output_flags, print_plan
 from kubedrift.cli.switches import add_switch, reword
+from kubedrift.cluster.live import connect
 from kubedrift.report.progress import progress_bar
 from kubedrift.report.wording import LAST_DEPLOY
-from kubedrift.scan.kinds import Reach
+from kubedrift.scan.kinds import ScanScope
 from kubedrift.scan.scanner import scan
 
 
@@ -26,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_output_flags(parser)
     add_comparison_flags(parser)
     add_connection_flags(parser)
-    parser.set_defaults(filename=[], basis=LAST_DEPLOY)
+    parser.set_defaults(basis=LAST_DEPLOY)
     helps = {
         "--namespace": "the namespace to scan (default: the context's)",
         "--field-manager": "a manager that counts as a deploy tool",
@@ -37,12 +38,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    job = job_from(args)
-    settings = job.settings()
-    with job.open() as reader, progress_bar() as progress:
-        namespace = "" if args.all_namespaces else reader.default_namespace
-        reach = Reach(namespace, args.selector or "", _split(args.kind), _split(args.skip_kind))
-        plan = scan(reader, settings, reach, progress)
+    options = comparison_options_from(args)
+    with connect(connection_from(args)) as cluster, progress_bar() as progress:
+        namespace = "" if args.all_namespaces else cluster.default_namespace
+        scope = ScanScope(namespace, options.selector, _split(args.kind), _split(args.skip_kind))
+        plan = scan(cluster, options, scope, progress)
     print_plan(plan, args)
     return plan.exit_status
 

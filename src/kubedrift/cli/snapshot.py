@@ -8,10 +8,12 @@ import sys
 from pathlib import Path
 
 from kubedrift.atomic_files import write_private
-from kubedrift.cli.connection_flags import add_connection_flags
-from kubedrift.cli.job_flags import add_input_flags, job_from
+from kubedrift.cli.connection_flags import add_connection_flags, connection_from
+from kubedrift.cli.diff_flags import add_input_flags, sources_from
 from kubedrift.cli.switches import add_switch, reword
+from kubedrift.cluster.live import connect
 from kubedrift.errors import KubedriftError
+from kubedrift.options import DiffOptions
 from kubedrift.plan.snapshots import take_snapshot
 from kubedrift.report.summary import render_summary
 from kubedrift.report.terminal import use_colour
@@ -32,10 +34,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    job = job_from(args)
-    settings = job.settings()
-    with job.open() as reader:
-        snapshot, errors = take_snapshot(job.inputs(reader).entries, reader, settings)
+    options = DiffOptions(namespace=args.namespace, selector=args.selector or "", show_secrets=args.show_secrets)
+    with connect(connection_from(args)) as cluster:
+        snapshot, errors = take_snapshot(sources_from(args), cluster, options)
     if args.output_file == "-":
         sys.stdout.write(dump_snapshot(snapshot))
     else:

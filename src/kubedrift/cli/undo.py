@@ -5,17 +5,17 @@ Exits with 0 once that is done, 1 if the answer was no, and 2 if it was refused 
 
 import argparse
 
-from kubedrift.apply.agenda import agenda_for
 from kubedrift.apply.backups import backup_files, cluster_id, expire_backups, mark_undone, read_backup
-from kubedrift.apply.undo import choose_backup, draft_undo
-from kubedrift.cli.carry_out import add_consent_flags, carry_out, policy_from, say
-from kubedrift.cli.connection_flags import add_connection_flags, connection_from, start_request_log
+from kubedrift.apply.changeset import changeset
+from kubedrift.apply.undo import choose_backup, plan_undo
+from kubedrift.cli.connection_flags import add_connection_flags, connection_from
 from kubedrift.cli.output import add_output_flags
 from kubedrift.cli.switches import add_switch, reword
+from kubedrift.cli.writing import add_consent_flags, apply_options_from, run_apply, say
 from kubedrift.cluster.live import connect
+from kubedrift.config import Config, load_config
 from kubedrift.errors import KubedriftError
-from kubedrift.plan.config import Config, load_config
-from kubedrift.plan.settings import Settings
+from kubedrift.options import DiffOptions
 from kubedrift.report.terminal import escape
 from kubedrift.report.wording import BACKUP, plural
 
@@ -29,8 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_switch(parser, "--list", help="list the backups")
     parser.add_argument("--config", metavar="FILE", help="manager classes (default: the nearest .kubedrift.yaml)")
     add_switch(parser, "--show-secrets", help="print the values of Secrets")
-    group = add_consent_flags(parser)
-    add_switch(group, "--force-conflicts", help="also overwrite values that a controller or autoscaler holds")
+    add_consent_flags(parser)
     add_output_flags(parser)
     add_connection_flags(parser)
     parser.set_defaults(basis=BACKUP)
@@ -38,25 +37,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.backup is None:  # One that is named is wanted, however old.
+    if args.backup is None:  # A backup that the user names is restored however old it is, so nothing expires then.
         expire_backups()
     if args.list:
         return _list_backups()
-    start_request_log(args)
     with connect(connection_from(args)) as cluster:
         backup = choose_backup(args.backup, cluster_id(cluster))
         say(f"undoing the {backup.command} of {backup.made_at}, from {backup.path}")
-        # A saved object is whole, so no ignore rule or `partial` applies to it.
-        config = Config(managers=load_config(args.config).managers)
-        settings = Settings(
-            config,
+        options = DiffOptions(
+            # A saved object is complete, so the configuration's `ignore` and `partial` do not apply to it.
+            config=Config(managers=load_config(args.config).managers),
             show_secrets=args.show_secrets,
             field_manager=backup.field_manager,
             warnings_as_errors=args.warnings_as_errors,
         )
-        policy = policy_from(args)._replace(restoring={e.object_id: e.before for e in backup.touched if e.before})
-        draft = draft_undo(backup, cluster, settings)
-        status = carry_out("undo", draft, agenda_for(draft, policy), policy, args)
+        apply_options = apply_options_from(args)._replace(restoring=backup.saved_objects)
+        changes = changeset(plan_undo(backup, cluster, options), apply_options, cluster)
+        status = run_apply(changes, cluster, args, stdin_is_taken=False)
     if status == 0 and not args.dry_run:
         mark_undone(backup)
     return status
@@ -72,7 +69,8 @@ def _list_backups() -> int:
         extent = f"{len(backup.touched)} of {plural(len(backup.entries), 'object')}"
         columns = [backup.path.stem, backup.command, backup.cluster.name, extent, "undone" if backup.undone else ""]
         print(escape("   ".join(columns).rstrip()))
-        if any(entry.state != "written" for entry in backup.entries):  # After kill -9, only the journal can tell.
+        # If an apply was killed, this list is the only way to learn how far it got.
+        if any(entry.state != "written" for entry in backup.entries):
             for entry in backup.entries:
                 print(escape(f"    {_STATES.get(entry.state, 'not written')}: {entry.object_id}"))
     return 0

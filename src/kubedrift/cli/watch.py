@@ -13,14 +13,17 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NoReturn
 
-from kubedrift.cli.connection_flags import duration
-from kubedrift.cli.job_flags import add_job_flags, job_from
+from kubedrift.cli.connection_flags import connection_from, duration
+from kubedrift.cli.diff_flags import add_diff_flags, diff_options_from, sources_from
 from kubedrift.cli.main import INTERRUPTED
 from kubedrift.cli.switches import reword
 from kubedrift.cluster.live import connect
 from kubedrift.errors import KubedriftError
+from kubedrift.manifests.load import split_inputs
 from kubedrift.report.terminal import use_colour
 from kubedrift.watch.events import Event, as_json, as_text
+from kubedrift.watch.file_states import with_volumes_pinned
+from kubedrift.watch.loader import WatchedInput
 from kubedrift.watch.watcher import Watcher
 
 _REQUEST_TIMEOUT = 30.0  # Also how long a dead connection can go unnoticed.
@@ -52,7 +55,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="the most open watches; the rest is polled (default: 64)",
     )
-    add_job_flags(parser)
+    add_diff_flags(parser)
     parser.set_defaults(engine="local")
     helps = {
         "--engine": "local sends only GETs; auto and server send dry runs, as in diff (default: local)",
@@ -62,14 +65,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    gc.set_threshold(10_000)  # The other commands put off collecting, since they end soon.
+    gc.set_threshold(10_000)  # The other commands rarely collect garbage because they end soon, but this one runs on.
     signal.signal(signal.SIGTERM, lambda *_: _leave(0))
     signal.signal(signal.SIGINT, lambda *_: _leave(INTERRUPTED))
-    job = job_from(args)
-    timeout = job.connection.request_timeout or _REQUEST_TIMEOUT
+    connection, files = connection_from(args), split_inputs(args.filename)
+    sources = sources_from(args, with_volumes_pinned(files) if args.recursive else files)
+    timeout = connection.request_timeout or _REQUEST_TIMEOUT
     if timeout < _SHORTEST_TIMEOUT or args.resync < 1 or args.max_watches < 0:
         raise KubedriftError("watch needs at least --request-timeout 2s, --resync 1s and --max-watches 0")
-    cluster = connect(replace(job.connection, request_timeout=timeout))
+    cluster = connect(replace(connection, request_timeout=timeout))
     colour = use_colour(sys.stdout)
 
     def tell(event: Event) -> None:
@@ -78,7 +82,8 @@ def run(args: argparse.Namespace) -> int:
         sys.stdout.write(f"{line}\n")
         sys.stdout.flush()
 
-    watcher = Watcher(job, cluster, tell, resync=args.resync, max_watches=args.max_watches)
+    watched = WatchedInput(sources, lambda: diff_options_from(args), args.config, args.resync)
+    watcher = Watcher(watched, cluster, tell, max_watches=args.max_watches, concurrency=args.concurrency)
     if args.listen:
         from kubedrift.watch.monitor import Monitor
 
@@ -87,7 +92,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _leave(status: int) -> NoReturn:
-    """There is nothing to save, and an orderly exit would wait for threads that wait for the server."""
+    """Exits at once. There is nothing to save, and a normal exit would wait for the threads with open watches."""
     os._exit(status)
 
 

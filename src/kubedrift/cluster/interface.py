@@ -1,10 +1,15 @@
-"""What a plan needs to read from a cluster, whether it is live or saved."""
+"""What the rest of the program can ask of a cluster, whether it is running or saved in files."""
 
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple, Protocol
 
+from kubedrift.cluster.connection import Connection
 from kubedrift.fields.schema import Schema
-from kubedrift.objects import Object, group_of
+from kubedrift.knowledge.kinds import CRD
+from kubedrift.knowledge.managers import OUR_MANAGER
+from kubedrift.objects import Object, ObjectId, group_of
 
 
 class Resource(NamedTuple):
@@ -21,15 +26,43 @@ class Resource(NamedTuple):
         return group_of(self.api_version)
 
 
+NAMESPACES = Resource("v1", "Namespace", "namespaces", namespaced=False)
+CRDS = Resource(f"{CRD[0]}/v1", CRD[1], "customresourcedefinitions", namespaced=False)
+
+ReadResult = Object | Exception | None
+"""An object, the error that reading it gave, or None if it does not exist."""
+
+
 class APIResources(NamedTuple):
     """Every kind, each in its group's most preferred version that has it."""
 
     resources: list[Resource]
-    failures: dict[str, str]  # API version to why its discovery failed: its kinds are missing above.
+    failures: dict[str, str]  # Why discovery failed, by API version. The kinds of these versions are missing above.
+
+
+class WriteOptions(NamedTuple):
+    dry_run: bool
+    field_manager: str = OUR_MANAGER
+    field_validation: str = "Strict"
+
+
+class Written(NamedTuple):
+    """The server's answer to a write."""
+
+    body: Object
+    warnings: list[str]
+
+
+class ClusterWriter(Protocol):
+    """The writes that a diff sends as dry runs."""
+
+    def create(self, resource: Resource, namespace: str, body: Object, options: WriteOptions) -> Written: ...
+
+    def replace(self, resource: Resource, body: Object, live: Object, options: WriteOptions) -> Written: ...
 
 
 class ClusterReader(Protocol):
-    """Safe to call from many threads. A failed read raises; it never looks like an absent object."""
+    """Reads a cluster, from any number of threads. A failed read raises; it never looks like an absent object."""
 
     @property
     def name(self) -> str:
@@ -38,24 +71,62 @@ class ClusterReader(Protocol):
     @property
     def default_namespace(self) -> str: ...
 
+    @property
+    def writer(self) -> ClusterWriter | None:
+        """Where dry runs go. Saved objects have no server, so theirs is None."""
+
+    @property
+    def connection(self) -> Connection | None:
+        """How another program, such as helm, can reach the same cluster. None for saved objects."""
+
     def minor_version(self) -> int | None:
-        """The x of Kubernetes 1.x, if known."""
+        """Returns the x of Kubernetes 1.x, if it is known."""
 
     def resource(self, api_version: str, kind: str) -> Resource | None:
-        """None only if the cluster does not serve the kind in that version."""
+        """Looks a kind up. Returns None only if the cluster does not serve it in that version."""
 
     def api_resources(self) -> APIResources: ...
 
     def schema(self, resource: Resource) -> Schema | None:
-        """The same instance on every call; None if the cluster publishes none."""
+        """Returns the kind's schema, as the same instance on every call, or None if the cluster has none."""
 
     def get(self, resource: Resource, namespace: str, name: str) -> Object | None:
-        """None only if the object does not exist. `namespace` is empty for a cluster-scoped kind."""
+        """Returns the object, or None if it does not exist. `namespace` is empty for a cluster-scoped kind."""
 
-    def get_many(
-        self, resource: Resource, namespace: str, names: Collection[str]
-    ) -> Iterator[tuple[str, Object | Exception | None]]:
-        """Each name once, in any order, with what `get` would return for it or the ApiError that it would raise."""
+    def get_many(self, resource: Resource, namespace: str, names: Collection[str]) -> Iterator[tuple[str, ReadResult]]:
+        """Yields each name once, in any order, with what `get` would return or raise for it."""
 
     def list(self, resource: Resource, namespace: str, selector: str = "") -> Iterator[Object]:
-        """Objects with their apiVersion and kind. An empty `namespace` means all of them."""
+        """Yields objects with their apiVersion and kind. An empty `namespace` means all namespaces."""
+
+    def lacks_values(self, object_id: ObjectId) -> bool:
+        """Tells whether the object is a Secret that was saved without its values."""
+
+    def may_exist_unseen(self, object_id: ObjectId) -> bool:
+        """Tells whether an object that reads as absent was in fact never looked for, as can happen in a snapshot."""
+
+
+def read_batches(
+    cluster: ClusterReader, wanted: Iterable[tuple[Resource, ObjectId]]
+) -> list[Iterator[tuple[ObjectId, ReadResult]]]:
+    """Groups reads by resource and namespace, so that one list request can serve a whole group.
+
+    A batch sends nothing until it is iterated, so callers can hand batches to several threads.
+    """
+    groups: dict[tuple[Resource, str], dict[str, ObjectId]] = defaultdict(dict)
+    for resource, object_id in wanted:
+        groups[resource, object_id.namespace][object_id.name] = object_id
+
+    def read(resource: Resource, namespace: str) -> Iterator[tuple[ObjectId, ReadResult]]:
+        ids = groups[resource, namespace]
+        for name, live in cluster.get_many(resource, namespace, ids):
+            yield ids[name], live
+
+    return [read(*group) for group in groups]
+
+
+def read_all(
+    cluster: ClusterReader, wanted: Iterable[tuple[Resource, ObjectId]]
+) -> Iterator[tuple[ObjectId, ReadResult]]:
+    """Reads the objects on the caller's thread, with as few requests as possible."""
+    return chain.from_iterable(read_batches(cluster, wanted))

@@ -1,4 +1,4 @@
-"""A running cluster: everything that a plan reads, and the writes that carry one out."""
+"""Reads from and writes to a running cluster."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -11,40 +11,30 @@ from kubedrift.cluster.connection import Connection
 from kubedrift.cluster.discovery import Discovery
 from kubedrift.cluster.endpoint import resolve
 from kubedrift.cluster.errors import ApiError, Unreachable
-from kubedrift.cluster.interface import APIResources, Resource
+from kubedrift.cluster.interface import CRDS, APIResources, ReadResult, Resource, WriteOptions, Written
 from kubedrift.cluster.openapi import OpenApi
 from kubedrift.cluster.replies import is_object, unexpected
+from kubedrift.cluster.schemas import crd_schema
 from kubedrift.cluster.urls import collection_path, object_path
 from kubedrift.concurrency import Once
 from kubedrift.fields.schema import Schema
-from kubedrift.knowledge.managers import OUR_MANAGER
-from kubedrift.objects import Object, dig
+from kubedrift.objects import Object, ObjectId, dig, json_pointer
 
 _PATCH_TYPES = {"json": "application/json-patch+json", "merge": "application/merge-patch+json"}
 
 
-class WriteOptions(NamedTuple):
-    dry_run: bool
-    field_manager: str = OUR_MANAGER
-    field_validation: str = "Strict"
-
-
-class Written(NamedTuple):
-    body: Object
-    warnings: list[str]
-
-
-class _Asked(NamedTuple):
+class _Address(NamedTuple):
     resource: Resource
     namespace: str
     name: str
 
 
 class LiveCluster:
-    """An interface.Reader. Safe to call from many threads."""
+    """A ClusterReader and ClusterWriter for an API server. It is safe to call from many threads."""
 
     def __init__(self, connection: Connection, client_type: type[Client] = Client) -> None:
         endpoint = resolve(connection)
+        self.connection = connection
         self.server = endpoint.server
         self.context = endpoint.context  # Empty where no kubeconfig context is used.
         self.name = endpoint.server if connection.server or connection.cluster else self.context or self.server
@@ -59,6 +49,10 @@ class LiveCluster:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def writer(self) -> Self:
+        return self
 
     def close(self) -> None:
         self.client.close()
@@ -84,18 +78,38 @@ class LiveCluster:
     def get(self, resource: Resource, namespace: str, name: str) -> Object | None:
         return fetching.get(self.client, resource, namespace, name)
 
-    def get_many(self, resource: Resource, namespace: str, names: Collection[str]) -> Iterator[fetching.Fetched]:
+    def get_many(self, resource: Resource, namespace: str, names: Collection[str]) -> Iterator[tuple[str, ReadResult]]:
         return fetching.get_many(self.client, resource, namespace, names)
 
     def list(self, resource: Resource, namespace: str, selector: str = "") -> Iterator[Object]:
         return fetching.list_objects(self.client, resource, namespace, selector)
 
+    def lacks_values(self, object_id: ObjectId) -> bool:
+        return False
+
+    def may_exist_unseen(self, object_id: ObjectId) -> bool:
+        return False
+
     def create(self, resource: Resource, namespace: str, body: Object, options: WriteOptions) -> Written:
-        asked = _Asked(resource, namespace, body["metadata"]["name"])
-        return self._write("POST", asked, body, options)
+        return self._write("POST", _Address(resource, namespace, body["metadata"]["name"]), body, options)
 
     def update(self, resource: Resource, namespace: str, body: Object, options: WriteOptions) -> Written:
-        return self._write("PUT", _Asked(resource, namespace, body["metadata"]["name"]), body, options)
+        return self._write("PUT", _Address(resource, namespace, body["metadata"]["name"]), body, options)
+
+    def replace(self, resource: Resource, body: Object, live: Object, options: WriteOptions) -> Written:
+        """Replaces an object's content with an update, or with a patch if the user may only patch.
+
+        `body` carries the resourceVersion of `live`, so either request gets a Conflict if the object has changed.
+        """
+        namespace, name = live["metadata"].get("namespace", ""), live["metadata"]["name"]
+        try:
+            return self.update(resource, namespace, body, options)
+        except ApiError as error:
+            if not error.lacks_permission:
+                raise
+        patch = [{"op": "remove", "path": json_pointer(field)} for field in live if field not in body]
+        patch += [{"op": "add", "path": json_pointer(field), "value": value} for field, value in body.items()]
+        return self.patch(resource, namespace, name, patch, options, patch_type="json")
 
     def patch(
         self,
@@ -107,7 +121,7 @@ class LiveCluster:
         *,
         patch_type: Literal["json", "merge"] = "json",
     ) -> Written:
-        return self._write("PATCH", _Asked(resource, namespace, name), patch, options, _PATCH_TYPES[patch_type])
+        return self._write("PATCH", _Address(resource, namespace, name), patch, options, _PATCH_TYPES[patch_type])
 
     def delete(
         self,
@@ -120,7 +134,7 @@ class LiveCluster:
         propagation: str = "Background",
         dry_run: bool,
     ) -> Written:
-        """Deletes the object only if it still has this UID. The body is a Status, or the object while it lingers."""
+        """Deletes the object only if it still has this UID. Returns a Status, or the terminating object."""
         options = {
             "apiVersion": "v1",
             "kind": "DeleteOptions",
@@ -136,10 +150,10 @@ class LiveCluster:
         return Written(*reply)
 
     def _write(
-        self, method: str, asked: _Asked, body: Any, options: WriteOptions, content_type: str = "application/json"
+        self, method: str, address: _Address, body: Any, options: WriteOptions, content_type: str = "application/json"
     ) -> Written:
-        resource, namespace, name = asked
-        path = collection_path(resource, namespace) if method == "POST" else object_path(*asked)
+        resource, namespace, name = address
+        path = collection_path(resource, namespace) if method == "POST" else object_path(*address)
         query = {"fieldManager": options.field_manager, "fieldValidation": options.field_validation}
         if options.dry_run:
             query["dryRun"] = "All"
@@ -149,16 +163,29 @@ class LiveCluster:
         return Written(*reply)
 
     def _current_schema(self, resource: Resource) -> Schema | None:
-        """An unchanged schema outlives a refresh. The model caches by instance, so each new one stays in memory."""
+        """Returns the same instance after a refresh, if the schema is unchanged.
+
+        The local model caches its work by schema instance, so each new instance would stay in memory.
+        """
         version = self._openapi.hash_of(resource.api_version)
-        if version is None:
-            return self._openapi.schema(resource)
-        if resource not in self._schemas or self._schemas[resource][0] != version:
-            self._schemas[resource] = version, self._openapi.schema(resource)
+        if version is None or resource not in self._schemas or self._schemas[resource][0] != version:
+            self._schemas[resource] = version or "", self._openapi.schema(resource) or self._crd_schema(resource)
         return self._schemas[resource][1]
 
+    def _crd_schema(self, resource: Resource) -> Schema | None:
+        """Reads a kind's schema from its CRD. The OpenAPI documents lag a moment behind a new CRD."""
+        if "." not in resource.group:  # The group of a CRD always has a dot.
+            return None
+        try:
+            crd = self.get(CRDS, "", f"{resource.plural}.{resource.group}")
+        except ApiError as error:
+            if error.lacks_permission:
+                return None
+            raise
+        return crd_schema(crd, resource.api_version.rpartition("/")[2]) if crd else None
+
     def _fetch_minor_version(self) -> int | None:
-        """Defaults differ between releases, so a guess could hide a change. None if the server will not tell."""
+        """Asks the server for its version. It never guesses, because defaults differ between releases."""
         try:
             version = self.client.request("GET", "/version")
             if "minor" not in version:

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from kubedrift.fields.alignment import align
 from kubedrift.fields.lists import by_key, order_matters, steps_of
-from kubedrift.fields.paths import Key, Path, Step
+from kubedrift.fields.paths import Cursor, Key, Path
 from kubedrift.fields.quantity import same_quantity
-from kubedrift.fields.schema import UNKNOWN, Schema
+from kubedrift.fields.schema import Schema
 from kubedrift.fields.values import canonical, in_live_order, same, weave
 from kubedrift.knowledge.bookkeeping import NESTED_FIELDS
 from kubedrift.objects import ABSENT, Object
@@ -35,19 +35,8 @@ def compare(
     live: Object, desired: Object, schema: Schema, leave: Callable[[Difference], bool] = lambda _: False
 ) -> Comparison:
     walker = _Walker(leave)
-    merged = walker.walk(live, desired, _Place((), schema, UNKNOWN, None))
+    merged = walker.walk(live, desired, Cursor(schema))
     return Comparison(walker.differences, walker.left, merged)
-
-
-class _Place(NamedTuple):
-    path: Path
-    schema: Schema
-    parent: Schema
-    origin: Path | None
-
-    def into(self, step: Step) -> "_Place":
-        schema = self.schema.child(step) if isinstance(step, str) else self.schema.items
-        return _Place((*self.path, step), schema, self.schema, self.origin)
 
 
 class _Walker:
@@ -55,81 +44,83 @@ class _Walker:
 
     def __init__(self, leave: Callable[[Difference], bool]) -> None:
         self._leave = leave
+        self._origin: Path | None = None  # The outermost map or list that only one side has, while inside it.
         self.differences: list[Difference] = []
         self.left: list[Difference] = []
 
-    def walk(self, live: Any, desired: Any, place: _Place) -> Any:
+    def walk(self, live: Any, desired: Any, cursor: Cursor) -> Any:
         if same(live, desired):
             return live
         if live is ABSENT or desired is ABSENT:
-            return self._one_sided(live, desired, place)
+            return self._one_sided(live, desired, cursor)
         if isinstance(live, dict) and isinstance(desired, dict):
-            return self._map(live, desired, place)
+            return self._map(live, desired, cursor)
         if isinstance(live, list) and isinstance(desired, list):
-            walk = self._atomic_list if place.schema.list_type == "atomic" else self._keyed_list
-            return walk(live, desired, place)
-        if place.schema.type == "quantity" and same_quantity(live, desired):
+            walk = self._atomic_list if cursor.schema.list_type == "atomic" else self._keyed_list
+            return walk(live, desired, cursor)
+        if cursor.schema.type == "quantity" and same_quantity(live, desired):
             return live
-        return self._leaf(live, desired, place)
+        return self._leaf(live, desired, cursor)
 
-    def _leaf(self, live: Any, desired: Any, place: _Place) -> Any:
+    def _leaf(self, live: Any, desired: Any, cursor: Cursor) -> Any:
         op: Op = "add" if live is ABSENT else "remove" if desired is ABSENT else "replace"
-        return desired if self._record(op, live, desired, place) else live
+        return desired if self._record(op, live, desired, cursor) else live
 
-    def _record(self, op: Op, live: Any, desired: Any, place: _Place) -> bool:
+    def _record(self, op: Op, live: Any, desired: Any, cursor: Cursor) -> bool:
         """Is the difference to be made?"""
-        difference = Difference(op, place.path, live, desired, place.origin or place.path)
+        difference = Difference(op, cursor.path, live, desired, self._origin or cursor.path)
         leave = self._leave(difference)
         (self.left if leave else self.differences).append(difference)
         return not leave
 
-    def _one_sided(self, live: Any, desired: Any, place: _Place) -> Any:
+    def _one_sided(self, live: Any, desired: Any, cursor: Cursor) -> Any:
         """A change sits at the entry or keyed item, also where the whole map or list comes or goes."""
         value = desired if live is ABSENT else live
-        inner = place._replace(origin=place.origin or place.path)
-        if value and isinstance(value, dict):
-            return self._map(*(({}, value) if live is ABSENT else (value, {})), inner) or ABSENT
-        if value and isinstance(value, list) and place.schema.keys:
-            return self._keyed_list(*(([], value) if live is ABSENT else (value, [])), inner) or ABSENT
-        return self._leaf(live, desired, place)
+        walk: Any = self._map if isinstance(value, dict) else self._keyed_list
+        if not value or not (isinstance(value, dict) or (isinstance(value, list) and cursor.schema.keys)):
+            return self._leaf(live, desired, cursor)
+        outer, self._origin = self._origin, self._origin or cursor.path
+        merged = walk(*((type(value)(), value) if live is ABSENT else (value, type(value)())), cursor)
+        self._origin = outer
+        return merged or ABSENT
 
-    def _map(self, live: Object, desired: Object, place: _Place) -> Object:
+    def _map(self, live: Object, desired: Object, cursor: Cursor) -> Object:
         merged = {}
         for name in sorted(live.keys() | desired.keys()):
             value = desired.get(name, ABSENT)
-            if (place.schema.name, name) not in NESTED_FIELDS:
-                value = self.walk(live.get(name, ABSENT), value, place.into(name))
+            if (cursor.schema.name, name) not in NESTED_FIELDS:
+                value = self.walk(live.get(name, ABSENT), value, cursor.into(name))
             elif live.get(name, ABSENT) is None:
                 value = None
             if value is not ABSENT:
                 merged[name] = value
         return merged
 
-    def _item(self, live: Any, desired: Any, place: _Place) -> Any:
-        return (self._leaf if live is ABSENT or desired is ABSENT else self.walk)(live, desired, place)
+    def _item(self, live: Any, desired: Any, cursor: Cursor) -> Any:
+        return (self._leaf if live is ABSENT or desired is ABSENT else self.walk)(live, desired, cursor)
 
-    def _keyed_list(self, live: list[Any], desired: list[Any], place: _Place) -> list[Any]:
-        live_items, desired_items = by_key(live, place.schema), by_key(desired, place.schema)
-        steps = steps_of(desired_items, place.schema) | steps_of(live_items, place.schema)
+    def _keyed_list(self, live: list[Any], desired: list[Any], cursor: Cursor) -> list[Any]:
+        live_items, desired_items = by_key(live, cursor.schema), by_key(desired, cursor.schema)
+        steps = steps_of(desired_items, cursor.schema) | steps_of(live_items, cursor.schema)
         merged = {}
         for key in weave(desired_items, live_items, list(live_items)):
-            item = self._item(live_items.get(key, ABSENT), desired_items.get(key, ABSENT), place.into(steps[key]))
+            item = self._item(live_items.get(key, ABSENT), desired_items.get(key, ABSENT), cursor.into(steps[key]))
             if item is not ABSENT:
                 merged[key] = item
-        if order_matters(place.parent, place.path[-1]):
+        if order_matters(cursor.parent, cursor.path[-1]):
             before = [key for key in live_items if key in desired_items]
             after = [key for key in desired_items if key in live_items]
-            if before == after or self._record("reorder", _names(before), _names(after), place):
+            if before == after or self._record("reorder", _names(before), _names(after), cursor):
                 return list(merged.values())
         return in_live_order(merged, list(live_items))
 
-    def _atomic_list(self, live: list[Any], desired: list[Any], place: _Place) -> list[Any]:
+    def _atomic_list(self, live: list[Any], desired: list[Any], cursor: Cursor) -> list[Any]:
         before, after = [canonical(item) for item in live], [canonical(item) for item in desired]
         if Counter(before) == Counter(after):
-            return desired if self._record("reorder", live, desired, place) else live
+            return desired if self._record("reorder", live, desired, cursor) else live
         merged = []
         for old, new in align(before, after):  # A comprehension would cost stack frames at each level of nesting.
-            inner = place.into((new if old is None else old) or 0)
+            inner = cursor.into((new if old is None else old) or 0)
             item = self._item(ABSENT if old is None else live[old], ABSENT if new is None else desired[new], inner)
             if item is not ABSENT:
                 merged.append(item)

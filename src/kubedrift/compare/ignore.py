@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from kubedrift.compare.changes import Difference
+from kubedrift.compare.secrets import as_string_data
 from kubedrift.fields.paths import Key, Navigator, Path
 from kubedrift.fields.patterns import Item, Pattern, States, Visit, glob, trail_of
 from kubedrift.fields.values import same
@@ -102,7 +103,7 @@ def _follow(pattern: Pattern, trail: list[Visit], pod_spec: tuple[str, ...], enc
     if pod_spec and pattern.starts_with_name and tuple(trail[: len(pod_spec)]) == pod_spec:
         states |= pattern.follow(trail[len(pod_spec) :])
     if encoded:
-        states |= pattern.follow(["stringData", *trail[1:]])
+        states |= pattern.follow(as_string_data(trail))
     return states
 
 

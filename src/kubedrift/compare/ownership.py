@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -68,7 +69,7 @@ class Owners:
         atomic = schema.is_atomic_map or schema is UNKNOWN
         return Owners([Claim(w, None) for w, fields in self._claims if fields is None or (atomic and not fields)])
 
-    def item(self, key: Key, *, repeated: bool = False) -> Owners:
+    def item(self, key: Key, items: Collection[Key]) -> Owners:
         """An item of a keyed list or a set. The server records the items of a repeated key as one atomic value."""
         if self._item_nodes is None:
             self._item_nodes = [_items_of(claim.fields or {}) for claim in self._claims]
@@ -79,7 +80,7 @@ class Owners:
                 if fields is None or key.pairs in nodes
             ]
         )
-        return found.whole() if repeated else found
+        return found.whole() if key._replace(nth=1) in items else found
 
 
 def _items_of(fields: Object) -> dict[tuple[tuple[str, str], ...], Object]:
@@ -176,7 +177,7 @@ class Ownership:
                     self._keyed_lists[path[:depth]] = _KeyedList(owners, items, list(items))
                 owners, items, keys = self._keyed_lists[path[:depth]]
                 key = step if isinstance(step, Key) else keys[step] if step < len(keys) else Key(())
-                owners = owners.item(key, repeated=key._replace(nth=1) in items)
+                owners = owners.item(key, items)
                 schema, value = schema.items, items.get(key)
         return owners
 

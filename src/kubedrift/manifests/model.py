@@ -1,6 +1,6 @@
 """What the input holds: objects that know where they were written, and places that could not be read."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from kubedrift.objects import Object, Source
@@ -64,13 +64,3 @@ class Failure(NamedTuple):
 
     source: Source
     message: str
-
-
-Entries = Iterable[Manifest | Failure]
-# For input that several comparisons need and that can be read only once, as a pipe can, or should be.
-# Takes a name for a piece of input and the way to read it. What it returns is the caller's to change.
-Share = Callable[[str, Callable[[], Entries]], list[Manifest | Failure]]
-
-
-def unshared(_: str, read: Callable[[], Entries]) -> list[Manifest | Failure]:
-    return list(read())

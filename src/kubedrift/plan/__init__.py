@@ -1,1 +1,1 @@
-"""Joins manifests, the cluster and the engines into a Plan."""
+"""Runs the diffs of many objects, on one cluster or on many."""

@@ -1,157 +1,162 @@
-"""Compares all the manifests with the cluster, in parallel. One bad object never hides the rest."""
+"""Compares all the manifests of some sources with one cluster, in parallel. One bad object never hides the rest."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable
-from typing import NamedTuple, TypeVar
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 from kubedrift.cluster.errors import ApiError, Unreachable
-from kubedrift.cluster.interface import ClusterReader, Resource
-from kubedrift.cluster.live import LiveCluster
-from kubedrift.concurrency import Tasks
-from kubedrift.normalize.server import ServerEngine
-from kubedrift.objects import Object, ObjectId, dig
-from kubedrift.plan.context import Context
-from kubedrift.plan.inputs import Chore, Inputs
-from kubedrift.plan.judge import Finding, Hearing
-from kubedrift.plan.listeners import OnRead, Progress, unheard
-from kubedrift.plan.prune.outcome import Pruning
-from kubedrift.plan.prune.scope import NO_SCOPE
-from kubedrift.plan.rows import Rows, error_result, resolve_rows
-from kubedrift.plan.settings import Settings
-from kubedrift.plan.surroundings import Surroundings
-from kubedrift.plan.wanted import Wanted
+from kubedrift.cluster.interface import ClusterReader, ReadResult, read_batches
+from kubedrift.concurrency import Progress, Tasks, no_progress
+from kubedrift.differ import Desired, Differ, ObjectDiff, ObjectError, PendingDiff, error_result
+from kubedrift.errors import KubedriftError, describe_error
+from kubedrift.objects import Object, ObjectId
+from kubedrift.options import DiffOptions
+from kubedrift.plan.generated import with_predecessors
+from kubedrift.plan.resolve import Resolved, load_sources, resolve_sets
+from kubedrift.prune.candidates import Pruning, find_candidates
+from kubedrift.prune.inventory import InventoryUpdate, InventoryWrite
 from kubedrift.results import ObjectResult, Plan
-
-T = TypeVar("T")
+from kubedrift.sources.manifest_set import Entries, ManifestSet, ReadEntries, SourceContext, SourceSpec, read_now
 
 ADMISSION_NOT_CHECKED = (
     "no permission for a dry run, so admission was not checked: "
     "what webhooks and policies would change or deny is not known"
 )
-VERSION_NOT_KNOWN = "the server does not tell this user its version, so the defaults of the newest release are assumed"
-NOT_PRUNED = "nothing is pruned, since a part of the input could not be loaded and may name any object"
+_VERSION_NOT_KNOWN = "the server does not tell this user its version, so the defaults of the newest release are assumed"
+_NOT_PRUNED = "nothing is pruned, since a part of the input could not be loaded and may name any object"
 
 
-class Draft(NamedTuple):
-    """A Plan with the work behind it, which holds Secret values and never leaves the package."""
+class UnmaskedPlan(NamedTuple):
+    """Everything that a run found, as plain data. It holds Secret values, so reports get only `masked()`."""
 
-    context: Context
-    findings: list[Finding]
+    cluster_name: str
+    options: DiffOptions
+    inputs: Mapping[ObjectId, Desired] = {}
+    diffs: Sequence[ObjectDiff] = ()
     pruning: Pruning = Pruning()
-    notes: tuple[str, ...] = ()
-    chores: tuple[Chore, ...] = ()
+    inventory_writes: Sequence[InventoryWrite] = ()
+    notes: Sequence[str] = ()
 
-    @property
-    def plan(self) -> Plan:
-        results = [item.result for items in (self.findings, self.pruning.leftovers) for item in items]
-        forbidden = [ADMISSION_NOT_CHECKED] if any(finding.dry_run_forbidden for finding in self.findings) else []
-        if self.context.minor is None and self.context.surroundings.in_input:
-            forbidden += [VERSION_NOT_KNOWN] if isinstance(self.context.cluster, LiveCluster) else []
+    def masked(self) -> Plan:
+        results = [item.result for items in (self.diffs, self.pruning.candidates) for item in items]
         return Plan(
             objects=(*results, *self.pruning.errors),
-            cluster=self.context.cluster.name,
-            notes=(*forbidden, *self.notes, *self.pruning.notes),
+            cluster=self.cluster_name,
+            notes=(*self.notes, *self.pruning.notes),
         )
 
 
-def context_for(cluster: ClusterReader, settings: Settings, in_input: list[Wanted]) -> Context:
-    server = None
-    if settings.engine != "local" and isinstance(cluster, LiveCluster):
-        server = ServerEngine(cluster, settings.field_manager, reject_unknown_fields=settings.validate == "strict")
-    minor = cluster.minor_version() if in_input else None
-    return Context(cluster, settings, settings.manager_classes(), Surroundings(cluster, in_input), server, minor)
+def plan(
+    sources: Sequence[SourceSpec],
+    cluster: ClusterReader,
+    options: DiffOptions,
+    *,
+    progress: Progress = no_progress,
+    keep_live: Callable[[Object], bool] | None = None,
+    read: Callable[[str, ReadEntries], Entries] = read_now,
+) -> UnmaskedPlan:
+    """Loads the sources, compares each object with the cluster, and finds what to prune.
+
+    The live form of an unchanged object is dropped to save memory, unless `keep_live` accepts it.
+    """
+    # A login can take a second, as with a credential plugin, so it starts while the manifests are being read.
+    threading.Thread(target=_log_in, args=(cluster,), daemon=True).start()
+    sets = load_sources(sources, SourceContext(cluster, options, read))
+    # This waits for the first request, so that a failed login is tried only once.
+    is_version_hidden = any(part.manifests for part in sets) and cluster.minor_version() is None and cluster.writer
+    resolved = resolve_sets(sets, cluster, options)
+    differ = Differ(cluster, options, resolved.inputs)
+    found = _ParallelDiffs(differ, options.concurrency, progress, keep_live).run(cluster, resolved.selected)
+    diffs = [found[row.object_id] if isinstance(row, Desired) else ObjectDiff(row) for row in resolved.rows]
+    pruning = find_prunable(sets, resolved, cluster, options)
+    notes = [ADMISSION_NOT_CHECKED] if any(diff.dry_run_forbidden for diff in diffs) else []
+    notes += [_VERSION_NOT_KNOWN] if is_version_hidden and resolved.inputs else []
+    notes += [note for part in sets for note in part.notes]
+    inventory_writes = []
+    for inventory in filter(None, (part.inventory for part in sets)):
+        update = InventoryUpdate(inventory)
+        update.add_new_members(diffs, differ)
+        if options.prune and inventory.live and not pruning.errors:
+            update.remove_old_members(cluster, options, resolved.inputs, pruning)
+        inventory_writes += update.writes
+        notes += update.notes
+    diffs = with_predecessors(diffs, resolved.inputs, cluster, differ)
+    return UnmaskedPlan(cluster.name, options, resolved.inputs, diffs, pruning, inventory_writes, notes)
 
 
-def prepare(inputs: Inputs, cluster: ClusterReader, settings: Settings) -> tuple[Rows, Context]:
-    settings = settings._replace(config=settings.config._replace(partial=settings.config.partial + inputs.partial))
-    rows = resolve_rows(inputs.entries, cluster, settings)
-    return rows, context_for(cluster, settings, rows.everything)
-
-
-def pruning_for(context: Context, inputs: Inputs, *, complete: bool) -> Pruning:
-    if not context.settings.prune:
+def find_prunable(
+    sets: Sequence[ManifestSet], resolved: Resolved, cluster: ClusterReader, options: DiffOptions
+) -> Pruning:
+    if not options.prune:
         return Pruning()
-    if not complete:
-        return Pruning(errors=(ObjectResult(status="error", error=NOT_PRUNED),))
-    from kubedrift.plan.prune.leftovers import find_leftovers
-
-    return find_leftovers(context, inputs.scope or NO_SCOPE)
+    if not resolved.is_complete:
+        return Pruning(errors=(ObjectResult(status="error", error=_NOT_PRUNED),))
+    return find_candidates(cluster, options, resolved.inputs, {part.name: part.prune_scope for part in sets})
 
 
-def draft_plan(
-    inputs: Inputs, cluster: ClusterReader, settings: Settings, progress: Progress = unheard, on_read: OnRead = unheard
-) -> Draft:
-    (rows, _, complete), context = prepare(inputs, cluster, settings)
-    wanted = [row for row in rows if isinstance(row, Wanted)]
-    found = _Run(context, wanted, progress, on_read).findings()
-    findings = [inputs.vetted(found[row.object_id]) if isinstance(row, Wanted) else Finding(row) for row in rows]
-    return Draft(context, findings, pruning_for(context, inputs, complete=complete), inputs.notes)
+def _log_in(cluster: ClusterReader) -> None:
+    with suppress(KubedriftError):  # The cluster remembers a failure, and raises it again for the next caller.
+        cluster.minor_version()
 
 
-class _Run:
-    """One task reads each kind in each namespace. Dry runs are tasks of their own, so that they overlap."""
+class _ParallelDiffs:
+    """One task reads each kind in each namespace. Each dry run is a task of its own, so that dry runs overlap."""
 
-    def __init__(self, context: Context, wanted: list[Wanted], progress: Progress, on_read: OnRead) -> None:
-        self._context, self._wanted, self._progress, self._on_read = context, wanted, progress, on_read
-        self._tasks = Tasks(context.settings.concurrency)
-        self._found: dict[ObjectId, Finding] = {}
+    def __init__(
+        self, differ: Differ, threads: int, progress: Progress, keep_live: Callable[[Object], bool] | None
+    ) -> None:
+        self._differ, self._tasks, self._progress, self._keep_live = differ, Tasks(threads), progress, keep_live
+        self._desired: dict[ObjectId, Desired] = {}
+        self._diffs: dict[ObjectId, ObjectDiff] = {}
 
-    def findings(self) -> dict[ObjectId, Finding]:
-        groups: dict[tuple[Resource | None, str], dict[str, list[Wanted]]] = defaultdict(lambda: defaultdict(list))
-        for item in self._wanted:
-            groups[item.served_as, item.object_id.namespace][item.object_id.name].append(item)
+    def run(self, cluster: ClusterReader, selected: list[Desired]) -> dict[ObjectId, ObjectDiff]:
+        self._desired = {item.object_id: item for item in selected}
+        batches = read_batches(cluster, ((item.served_as, item.object_id) for item in selected if item.served_as))
         with self._tasks:
-            for (resource, namespace), by_name in groups.items():
-                self._tasks.add(self._read, resource, namespace, by_name)
-        return self._found
+            for batch in batches:
+                self._tasks.add(self._diff_batch, batch)
+            # An object whose kind is not served yet cannot exist.
+            self._tasks.add(self._diff_batch, [(item.object_id, None) for item in selected if not item.served_as])
+        return self._diffs
 
-    def _read(self, resource: Resource | None, namespace: str, by_name: dict[str, list[Wanted]]) -> None:
-        read: Iterable[tuple[str, Object | Exception | None]] = dict.fromkeys(by_name).items()
-        if resource is not None:
-            read = self._context.cluster.get_many(resource, namespace, list(by_name))
-        for name, live in read:
-            for wanted in by_name[name]:
+    def _diff_batch(self, batch: Iterable[tuple[ObjectId, ReadResult]]) -> None:
+        for object_id, live in batch:
+            with self._recording_errors(desired := self._desired[object_id]):
                 if isinstance(live, Exception):
-                    self._guarded(wanted, self._hear_unread, live)
+                    if not self._crd_was_deleted(desired, live):
+                        raise ObjectError(describe_error(live))
+                    desired, live = desired._replace(served_as=None), None
+                pending = self._differ.begin(desired, live)
+                if pending.needs_dry_run:
+                    self._tasks.add(self._finish, desired, live, pending)
                 else:
-                    self._guarded(wanted, self._hear, live)
+                    self._finish(desired, live, pending)
 
-    def _hear_unread(self, wanted: Wanted, error: Exception) -> None:
-        """Discovery lists a kind for a moment after its definition is deleted, which took all its objects along."""
-        defined = wanted.definition and isinstance(error, ApiError) and error.code == 404
-        if defined and self._context.surroundings.definition_is_missing(dig(wanted.definition, "metadata", "name")):
-            self._hear(wanted._replace(served_as=None), None)
-        else:
-            self._fail(wanted, error)
+    def _crd_was_deleted(self, desired: Desired, error: Exception) -> bool:
+        """Recognises the moment after a CRD is deleted, when discovery still lists its kind and reads give 404."""
+        if not (desired.crd and isinstance(error, ApiError) and error.code == 404):
+            return False
+        return self._differ.lookups.live_crd(desired.crd["metadata"]["name"]) is None
 
-    def _hear(self, wanted: Wanted, live: Object | None) -> None:
-        if not isinstance(self._context.cluster, LiveCluster):
-            from kubedrift.plan.offline import judge_saved
+    def _finish(self, desired: Desired, live: Object | None, pending: PendingDiff) -> None:
+        with self._recording_errors(desired):
+            diff = pending.finish()
+            if live and self._keep_live and not diff.live and self._keep_live(live):
+                diff = diff._replace(live=live)
+            self._record(desired, diff)
 
-            self._record(wanted, judge_saved(self._context, wanted, live))
-            return
-        if live is not None:
-            self._on_read(wanted, live)
-        hearing = Hearing(self._context, wanted, live)
-        if hearing.wants_dry_run:
-            self._tasks.add(self._guarded, wanted, self._conclude, hearing)
-        else:
-            self._conclude(wanted, hearing)
-
-    def _conclude(self, wanted: Wanted, hearing: Hearing) -> None:
-        self._record(wanted, hearing.conclude())
-
-    def _guarded(self, wanted: Wanted, step: Callable[[Wanted, T], None], argument: T) -> None:
+    @contextmanager
+    def _recording_errors(self, desired: Desired) -> Iterator[None]:
+        """Turns a failure into this object's result. Only a lost connection ends the whole run."""
         try:
-            step(wanted, argument)
+            yield
         except Unreachable:
             raise
         except Exception as error:
-            self._fail(wanted, error)
+            result = error_result(desired.manifest, desired.object_id.namespace, error)
+            self._record(desired, ObjectDiff(result, desired))
 
-    def _fail(self, wanted: Wanted, error: Exception) -> None:
-        self._record(wanted, Finding(error_result(wanted.manifest, wanted.object_id.namespace, error)))
-
-    def _record(self, wanted: Wanted, finding: Finding) -> None:
-        self._found[wanted.object_id] = finding
-        self._progress(len(self._found), len(self._wanted))
+    def _record(self, desired: Desired, diff: ObjectDiff) -> None:
+        self._diffs[desired.object_id] = diff
+        self._progress(len(self._diffs), len(self._desired))

@@ -1,18 +1,17 @@
 """Saved objects behind the interface of a cluster."""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Self
 
 from kubedrift.cluster.errors import ApiError
-from kubedrift.cluster.interface import APIResources, Resource
-from kubedrift.compare.masking import holds_secrets
+from kubedrift.cluster.interface import APIResources, ReadResult, Resource
+from kubedrift.cluster.schemas import builtin_resource, builtin_schema, crd_schema
+from kubedrift.compare.secrets import holds_secrets
 from kubedrift.errors import KubedriftError
 from kubedrift.fields.schema import Schema
 from kubedrift.knowledge.kinds import AUTOSCALER, CRD
 from kubedrift.manifests.load import load
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.manifests.selector import parse_selector
-from kubedrift.normalize.schemas import builtin_resource, builtin_schema, crd_schema
 from kubedrift.objects import GroupKind, Object, ObjectId, dig, id_of, kind_of
 from kubedrift.saved.checks import SAVED_OBJECT, check_contents, damage
 from kubedrift.saved.snapshot import Snapshot, is_snapshot, read_snapshot
@@ -32,7 +31,9 @@ class NotSaved(ApiError):
 
 
 class SavedCluster:
-    """An interface.Reader over snapshots and `kubectl get` output."""
+    """A ClusterReader over snapshots and `kubectl get` output."""
+
+    writer = connection = None
 
     def __init__(self, paths: Sequence[str], namespace: str | None) -> None:
         self.name = ", ".join(paths)
@@ -45,12 +46,6 @@ class SavedCluster:
         self._schemas = {resource[:2]: (resource, s) for shot in self.snapshots for resource, s in shot.schemas.items()}
         self._examples = {(body["apiVersion"], body["kind"]): body for body in self._objects.values()}
         self.default_namespace = namespace or self._usual_namespace()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        pass
 
     def _load(self, paths: Sequence[str]) -> None:
         entries = list(load(paths, recursive=True))
@@ -93,7 +88,10 @@ class SavedCluster:
     def lacks_values(self, object_id: ObjectId) -> bool:
         return object_id in self._without_values
 
-    def is_known_absent(self, object_id: ObjectId) -> bool:
+    def may_exist_unseen(self, object_id: ObjectId) -> bool:
+        return bool(self.snapshots) and not self._is_known_absent(object_id)
+
+    def _is_known_absent(self, object_id: ObjectId) -> bool:
         return any(object_id in snapshot.absent for snapshot in self.snapshots)
 
     def minor_version(self) -> int | None:
@@ -130,13 +128,11 @@ class SavedCluster:
 
     def get(self, resource: Resource, namespace: str, name: str) -> Object | None:
         object_id = ObjectId(resource.group, resource.kind, namespace, name)
-        if object_id not in self._objects and not self.is_known_absent(object_id):
+        if object_id not in self._objects and not self._is_known_absent(object_id):
             raise NotSaved(f"{object_id} is not among the saved objects")
         return self._checked(object_id, resource) if object_id in self._objects else None
 
-    def get_many(
-        self, resource: Resource, namespace: str, names: Collection[str]
-    ) -> Iterator[tuple[str, Object | Exception | None]]:
+    def get_many(self, resource: Resource, namespace: str, names: Collection[str]) -> Iterator[tuple[str, ReadResult]]:
         """An object that was never saved counts as new."""
         for name in names:
             object_id = ObjectId(resource.group, resource.kind, namespace, name)

@@ -1,4 +1,4 @@
-"""Which kinds a scan lists."""
+"""Chooses the kinds that a scan lists."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from kubedrift.knowledge.pruning import UNSEARCHED_KINDS
 from kubedrift.objects import group_of
 
 
-class Reach(NamedTuple):
+class ScanScope(NamedTuple):
     """What to scan. A kind is `Kind` or its plural, with or without `.group`, in any case, and may hold `*`."""
 
     namespace: str  # Empty for the whole cluster.
@@ -19,7 +19,7 @@ class Reach(NamedTuple):
     skipped_kinds: Sequence[str] = ()
 
     def resources(self, api_resources: APIResources) -> list[Resource]:
-        # What cannot be changed cannot have been edited.
+        # A kind that cannot be updated cannot have been edited.
         editable = [r for r in api_resources.resources if not r.verbs or ("list" in r.verbs and "update" in r.verbs)]
         for kind in self.kinds:
             if not any(_is_named(resource, [kind]) for resource in editable) and not self.failures(
@@ -34,7 +34,7 @@ class Reach(NamedTuple):
         return (resource.namespaced or not self.namespace) and (resource.group, resource.kind) not in UNSEARCHED_KINDS
 
     def failures(self, api_resources: APIResources, kinds: Sequence[str] | None = None) -> dict[str, str]:
-        """The API versions that could not be discovered, and may hold a kind that is asked for."""
+        """Returns the API versions that could not be discovered and may hold a wanted kind, each with the reason."""
         kinds = self.kinds if kinds is None else kinds
         unfound = [k for k in kinds if "*" in k or not any(_is_named(r, [k]) for r in api_resources.resources)]
         return {

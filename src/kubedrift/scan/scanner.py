@@ -1,142 +1,133 @@
-"""Lists every kind in reach, a page at a time, and makes a Plan of the hand edits. It only reads."""
+"""Lists every kind in a scan's scope, a page at a time, and makes a Plan of the hand edits. It only reads."""
 
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import replace
+from typing import Self
 
 from kubedrift.cluster.errors import ApiError, Unreachable
 from kubedrift.cluster.interface import ClusterReader, Resource
-from kubedrift.compare.ownership import FieldManager, managed_entries, manager_of
+from kubedrift.compare.ownership import managed_entries, manager_of
+from kubedrift.concurrency import Progress, no_progress, parallel_map
+from kubedrift.differ import Differ
 from kubedrift.errors import KubedriftError, describe_error
 from kubedrift.knowledge.pruning import CLUSTER_MADE, EDITORS
 from kubedrift.objects import Object, kind_of
-from kubedrift.plan.context import Context
-from kubedrift.plan.listeners import Progress, unheard
-from kubedrift.plan.planner import context_for
-from kubedrift.plan.prune.makers import other_maker
-from kubedrift.plan.settings import Settings
+from kubedrift.options import DiffOptions
+from kubedrift.prune.creators import creator_of
 from kubedrift.results import ObjectResult, Plan
-from kubedrift.scan.hand_edits import Inspector
-from kubedrift.scan.kinds import Reach
+from kubedrift.scan.kinds import ScanScope
 
-BLIND_SPOTS = (
+_BLIND_SPOTS = (
     "scan sees only the fields that people own: not deleted fields or objects, scaling to zero, "
     "or edits made with a deploy tool or an unknown manager; diff sees those"
 )
-_PASSED_OVER = {
-    "by hand": "objects passed over because they were made wholly by hand",
-    "unrecorded": "objects passed over because they have no managedFields",
-}
+_MADE_BY_HAND = "objects passed over because they were made wholly by hand"
+_UNRECORDED = "objects passed over because they have no managedFields"
 
 
-@dataclass
-class _Haul:
-    """What one kind gave. No live object is kept, unless it is edited."""
-
-    results: list[ObjectResult] = field(default_factory=list)
-    passed_over: Counter[str] = field(default_factory=Counter)
-    unknown_managers: set[str] = field(default_factory=set)
-    unknown_makers: set[str] = field(default_factory=set)
-
-
-def scan(cluster: ClusterReader, settings: Settings, reach: Reach, progress: Progress = unheard) -> Plan:
-    context = context_for(cluster, settings._replace(engine="local"), [])._replace(minor=cluster.minor_version())
-    if reach.namespace and context.surroundings.namespace_is_missing(reach.namespace):
-        raise KubedriftError(f'namespace "{reach.namespace}" does not exist')
-    api_resources = cluster.api_resources()
-    resources = reach.resources(api_resources)
-    total = _Haul()
-    pool = ThreadPoolExecutor(settings.concurrency)
-    try:
-        for done, haul in enumerate(pool.map(lambda resource: _scan_kind(context, reach, resource), resources), 1):
-            total.results += haul.results
-            total.passed_over += haul.passed_over
-            total.unknown_managers |= haul.unknown_managers
-            total.unknown_makers |= haul.unknown_makers
-            progress(done, len(resources))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-    total.results.sort(key=lambda item: (item.status == "error", item.namespace or "", item.kind, item.name))
-    total.results += [
+def scan(cluster: ClusterReader, options: DiffOptions, scope: ScanScope, progress: Progress = no_progress) -> Plan:
+    differ = Differ(cluster, replace(options, engine="local"), {})
+    cluster.minor_version()  # A cluster that cannot be reached fails here once, and not once for each kind.
+    if scope.namespace and differ.lookups.namespace_is_missing(scope.namespace):
+        raise KubedriftError(f'namespace "{scope.namespace}" does not exist')
+    served = cluster.api_resources()
+    resources = scope.resources(served)
+    scans = []
+    for kind_scan in parallel_map(lambda r: _KindScan(differ, r).run(cluster, scope), resources, options.concurrency):
+        scans.append(kind_scan)
+        progress(len(scans), len(resources))
+    results = [result for kind_scan in scans for result in kind_scan.results]
+    results.sort(key=lambda item: (item.status == "error", item.namespace or "", item.kind, item.name))
+    results += [
         ObjectResult(api_version=api_version, status="error", error=f"cannot discover {api_version}: {why}")
-        for api_version, why in reach.failures(api_resources).items()
+        for api_version, why in scope.failures(served).items()
     ]
-    return Plan(objects=tuple(total.results), cluster=cluster.name, notes=tuple(_notes(total)))
+    return Plan(objects=tuple(results), cluster=cluster.name, notes=tuple(_notes(scans)))
 
 
-def _scan_kind(context: Context, reach: Reach, resource: Resource) -> _Haul:
-    haul, inspector = _Haul(), Inspector(context)
-    namespace = reach.namespace if resource.namespaced else ""
-    try:
-        for live in context.cluster.list(resource, namespace, reach.selector):
-            _examine(context, inspector, resource, live, haul)
-    except ApiError as error:
-        reason = "no permission" if error.lacks_permission else str(error)
-        message = f"cannot list this kind: {reason}; --skip-kind leaves a kind out"
-        haul.results.append(_row(resource, {"namespace": namespace}, error=message))
-    return haul
+class _KindScan:
+    """Scans one kind. It keeps no live object in memory, except those that were edited."""
 
+    def __init__(self, differ: Differ, resource: Resource) -> None:
+        self._differ, self._resource, self._options = differ, resource, differ.options
+        self.results: list[ObjectResult] = []
+        self.passed_over: Counter[str] = Counter()
+        self.unknown_managers: set[str] = set()
+        self.unknown_creators: set[str] = set()
 
-def _examine(context: Context, inspector: Inspector, resource: Resource, live: Object, haul: _Haul) -> None:
-    entries = [entry for entry in managed_entries(live) if entry.get("subresource") != "status"]
-    managers = [manager_of(entry, context.manager_classes) for entry in entries]
-    if (kind_of(live), live["metadata"]["name"]) in CLUSTER_MADE and not _has_deployer(managers):
-        return
-    if not managers:
-        haul.passed_over["unrecorded"] += 1
-        return
-    if not _has_deployer(managers):
-        if maker := other_maker(live, context.manager_classes):
-            # It may be a deploy tool that the table lacks.
-            if context.manager_classes.of(maker) == "unknown" and any(
-                writer.manager_class == "person" for writer in managers
-            ):
-                haul.unknown_makers.add(maker)
+    def run(self, cluster: ClusterReader, scope: ScanScope) -> Self:
+        namespace = scope.namespace if self._resource.namespaced else ""
+        try:
+            for live in cluster.list(self._resource, namespace, scope.selector):
+                self._examine(live)
+        except ApiError as error:
+            reason = "no permission" if error.lacks_permission else str(error)
+            self._add_row({"namespace": namespace}, f"cannot list this kind: {reason}; --skip-kind leaves a kind out")
+        return self
+
+    def _examine(self, live: Object) -> None:
+        entries = [entry for entry in managed_entries(live) if entry.get("subresource") != "status"]
+        managers = [manager_of(entry, self._options.manager_classes) for entry in entries]
+        if not any(manager.manager_class == "deploy" for manager in managers) and self._is_undeployed(live, entries):
             return
-        # An applier whose every field was taken over leaves no entry, but an editor cannot have made the object.
-        makers = [w for w, entry in zip(managers, entries, strict=True) if not entry.get("subresource")]
-        if any(w.manager_class == "person" and w.name.removesuffix(".exe") not in EDITORS for w in makers):
-            haul.passed_over["by hand"] += 1
+        is_by_hand = self._options.is_by_hand
+        self.unknown_managers |= {m.name for m in managers if m.manager_class == "unknown" and not is_by_hand(m)}
+        if not any(map(is_by_hand, managers)):
+            self._add_row(live["metadata"])
             return
-    haul.unknown_managers |= {w.name for w in managers if w.manager_class == "unknown" and not inspector.is_suspect(w)}
-    if not any(map(inspector.is_suspect, managers)):
-        haul.results.append(_row(resource, live["metadata"]))
-        return
-    try:
-        haul.results.append(inspector.inspect(resource, live))
-    except Unreachable:
-        raise
-    except Exception as error:
-        haul.results.append(_row(resource, live["metadata"], error=describe_error(error)))
+        try:
+            self.results.append(self._differ.hand_edits(self._resource, live))
+        except Unreachable:
+            raise
+        except Exception as error:
+            self._add_row(live["metadata"], describe_error(error))
+
+    def _is_undeployed(self, live: Object, entries: list[Object]) -> bool:
+        """Decides whether to pass over an object on which no deploy tool owns a field, and counts the reason."""
+        classes = self._options.manager_classes
+        people = [entry for entry in entries if manager_of(entry, classes).manager_class == "person"]
+        if (kind_of(live), live["metadata"]["name"]) in CLUSTER_MADE:
+            return True
+        if not entries:
+            self.passed_over[_UNRECORDED] += 1
+            return True
+        if creator := creator_of(live, classes):
+            if people and classes.of(creator) == "unknown":  # The creator may be a deploy tool that the table lacks.
+                self.unknown_creators.add(creator)
+            return True
+        # An editor such as `kubectl edit` cannot create an object. If only editors own it, they have taken all the
+        # fields of its deployer, whose entry then vanished.
+        if any(not e.get("subresource") and e["manager"].removesuffix(".exe") not in EDITORS for e in people):
+            self.passed_over[_MADE_BY_HAND] += 1
+            return True
+        return False
+
+    def _add_row(self, metadata: Object, error: str | None = None) -> None:
+        row = ObjectResult(
+            api_version=self._resource.api_version,
+            kind=self._resource.kind,
+            namespace=metadata.get("namespace") or None,
+            name=metadata.get("name", ""),
+            status="error" if error else "unchanged",
+            engine=None if error else "local",
+            error=error,
+        )
+        self.results.append(row)
 
 
-def _has_deployer(managers: list[FieldManager]) -> bool:
-    return any(writer.manager_class == "deploy" for writer in managers)
-
-
-def _row(resource: Resource, metadata: Object, error: str | None = None) -> ObjectResult:
-    return ObjectResult(
-        api_version=resource.api_version,
-        kind=resource.kind,
-        namespace=metadata.get("namespace") or None,
-        name=metadata.get("name", ""),
-        status="error" if error else "unchanged",
-        engine=None if error else "local",
-        error=error,
-    )
-
-
-def _notes(total: _Haul) -> Iterator[str]:
-    yield BLIND_SPOTS
-    yield from (f"{text}: {total.passed_over[why]}" for why, text in _PASSED_OVER.items() if total.passed_over[why])
-    if total.unknown_makers:
+def _notes(scans: list[_KindScan]) -> Iterator[str]:
+    yield _BLIND_SPOTS
+    for reason in (_MADE_BY_HAND, _UNRECORDED):
+        if count := sum(kind_scan.passed_over[reason] for kind_scan in scans):
+            yield f"{reason}: {count}"
+    if creators := {name for kind_scan in scans for name in kind_scan.unknown_creators}:
         yield (
-            f"people edited objects made by unknown managers: {', '.join(sorted(total.unknown_makers))}; "
+            f"people edited objects made by unknown managers: {', '.join(sorted(creators))}; "
             "to scan those, give the manager the class `deploy` under `managers:` in .kubedrift.yaml"
         )
-    if total.unknown_managers:
+    if managers := {name for kind_scan in scans for name in kind_scan.unknown_managers}:
         yield (
-            f"fields of unknown managers are not listed: {', '.join(sorted(total.unknown_managers))}; "
+            f"fields of unknown managers are not listed: {', '.join(sorted(managers))}; "
             "--strict lists them, and `managers:` in .kubedrift.yaml classifies them"
         )

@@ -7,18 +7,18 @@ import json
 import random
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
 from kubedrift.cluster import watching
 from kubedrift.cluster.errors import ApiError
+from kubedrift.cluster.interface import ReadResult, read_all
 from kubedrift.cluster.live import LiveCluster
 from kubedrift.cluster.route import NoReply
 from kubedrift.compare.views import comparable
 from kubedrift.errors import describe_error
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
-from kubedrift.objects import Object, ObjectId, annotations_of, id_of
+from kubedrift.objects import ObjectId, annotations_of, id_of
 
 POLL_SECONDS = 10.0
 _FIRST_PAUSE = 0.25
@@ -27,8 +27,6 @@ _SHORTEST_WATCH = 0.5
 _REFUSALS = (400, 403, 404, 405)
 # A server that is starting refuses for a moment what it allowed before.
 _REFUSALS_DOUBTED = 4
-
-Live = Object | Exception | None
 
 
 class Shared(NamedTuple):
@@ -45,7 +43,7 @@ class Informer:
     def __init__(self, shared: Shared, collection: watching.Collection, members: frozenset[ObjectId]) -> None:
         self._shared, self._client = shared, shared.cluster.client
         self.collection, self.members = collection, members
-        self.live: dict[ObjectId, Live] = {}
+        self.live: dict[ObjectId, ReadResult] = {}
         self.mode: Literal["starting", "watching", "polling", "too wide"] = "starting"
         self.why_polling = ""
         self.heard = time.monotonic()
@@ -127,7 +125,7 @@ class Informer:
             self._stopped.wait(began + _SHORTEST_WATCH - time.monotonic())
 
     def _list(self) -> str:
-        found: dict[ObjectId, Live] = dict.fromkeys(self.members)
+        found: dict[ObjectId, ReadResult] = dict.fromkeys(self.members)
         version = ""
         with self._shared.reads:
             for page in watching.listing(self._client, self.collection):
@@ -143,17 +141,12 @@ class Informer:
         self._hear("watching")
 
     def _poll(self, why: str) -> None:
-        by_namespace: dict[str, dict[str, ObjectId]] = defaultdict(dict)
-        for member in self.members:
-            by_namespace[member.namespace][member.name] = member
         with self._shared.reads:
-            for namespace, named in by_namespace.items():
-                read = self._shared.cluster.get_many(self.collection.resource, namespace, named)
-                self._keep({named[name]: live for name, live in read})
+            self._keep(dict(read_all(self._shared.cluster, ((self.collection.resource, m) for m in self.members))))
         self.why_polling = why
         self._hear("polling")
 
-    def _keep(self, found: dict[ObjectId, Live]) -> None:
+    def _keep(self, found: dict[ObjectId, ReadResult]) -> None:
         self.live.update(found)
         digests = {object_id: _digest(live) for object_id, live in found.items()}
         changed = [object_id for object_id, digest in digests.items() if self._digests.get(object_id) != digest]
@@ -169,7 +162,7 @@ class Informer:
                 self._shared.changed(self.members)
 
 
-def _digest(live: Live) -> object:
+def _digest(live: ReadResult) -> object:
     """Of all that a verdict rests on, so that a write to `status` costs no comparison."""
     if not isinstance(live, dict):
         return str(live)

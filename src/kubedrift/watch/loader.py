@@ -3,34 +3,40 @@
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
 
 from kubedrift.cluster.errors import ApiError, Unreachable
 from kubedrift.cluster.live import LiveCluster
+from kubedrift.differ import Desired
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Source
-from kubedrift.plan.context import Context
-from kubedrift.plan.inputs import Inputs
-from kubedrift.plan.job import Job
-from kubedrift.plan.planner import prepare, pruning_for
-from kubedrift.plan.prune.outcome import Pruning
-from kubedrift.plan.wanted import Wanted
-from kubedrift.results import ObjectResult
-from kubedrift.watch.stamps import Stamps, reads_a_stream, stamps_of, with_volumes_pinned
+from kubedrift.options import DiffOptions
+from kubedrift.plan.planner import find_prunable
+from kubedrift.plan.resolve import Resolved, load_sources, resolve_sets
+from kubedrift.prune.candidates import Pruning
+from kubedrift.sources.manifest_set import ManifestSet, SourceContext, SourceSpec
+from kubedrift.watch.file_states import FileStates, file_states, reads_a_stream
 
-_LOOK_SECONDS = 0.25
+_POLL_SECONDS = 0.25
 _FIRST_RETRY = 1.0
 _LONGEST_RETRY_OF_A_CLUSTER = 5.0
 _EMPTIED = "the file is now empty, as it is while being saved; delete it to stop watching its objects"
 
 
+class WatchedInput(NamedTuple):
+    sources: Sequence[SourceSpec]
+    load_options: Callable[[], DiffOptions]  # It reads the configuration file each time.
+    config: str | None  # The value of --config.
+    resync: float
+
+
 class Loaded(NamedTuple):
-    inputs: Inputs
-    rows: list[Wanted | ObjectResult]
-    context: Context
+    sets: list[ManifestSet]
+    resolved: Resolved
+    options: DiffOptions
     pruning: Pruning
 
 
@@ -39,87 +45,90 @@ def is_cluster_fault(error: Exception) -> bool:
 
 
 class Loader:
+    """Hands each new reading, or its error, to `deliver`. No resync happens while `is_cut_off` says so."""
+
     def __init__(
         self,
-        job: Job,
+        watched: WatchedInput,
         cluster: LiveCluster,
-        resync: float,
         deliver: Callable[[Loaded | Exception], None],
         is_cut_off: Callable[[], bool],
     ) -> None:
-        self._job, self._cluster, self._resync = with_volumes_pinned(job), cluster, resync
-        self._deliver, self._is_cut_off = deliver, is_cut_off
-        self._is_stream = reads_a_stream(job)
-        self._last: Inputs | None = None
+        self._watched, self._cluster, self._deliver, self._is_cut_off = watched, cluster, deliver, is_cut_off
+        self._is_stream = reads_a_stream(watched.sources)
+        self._last: list[ManifestSet] = []
         self._due = 0.0
         self._retry = _FIRST_RETRY
 
     def start(self) -> None:
         threading.Thread(target=self._run, daemon=True).start()
 
-    def hurry(self, seconds: float = _FIRST_RETRY) -> None:
-        """Brings the next resync forward."""
+    def resync_within(self, seconds: float = _FIRST_RETRY) -> None:
         self._due = min(self._due, time.monotonic() + seconds)
 
+    def _file_states(self) -> FileStates:
+        return file_states(self._watched.sources, self._watched.config)
+
     def _run(self) -> None:
-        read: Stamps | None = None
-        seen: Stamps | None = None
+        read: FileStates | None = None
+        seen: FileStates | None = None
         while True:
             try:
-                before, seen = seen, stamps_of(self._job)
+                before, seen = seen, self._file_states()
                 is_due = time.monotonic() >= self._due and not self._is_cut_off()
-                # Files are read only once they have stood still from one look to the next.
+                # Files are read only once they are the same in two polls, so that a half-saved file is not.
                 if before in (None, seen) and (seen != read or is_due):
                     read = seen if self._reload(seen) else None
             except Exception as error:
                 self._deliver(error)
-            time.sleep(_LOOK_SECONDS)
+            time.sleep(_POLL_SECONDS)
 
-    def _reload(self, stamps: Stamps) -> bool:
-        """False if the files changed as they were read, and what was read is dropped."""
-        self._due = time.monotonic() + self._resync
+    def _reload(self, states: FileStates) -> bool:
+        """Loads and delivers the input. Returns False, and delivers nothing, if the files changed meanwhile."""
+        self._due = time.monotonic() + self._watched.resync
         outcome: Loaded | Exception
         try:
             outcome = self._load()
         except Exception as error:
             outcome = error
-        if not self._is_stream and stamps_of(self._job) != stamps:
+        if not self._is_stream and self._file_states() != states:
             return False
         if isinstance(outcome, Loaded):
-            self._last = outcome.inputs
+            self._last = outcome.sets
         if isinstance(outcome, Exception) and is_cluster_fault(outcome):
             self._retry = min(self._retry, _LONGEST_RETRY_OF_A_CLUSTER)
-        if isinstance(outcome, Loaded) and all(isinstance(row, Wanted) and row.is_served for row in outcome.rows):
+        if isinstance(outcome, Loaded) and all(isinstance(r, Desired) and r.is_served for r in outcome.resolved.rows):
             self._retry = _FIRST_RETRY
         else:  # A kind that is missing now may be about to be installed.
-            self.hurry(self._retry)
-            self._retry = min(2 * self._retry, self._resync)
+            self.resync_within(self._retry)
+            self._retry = min(2 * self._retry, self._watched.resync)
         self._deliver(outcome)
         return True
 
     def _load(self) -> Loaded:
-        self._cluster.refresh()
-        settings = self._job.settings()
-        if not self._is_stream:
-            inputs = self._with_last_good(self._job.inputs(self._cluster))
+        cluster, options = self._cluster, self._watched.load_options()
+        cluster.refresh()
+        if self._is_stream:
+            sets = self._last = self._last or load_sources(self._watched.sources, SourceContext(cluster, options))
         else:
-            inputs = self._last = self._last or self._job.inputs(self._cluster)
-        rows, context = prepare(inputs, self._cluster, settings)
-        return Loaded(inputs, rows.rows, context, pruning_for(context, inputs, complete=rows.complete))
+            before = {part.name: part.manifests for part in self._last}
+            loaded = load_sources(self._watched.sources, SourceContext(cluster, options))
+            sets = [_with_last_good(part, before.get(part.name, [])) for part in loaded]
+        resolved = resolve_sets(sets, cluster, options)
+        if resolved.inputs:
+            cluster.minor_version()  # If this fails, the load fails once, and not each object's diff.
+        return Loaded(sets, resolved, options, find_prunable(sets, resolved, cluster, options))
 
-    def _with_last_good(self, inputs: Inputs) -> Inputs:
-        """The objects of a file that cannot be read stay as they last were, beside the error."""
-        before = self._last.manifests if self._last else []
-        was_there = {manifest.source.file for manifest in before}
-        is_there = {entry.source.file for entry in inputs.entries}
-        emptied = {file for file in was_there - is_there if _is_empty(file)}
-        entries = [*inputs.entries, *(Failure(Source(file), _EMPTIED) for file in sorted(emptied))]
-        failed = {entry.source.file for entry in entries if isinstance(entry, Failure)}
-        held = (was_there & failed) | {
-            file for file in was_there - is_there if any(_lies_in(file, place) for place in failed)
-        }
-        fresh = [entry for entry in entries if not (isinstance(entry, Manifest) and entry.source.file in held)]
-        return inputs._replace(entries=[*fresh, *(manifest for manifest in before if manifest.source.file in held)])
+
+def _with_last_good(loaded: ManifestSet, before: list[Manifest]) -> ManifestSet:
+    """Keeps the objects of a file that can no longer be read as they last were, beside the error."""
+    was_there = {manifest.source.file for manifest in before}
+    gone = was_there - {entry.source.file for entry in loaded.entries}
+    entries = [*loaded.entries, *(Failure(Source(file), _EMPTIED) for file in sorted(gone) if _is_empty(file))]
+    failed = {entry.source.file for entry in entries if isinstance(entry, Failure)}
+    kept = (was_there & failed) | {file for file in gone if any(_lies_in(file, place) for place in failed)}
+    fresh = [entry for entry in entries if not (isinstance(entry, Manifest) and entry.source.file in kept)]
+    return loaded._replace(entries=[*fresh, *(manifest for manifest in before if manifest.source.file in kept)])
 
 
 def _is_empty(file: str) -> bool:
@@ -130,5 +139,5 @@ def _is_empty(file: str) -> bool:
 
 
 def _lies_in(file: str, place: str) -> bool:
-    """`place` is a folder or a pattern."""
+    """Tells whether `place`, a folder or a pattern, covers the file."""
     return place == "." or fnmatch(file, place) or file.startswith(place.rstrip(os.sep) + os.sep)

@@ -30,14 +30,14 @@ class _Figures(Collector):
 
     def collect(self) -> Iterator[Metric]:
         watcher = self._watcher
-        counts, sees_cluster = watcher.standing()
+        counts, sees_cluster = watcher.health()
         objects = GaugeMetricFamily("kubedrift_objects", "Objects by status.", labels=["status"])
         for status in get_args(Status):
             objects.add_metric([status], getattr(counts, status))
         informers = GaugeMetricFamily("kubedrift_collections", "Collections by how they are followed.", labels=["mode"])
         for mode in ("watching", "polling"):
             informers.add_metric(
-                [mode], sum(informer.mode == mode and informer.is_current for informer in watcher.mirror.informers)
+                [mode], sum(informer.mode == mode and informer.is_current for informer in watcher.pool.informers)
             )
         events = CounterMetricFamily("kubedrift_events", "Events printed, by type.", labels=["type"])
         for event in get_args(EventType):
@@ -95,11 +95,11 @@ class _Routes(BaseHTTPRequestHandler):
             encode, content_type = choose_encoder(self.headers.get("Accept", ""))
             self._reply(200, encode(self.server.registry), content_type)
         elif route == "/healthz":
-            standing = watcher.standing()
-            fault = b"not everything can be checked\n" if standing.sees_cluster else b"the cluster cannot be seen\n"
-            self._reply(*((200, b"ok\n") if standing.is_good else (503, fault)))
+            health = watcher.health()
+            fault = b"not everything can be checked\n" if health.sees_cluster else b"the cluster cannot be seen\n"
+            self._reply(*((200, b"ok\n") if health.is_good else (503, fault)))
         elif route == "/livez":
-            is_hung = time.monotonic() - watcher.turned > _HUNG_SECONDS
+            is_hung = time.monotonic() - watcher.last_round > _HUNG_SECONDS
             self._reply(*((503, b"hung\n") if is_hung else (200, b"running\n")))
         else:
             self._reply(404, b"the routes are /metrics, /healthz and /livez\n")

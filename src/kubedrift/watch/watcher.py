@@ -1,4 +1,4 @@
-"""The loop that judges what the feeds and the loader hand it. It alone changes the verdicts."""
+"""The main loop of `watch`: compares each object again when an informer or the loader says that it has changed."""
 
 import threading
 import time
@@ -8,37 +8,33 @@ from dataclasses import replace
 from typing import NamedTuple, NoReturn
 
 from kubedrift.cluster.errors import ApiError, Unreachable
+from kubedrift.cluster.interface import ReadResult
 from kubedrift.cluster.live import LiveCluster
+from kubedrift.differ import Desired, Differ, ObjectDiff, error_result
 from kubedrift.errors import describe_error
 from kubedrift.knowledge.kinds import CRD, NAMESPACE, SCALERS
 from kubedrift.objects import ObjectId
-from kubedrift.plan.context import Context
-from kubedrift.plan.job import Job
-from kubedrift.plan.judge import Finding, Hearing
 from kubedrift.plan.planner import ADMISSION_NOT_CHECKED
-from kubedrift.plan.rows import error_result
-from kubedrift.plan.surroundings import Surroundings
-from kubedrift.plan.wanted import Wanted
 from kubedrift.report.counts import Counts, count
 from kubedrift.report.summary import count_line
 from kubedrift.report.terminal import Paint
 from kubedrift.results import ObjectResult, Plan, id_of_result
 from kubedrift.watch.events import Event, EventType
-from kubedrift.watch.informer import POLL_SECONDS, Live, Shared
-from kubedrift.watch.ledger import Key, Ledger
-from kubedrift.watch.loader import Loaded, Loader, is_cluster_fault
-from kubedrift.watch.mirror import Mirror
+from kubedrift.watch.informer import POLL_SECONDS, Shared
+from kubedrift.watch.informers import InformerPool
+from kubedrift.watch.latest_results import LatestResults, ResultKey
+from kubedrift.watch.loader import Loaded, Loader, WatchedInput, is_cluster_fault
 
 _IDLE_SECONDS = 0.5
-_BURST_SECONDS = 0.1  # Edits this close together are judged once.
-_TURN_SECONDS = 0.1  # A resync gives way to new edits this often.
+_BURST_SECONDS = 0.1  # Edits that come this close together are compared only once.
+_ROUND_SECONDS = 0.1  # A resync pauses this often, so that new edits come first.
 _RETRY_SECONDS = 5.0
-_BEAR_ON_OTHERS = {CRD, NAMESPACE, *SCALERS}
+_AFFECT_OTHERS = {CRD, NAMESPACE, *SCALERS}
 _UNCHECKED = ObjectResult(status="error")
 
 
-class Standing(NamedTuple):
-    counts: Counts  # An object that cannot be seen at this moment is an error, whatever it last was.
+class Health(NamedTuple):
+    counts: Counts  # An object that cannot be seen at this moment counts as an error, whatever it last was.
     sees_cluster: bool
 
     @property
@@ -47,26 +43,33 @@ class Standing(NamedTuple):
 
 
 class Watcher:
-    """Other threads may call `standing`, and read the public attributes."""
+    """Only the thread in `run` changes results. Other threads may call `health`, and read the public attributes."""
 
     def __init__(
-        self, job: Job, cluster: LiveCluster, tell: Callable[[Event], None], *, resync: float, max_watches: int
+        self,
+        watched: WatchedInput,
+        cluster: LiveCluster,
+        tell: Callable[[Event], None],
+        *,
+        max_watches: int,
+        concurrency: int,
     ) -> None:
         self._cluster, self._tell = cluster, tell
         self._lock, self._wake = threading.RLock(), threading.Event()
-        watches, reads = threading.Semaphore(max_watches), threading.Semaphore(job.concurrency)
-        self.mirror = Mirror(Shared(cluster, watches, reads, self._changed, self._lock), max_watches)
-        self._loader = Loader(job, cluster, resync, self._deliver, self._is_cut_off)
-        self._ledger = Ledger()
+        watches, reads = threading.Semaphore(max_watches), threading.Semaphore(concurrency)
+        self.pool = InformerPool(Shared(cluster, watches, reads, self._changed, self._lock), max_watches)
+        self._loader = Loader(watched, cluster, self._deliver, self._is_cut_off)
+        self._latest = LatestResults()
         self._loaded: Loaded | None = None
-        self._wanted: dict[ObjectId, Wanted] = {}
+        self._differ: Differ | None = None
+        self._desired: dict[ObjectId, Desired] = {}
         self._deliveries: deque[Loaded | Exception] = deque(maxlen=2)
-        self._urgent: dict[ObjectId, None] = {}
-        self._routine: dict[ObjectId, None] = {}
-        self._failure: str | None = None  # Of a request that no feed made.
+        self._urgent: dict[ObjectId, None] = {}  # The objects that have changed, in order.
+        self._routine: dict[ObjectId, None] = {}  # The objects that a resync has yet to compare.
+        self._failure: str | None = None  # Why the cluster failed a request other than an informer's.
         self._is_lost = self._is_ready = False
         self._notes: set[str] = set()
-        self.turned = time.monotonic()
+        self.last_round = time.monotonic()
         self.last_good = 0.0
         self.checks = 0
         self.events: Counter[EventType] = Counter()
@@ -79,20 +82,20 @@ class Watcher:
             self._wake.clear()
             while self._deliveries:
                 self._take(self._deliveries.popleft())
-            self.mirror.split_refused()
-            self._judge_some()
-            self._review()
-            self.turned = time.monotonic()
+            self.pool.split_refused()
+            self._compare_some()
+            self._report_visibility()
+            self.last_round = time.monotonic()
 
-    def standing(self) -> Standing:
-        is_stuck = time.monotonic() - self.turned > self._cluster.client.timeout
-        results = {key: verdict.result for key, verdict in self._ledger.verdicts.copy().items()}
-        behind = [informer for informer in self.mirror.informers if not informer.is_current]
-        results |= {object_id: _UNCHECKED for object_id in self._wanted if object_id not in results}
+    def health(self) -> Health:
+        is_stuck = time.monotonic() - self.last_round > self._cluster.client.timeout
+        results = self._latest.results.copy()
+        behind = [informer for informer in self.pool.informers if not informer.is_current]
+        results |= {object_id: _UNCHECKED for object_id in self._desired if object_id not in results}
         results |= {member: _UNCHECKED for informer in behind for member in informer.members}
         if is_stuck or self._failure or (self._is_lost and not behind) or not results:
-            return Standing(count(Plan(objects=(_UNCHECKED,) * (len(results) or 1))), sees_cluster=False)
-        return Standing(count(Plan(objects=tuple(results.values()))), sees_cluster=not behind)
+            return Health(count(Plan(objects=(_UNCHECKED,) * (len(results) or 1))), sees_cluster=False)
+        return Health(count(Plan(objects=tuple(results.values()))), sees_cluster=not behind)
 
     def _changed(self, object_ids: Iterable[ObjectId]) -> None:
         with self._lock:
@@ -104,106 +107,100 @@ class Watcher:
         self._wake.set()
 
     def _is_cut_off(self) -> bool:
-        informers = self.mirror.informers
+        informers = self.pool.informers
         return bool(informers) and all(informer.trouble for informer in informers)
 
     def _take(self, outcome: Loaded | Exception) -> None:
         if self._failure:
-            self._changed(self._wanted)  # None of them was judged in the meantime.
+            self._changed(self._desired)  # Nothing was compared while the failure lasted.
         self._failure = str(outcome) if isinstance(outcome, Exception) and is_cluster_fault(outcome) else None
         if isinstance(outcome, Loaded):
-            self._adopt(outcome)
+            self._switch_to(outcome)
         elif not self._failure:
             if self._loaded is None and not isinstance(outcome, ApiError):
-                raise outcome  # With nothing to fall back on, it is most likely a wrong flag.
-            self._enter("", Finding(replace(_UNCHECKED, error=describe_error(outcome))))
+                raise outcome  # If the very first load fails, the cause is most likely a wrong flag.
+            self._record("", ObjectDiff(replace(_UNCHECKED, error=describe_error(outcome))))
 
-    def _adopt(self, loaded: Loaded) -> None:
-        wanted = {row.object_id: row for row in loaded.rows if isinstance(row, Wanted)}
-        self.mirror.cover(wanted.values())
-        before, self._wanted, self._loaded = self._wanted, wanted, loaded
+    def _switch_to(self, loaded: Loaded) -> None:
+        now = {item.object_id: item for item in loaded.resolved.selected}
+        self.pool.cover(now.values())
+        before, self._desired, self._loaded, self._differ = self._desired, now, loaded, None
         self._changed(
-            [key for key, row in wanted.items() if key not in before or before[key].manifest.body != row.manifest.body]
+            [k for k, item in now.items() if k not in before or before[k].manifest.body != item.manifest.body]
         )
-        self._routine.update(dict.fromkeys(wanted))
-        for object_id in wanted.keys() - before.keys():
-            self._ledger.rename(object_id._replace(namespace=""), object_id)  # Its kind may have been unknown.
-        others: dict[Key, ObjectResult] = {}
-        for result in (*loaded.rows, *(item.result for item in loaded.pruning.leftovers), *loaded.pruning.errors):
+        self._routine.update(dict.fromkeys(now))
+        for object_id in now.keys() - before.keys():
+            # While its kind was unknown, an object's error may have been recorded without a namespace.
+            self._latest.rename(object_id._replace(namespace=""), object_id)
+        others: dict[ResultKey, ObjectResult] = {}
+        for result in (*loaded.resolved.rows, *(c.result for c in loaded.pruning.candidates), *loaded.pruning.errors):
             if isinstance(result, ObjectResult):
                 others.setdefault(self._key(result), result)
         for key, result in others.items():
-            self._enter(key, Finding(result))
-        for key, verdict in list(self._ledger.verdicts.items()):
-            is_unknown = verdict.result.status == "prune" and loaded.pruning.errors
-            if key not in wanted and key not in others and not is_unknown:
-                self._emit(self._ledger.drop(key))
-        for note in (*loaded.inputs.notes, *loaded.pruning.notes):
+            self._record(key, ObjectDiff(result))
+        for key, result in list(self._latest.results.items()):
+            is_unknown = result.status == "prune" and loaded.pruning.errors
+            if key not in now and key not in others and not is_unknown:
+                self._emit(self._latest.drop(key))
+        for note in (*(note for part in loaded.sets for note in part.notes), *loaded.pruning.notes):
             self._note(note)
 
-    def _key(self, result: ObjectResult) -> Key:
+    def _key(self, result: ObjectResult) -> ResultKey:
         if not result.name:
             return result.source.file if result.source else ""
         object_id = id_of_result(result)
-        # Where a kind is not known, neither is whether it has a namespace.
+        # For a kind that is not known, it is also not known whether the default namespace applies.
         placed = object_id._replace(namespace=object_id.namespace or self._cluster.default_namespace)
-        return placed if placed in self._ledger.verdicts else object_id
+        return placed if placed in self._latest.results else object_id
 
-    def _judge_some(self) -> None:
+    def _compare_some(self) -> None:
         if self._loaded is None or not (self._urgent or self._routine):
             return
-        context = self._loaded.context
-        if self._urgent:  # An edit is judged by today's autoscalers, namespaces and Helm records.
-            surroundings = Surroundings(self._cluster, context.surroundings.in_input.values())
-            context = context._replace(surroundings=surroundings)
-            self._loaded = self._loaded._replace(context=context)
-        end = time.monotonic() + _TURN_SECONDS
+        if self._urgent or self._differ is None:
+            # A new Differ reads autoscalers, namespaces and Helm releases afresh, and an edit needs their latest state.
+            self._differ = Differ(self._cluster, self._loaded.options, self._loaded.resolved.inputs)
+        end = time.monotonic() + _ROUND_SECONDS
         while time.monotonic() < end and (queue := self._urgent or self._routine):
             with self._lock:
                 del queue[object_id := next(iter(queue))]
                 self._routine.pop(object_id, None)
-                wanted, informer = self._wanted.get(object_id), self.mirror.informer_of.get(object_id)
+                desired, informer = self._desired.get(object_id), self.pool.informer_of.get(object_id)
                 is_behind = informer and not informer.is_current
-            # They are all queued again when the feed is current, or the failure is over.
-            if wanted is None or self._failure or is_behind:
+            # A skipped object is queued again when its informer is current, or when the failure is over.
+            if desired is None or self._failure or is_behind:
                 continue
-            if queue is self._urgent and object_id.group_kind in _BEAR_ON_OTHERS and object_id in self._ledger.verdicts:
-                self._loader.hurry(_RETRY_SECONDS)
-            if finding := self._judge(context, wanted, informer.live[object_id] if informer else None):
-                self._enter(object_id, self._loaded.inputs.vetted(finding))
+            if queue is self._urgent and object_id.group_kind in _AFFECT_OTHERS and object_id in self._latest.results:
+                self._loader.resync_within(_RETRY_SECONDS)
+            if diff := self._diff(self._differ, desired, informer.live[object_id] if informer else None):
+                self._record(object_id, diff)
 
-    def _judge(self, context: Context, wanted: Wanted, live: Live) -> Finding | None:
+    def _diff(self, differ: Differ, desired: Desired, live: ReadResult) -> ObjectDiff | None:
         self.checks += 1
         if isinstance(live, Exception):
-            return Finding(error_result(wanted.manifest, wanted.object_id.namespace, live))
+            return ObjectDiff(error_result(desired.manifest, desired.object_id.namespace, live))
         try:
-            finding = Hearing(context, wanted, live).conclude()
+            diff = differ.diff(desired, live)
         except Unreachable as error:
             self._failure = str(error)
-            self._loader.hurry()
+            self._loader.resync_within()
             return None
         except Exception as error:
             if is_cluster_fault(error):
-                self._loader.hurry(_RETRY_SECONDS)
-            return Finding(error_result(wanted.manifest, wanted.object_id.namespace, error))
-        if finding.dry_run_forbidden:
+                self._loader.resync_within(_RETRY_SECONDS)
+            return ObjectDiff(error_result(desired.manifest, desired.object_id.namespace, error))
+        if diff.dry_run_forbidden:
             self._note(ADMISSION_NOT_CHECKED)
-        return finding
+        return diff
 
-    def _review(self) -> None:
-        """Tells of changes in what can be seen at all."""
-        informers = self.mirror.informers
+    def _report_visibility(self) -> None:
+        """Emits `lost`, `restored` and `ready`, and notes which collections are polled."""
+        informers = self.pool.informers
         trouble = next(filter(None, (informer.trouble for informer in informers)), self._failure)
         if trouble and not self._is_lost:
             self._is_lost = True
             self._emit(Event("lost", message=trouble))
         with self._lock:
-            if (
-                trouble
-                or self._urgent
-                or self._loaded is None
-                or not all(informer.is_current for informer in informers)
-            ):
+            if trouble or self._urgent or self._loaded is None or not all(item.is_current for item in informers):
                 return
         for informer in (informer for informer in informers if informer.mode == "polling"):
             resource, namespace, _ = informer.collection
@@ -211,17 +208,17 @@ class Watcher:
             self._note(f"{resource.plural}{where} are read every {POLL_SECONDS:g} s, since {informer.why_polling}")
         if self._is_lost or not self._is_ready:
             if self._is_lost:
-                self._loader.hurry()  # The server may be back in another version.
+                self._loader.resync_within()  # The server may have come back in another version.
             event: EventType = "restored" if self._is_ready else "ready"
             self._is_lost, self._is_ready = False, True
-            plan = Plan(objects=tuple(verdict.result for verdict in self._ledger.verdicts.values()))
-            self._emit(Event(event, message=count_line(count(plan), Paint(colour=False))))
-        if self.standing().is_good:
+            counts = count(Plan(objects=tuple(self._latest.results.values())))
+            self._emit(Event(event, message=count_line(counts, Paint(colour=False))))
+        if self.health().is_good:
             now = time.monotonic()
             self.last_good = time.time() - (now - min((informer.heard for informer in informers), default=now))
 
-    def _enter(self, key: Key, finding: Finding) -> None:
-        if event := self._ledger.enter(key, finding):
+    def _record(self, key: ResultKey, diff: ObjectDiff) -> None:
+        if event := self._latest.update(key, diff):
             self._emit(event)
 
     def _note(self, message: str) -> None:

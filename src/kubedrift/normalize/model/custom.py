@@ -3,12 +3,12 @@
 from functools import cache
 from typing import Any
 
+from kubedrift.cluster.schemas import object_meta_schema
 from kubedrift.fields.schema import UNKNOWN, Schema
 from kubedrift.knowledge.builtin import probed_minors, short_name
 from kubedrift.normalize.model.notes import Normalizer, Notes, Trail, copied
 from kubedrift.normalize.model.scalars import scalar_normalizer
 from kubedrift.normalize.model.typed import Compiler
-from kubedrift.normalize.schemas import object_meta_schema
 from kubedrift.objects import ABSENT, Object
 
 _PRESERVES = "x-kubernetes-preserve-unknown-fields"

@@ -1,0 +1,235 @@
+"""The way into the diff of one object: validates the manifest, picks the engine, and interprets refusals."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from kubedrift.cluster.errors import ApiError
+from kubedrift.cluster.interface import ClusterReader, Resource
+from kubedrift.cluster.schemas import crd_schema
+from kubedrift.compare.kept_fields import without_generated
+from kubedrift.compare.secrets import invalid_key, redact_secret
+from kubedrift.differ.desired import Desired, ObjectError
+from kubedrift.differ.hand_edits import HandEditFinder
+from kubedrift.differ.object_diff import ObjectDiff, build_diff
+from kubedrift.differ.pair import Context, Pair, Prediction
+from kubedrift.fields.paths import format_path
+from kubedrift.fields.schema import Schema
+from kubedrift.fields.values import same
+from kubedrift.knowledge.kinds import NAMESPACE
+from kubedrift.knowledge.tools import OWNING_INVENTORY
+from kubedrift.normalize import refusals
+from kubedrift.normalize.model import Normalized, normalize
+from kubedrift.normalize.model.notes import Problem
+from kubedrift.normalize.refusals import Refusal
+from kubedrift.objects import Object, ObjectId, annotations_of, dig
+from kubedrift.options import DiffOptions
+from kubedrift.results import Change, ObjectResult
+
+_READS_OF_A_BUSY_OBJECT = 8
+_CRD_IS_APPLIED = "its definition is applied"
+_INVALID_KEY = "a key is not valid, and is not shown since it may hold a value; write `key: value`, with the space"
+_COMPARED_BY_KEY = "compared by key only: the snapshot holds no Secret values"
+_NEVER_LOOKED_FOR = "the snapshot was taken without it, so the cluster may have it"
+_OTHER_INVENTORY = "another kpt inventory owns it; `kpt live apply --inventory-policy=force-adopt` takes it over"
+
+
+class Differ:
+    """Compares objects with one cluster. Every command uses it, and it is safe to call from many threads.
+
+    `inputs` are all the objects of the run, since one can affect another's diff, as a CRD or an autoscaler does.
+    """
+
+    def __init__(self, cluster: ClusterReader, options: DiffOptions, inputs: Mapping[ObjectId, Desired]) -> None:
+        self._context = Context(cluster, options, inputs)
+        self.options, self.lookups = options, self._context.lookups
+
+    def diff(self, desired: Desired, live: Object | None) -> ObjectDiff:
+        """Compares a manifest with its live object. Raises ObjectError, or the error of a failed read."""
+        return self.begin(desired, live).finish()
+
+    def begin(self, desired: Desired, live: Object | None) -> "PendingDiff":
+        """Does the part of `diff` that needs no dry run, so that the caller can overlap the dry runs."""
+        return PendingDiff(self._context, desired, live)
+
+    def normalize(self, desired: Desired, body: Object) -> Normalized:
+        """Returns what the local model expects an empty cluster to store for another body of the same object."""
+        return normalize(body, _schema_of(desired, self._context.cluster), minor=self._context.minor)
+
+    def changes_from(self, desired: Desired, other: Object) -> tuple[Change, ...]:
+        """Returns the changes that would turn an object of another name into the manifest."""
+        renamed = {**other, "metadata": {**other["metadata"], "name": desired.object_id.name}}
+        schema = _schema_of(desired, self._context.cluster)
+        pair = Pair(self._context, desired.object_id, desired.manifest.body, schema, renamed)
+        return build_diff(pair, pair.by_model(), desired).result.changes
+
+    def hand_edits(self, resource: Resource, live: Object) -> ObjectResult:
+        """Returns the hand edits of an object for which there is no manifest."""
+        return HandEditFinder(self._context).find(resource, live)
+
+
+class PendingDiff:
+    """One object's diff, done with the local model and waiting for its dry run, if it needs one."""
+
+    def __init__(self, context: Context, desired: Desired, live: Object | None) -> None:
+        self._context, self._desired = context, desired
+        self._notes: list[str] = []
+        self._caveat: str | None = None  # What saved objects cannot tell about this one.
+        # What another object of the input must bring about before a dry run of this one can work.
+        self._waits_until = None if desired.is_served else _CRD_IS_APPLIED
+        if live is None:
+            self._caveat = _NEVER_LOOKED_FOR if context.cluster.may_exist_unseen(desired.object_id) else None
+        elif context.cluster.lacks_values(desired.object_id):
+            live, self._caveat = redact_secret(live, values_from=desired.stated), _COMPARED_BY_KEY
+        if live is not None and not desired.is_served:
+            live = {**live, "apiVersion": desired.resource.api_version}
+            self._notes.append("compared in a version that its definition in the input is yet to add")
+        self._pair = self._validated(live)
+        self._local = self._pair.by_model()
+        if live is None and desired.object_id.namespace:
+            self._check_namespace(desired.object_id.namespace)
+
+    @property
+    def needs_dry_run(self) -> bool:
+        if self._context.dry_runner is None or self._waits_until:
+            return False
+        proven = self._pair.live is not None and not self._local.differences and not self._local.unverified_reasons
+        return not proven or self._context.options.engine == "server"
+
+    def finish(self) -> ObjectDiff:
+        """Sends the dry run, if one is needed. If the object has changed since it was read, it is read again."""
+        pending, object_id = self, self._desired.object_id
+        for _ in range(_READS_OF_A_BUSY_OBJECT):
+            if diff := pending._try_to_finish():
+                return diff
+            live = self._context.cluster.get(self._desired.resource, object_id.namespace, object_id.name)
+            pending = PendingDiff(self._context, self._desired, live)
+        raise ObjectError("it changed in the cluster each time between the read and the dry run; try again")
+
+    def _validated(self, live: Object | None) -> Pair:
+        desired, manifest = self._desired, self._desired.manifest
+        pair = self._pair_with(_schema_of(desired, self._context.cluster), live)
+        if pair.is_masked and (path := invalid_key(manifest.body)):
+            raise ObjectError(_INVALID_KEY, manifest.locate(path))
+        if pair.expected.problems and self._crd_is_changing():
+            pair, self._waits_until = self._pair_with(_schema_from_input(desired), live), _CRD_IS_APPLIED
+        validate = self._context.options.validate
+        fatal = [problem for problem in pair.expected.problems if validate == "strict" or not problem.unknown_field]
+        if fatal:
+            raise ObjectError("; ".join(self._explain(fatal)), manifest.locate(fatal[0].path))
+        if validate == "warn":
+            self._notes += self._explain(pair.expected.problems)
+        return pair
+
+    def _pair_with(self, schema: Schema | None, live: Object | None) -> Pair:
+        desired = self._desired
+        return Pair(self._context, desired.object_id, desired.manifest.body, schema, live, partial=desired.partial)
+
+    def _explain(self, problems: list[Problem]) -> list[str]:
+        locate = self._desired.manifest.locate
+        return [f"{format_path(p.path)} (line {locate(p.path).line}): {p.message}" for p in problems]
+
+    def _crd_is_changing(self) -> bool:
+        """Tells whether the input changes the schema of this object's own version."""
+        crd, version = self._desired.crd, self._desired.version
+        if crd is None:
+            return False
+        live = self._context.lookups.live_crd(crd["metadata"]["name"])
+        return not same(_declared_schema(live, version), _declared_schema(crd, version))
+
+    def _check_namespace(self, name: str) -> None:
+        if self._context.lookups.namespace_is_missing(name):
+            if ObjectId(*NAMESPACE, "", name) not in self._context.inputs:
+                raise ObjectError(f'namespace "{name}" does not exist, and the input does not create it')
+            self._waits_until = f"Namespace {name} exists"
+
+    def _try_to_finish(self) -> ObjectDiff | None:
+        """Returns None if the live object has changed since it was read."""
+        if self._waits_until and self._context.dry_runner:
+            return self._diff(self._waiting(self._waits_until))
+        if not self.needs_dry_run:
+            return self._diff(self._local)
+        try:
+            return self._diff(self._pair.by_server(self._desired.resource, self._local))
+        except ApiError as error:
+            refusal = refusals.classify(error)
+            if refusal is Refusal.NOT_ALLOWED and self._context.options.engine == "auto":
+                return self._diff(self._local)._replace(dry_run_forbidden=True)
+            if refusal is Refusal.STALE and (error.code == 409 or self._pair.live is not None):
+                return None
+            try:
+                return self._diff(self._after_refusal(error, refusal))
+            except ApiError as later:  # Blame sends a dry run of its own, whose error can quote a Secret too.
+                return self._diff(self._failed(later))
+
+    def _after_refusal(self, error: ApiError, refusal: Refusal) -> Prediction:
+        if missing := self._missing_input(error):
+            return self._waiting(f"{missing} exists")
+        if refusal is Refusal.INVALID and self._crd_is_changing():
+            reason = refusals.explain(error, secret=self._pair.is_masked)
+            return self._waiting(f"{_CRD_IS_APPLIED}; the present one refuses it: {reason}")
+        if refusal is Refusal.INVALID and self._local.differences:
+            return self._as_recreation(error)
+        return self._failed(error)
+
+    def _waiting(self, until: str) -> Prediction:
+        return self._local._replace(notes=(*self._local.notes, f"no dry run is possible until {until}"))
+
+    def _missing_input(self, error: ApiError) -> ObjectId | None:
+        """Returns the object of the input whose absence caused the refusal, such as a Pod's ServiceAccount."""
+        words = set(error.message.replace('"', " ").split())
+        says_missing = any(text in error.message for text in ("not found", "was found"))
+        if self._pair.live is not None or not says_missing or refusals.names_a_denier(error):
+            return None
+        own = self._desired.object_id
+        nearby = (other for other in self._context.inputs if other != own and other.namespace in ("", own.namespace))
+        return next((o for o in nearby if o.name in words and o.kind.lower() in error.message.lower()), None)
+
+    def _as_recreation(self, error: ApiError) -> Prediction:
+        """Handles an invalid update. If a create of the same content is valid, the object needs recreating."""
+        assert self._context.dry_runner is not None
+        local = self._local
+        fields = tuple(field + end for field in refusals.refused_fields(error) for end in ".[")
+        named = frozenset(d.path for d in local.differences if f"{format_path(d.path)}.".startswith(fields))
+        prediction = local._replace(immutable=local.immutable or named, needs_recreate=True, unverified_reasons=())
+        try:
+            as_new = without_generated(local.target, self._pair.manifest)
+            self._context.dry_runner.check_recreation(self._desired.resource, as_new)
+        except ApiError as obstacle:
+            if obstacle.is_outage:
+                return self._failed(obstacle)
+            if not (local.needs_recreate or refusals.says_immutable(error)):
+                return self._failed(error)
+            reason = refusals.explain(obstacle, secret=self._pair.is_masked)
+            if refusals.classify(obstacle) is Refusal.NOT_ALLOWED or refusals.collides_with_itself(obstacle):
+                return prediction._replace(notes=(f"whether it can be created again is not known: {reason}",))
+            return prediction._replace(error=f"it needs recreating, and could not be created again: {reason}")
+        return prediction._replace(by_server=True)
+
+    def _failed(self, error: ApiError) -> Prediction:
+        reason = refusals.explain(error, secret=self._pair.is_masked)
+        if refusals.classify(error) is Refusal.NOT_ALLOWED:
+            reason = f"--engine server needs a dry run, which --engine auto can do without: {reason}"
+        return self._local._replace(error=reason, unverified_reasons=())
+
+    def _diff(self, prediction: Prediction) -> ObjectDiff:
+        if self._desired.inventory_id and (prediction.differences or prediction.error):
+            owner = annotations_of(self._pair.live).get(OWNING_INVENTORY)
+            if owner and owner != self._desired.inventory_id:
+                prediction = prediction._replace(error=_OTHER_INVENTORY)
+        diff = build_diff(self._pair, prediction._replace(notes=(*self._notes, *prediction.notes)), self._desired)
+        return diff.noting(self._caveat, verified=False) if self._caveat else diff
+
+
+def _schema_of(desired: Desired, cluster: ClusterReader) -> Schema | None:
+    return (cluster.schema(desired.resource) if desired.is_served else None) or _schema_from_input(desired)
+
+
+def _schema_from_input(desired: Desired) -> Schema | None:
+    return crd_schema(desired.crd, desired.version) if desired.crd else None
+
+
+def _declared_schema(crd: Object | None, version: str) -> Any:
+    """Returns the whole schema that a CRD gives one version, including the rules that only the server checks."""
+    listed = dig(crd, "spec", "versions")
+    versions = listed if isinstance(listed, list) else ()
+    return next((dig(item, "schema") for item in versions if dig(item, "name") == version), None)

@@ -1,0 +1,154 @@
+"""The result of one object's diff, and how it is built. This is where a Secret's values are masked."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from kubedrift.cluster.interface import Resource
+from kubedrift.compare.changes import Difference
+from kubedrift.compare.secrets import as_string_data, is_secret_data, is_secret_path, mask_pair
+from kubedrift.compare.target import KeptPath
+from kubedrift.differ.blame import blame
+from kubedrift.differ.desired import Desired
+from kubedrift.differ.pair import Pair, Prediction
+from kubedrift.fields.paths import Navigator, Path, format_path
+from kubedrift.fields.schema import Schema
+from kubedrift.knowledge.kinds import WORKLOADS
+from kubedrift.manifests.model import Manifest
+from kubedrift.objects import ABSENT, Object, Source, dig, kind_of
+from kubedrift.results import Change, Kept, ObjectResult, Status
+
+
+class FieldDiff(NamedTuple):
+    """One difference with its real values, beside the masked change that says who made it."""
+
+    difference: Difference
+    change: Change
+
+
+class DiffDetail(NamedTuple):
+    """What apply and adopt need in order to act on a diff. It holds Secret values."""
+
+    fields: list[FieldDiff]
+    kept: list[KeptPath]
+    target: Object  # What a write would send.
+    normalized: Object  # What the server would then store.
+    expected: Object  # The manifest as an empty cluster would store it.
+    last_deployed: Object | None  # The same for the manifest of the last deploy, if there is a record of it.
+    schema: Schema
+    partial: bool
+
+
+class ObjectDiff(NamedTuple):
+    """The diff of one object, as plain data. Only `result` is safe to show."""
+
+    result: ObjectResult
+    desired: Desired | None = None  # None for a part of the input that gave no object.
+    live: Object | None = None
+    detail: DiffDetail | None = None  # None if the object is unchanged, or could not be compared.
+    dry_run_forbidden: bool = False
+
+    def noting(self, note: str, **changes: Any) -> "ObjectDiff":
+        """Adds a note to the result, and replaces its fields named in `changes`."""
+        return self._replace(result=replace(self.result, notes=(*self.result.notes, note), **changes))
+
+
+def build_diff(pair: Pair, prediction: Prediction, desired: Desired) -> ObjectDiff:
+    fields = field_diffs(pair, desired.resource, prediction, desired.manifest)
+    result = build_result(pair, prediction, fields, desired.manifest)
+    if result.status == "unchanged":
+        return ObjectDiff(result, desired)  # Keeping every clean object would take most of a large run's memory.
+    record = pair.last_deploy() if fields and not prediction.error else None
+    detail = DiffDetail(
+        fields=fields,
+        kept=prediction.kept,
+        target=prediction.target,
+        normalized=prediction.normalized,
+        expected=pair.expected.body,
+        last_deployed=record.expected.body if record else None,
+        schema=pair.schema,
+        partial=pair.partial,
+    )
+    return ObjectDiff(result, desired, pair.live, detail)
+
+
+def field_diffs(pair: Pair, resource: Resource, prediction: Prediction, manifest: Manifest | None) -> list[FieldDiff]:
+    """Gives each difference its blame, and its line in `manifest`."""
+    if not prediction.differences:
+        return []
+    written = Navigator(manifest.body if manifest else {}, pair.schema)
+    fields = []
+    for difference, blamed in blame(pair, resource, prediction):
+        live, desired = _masked(pair, difference.live, difference.desired, difference.path)
+        change = Change(
+            op=difference.op,
+            path=format_path(difference.path),
+            live=live,
+            desired=desired,
+            cause=blamed.cause,
+            manager=blamed.manager.name if blamed.manager else None,
+            time=blamed.manager.time if blamed.manager else None,
+            source=_locate(manifest, written, difference.path) if manifest else None,
+            held_by=blamed.held_by,
+            immutable=difference.path in prediction.immutable,
+            masked=pair.is_masked and is_secret_path(difference.path),
+        )
+        fields.append(FieldDiff(difference, change))
+    return fields
+
+
+def build_result(
+    pair: Pair, prediction: Prediction, fields: list[FieldDiff], manifest: Manifest | None
+) -> ObjectResult:
+    status: Status = "create" if pair.live is None else "changed" if fields else "unchanged"
+    changes = tuple(field.change for field in fields)
+    live, desired = (None, None) if status == "unchanged" else _masked(pair, pair.view or ABSENT, prediction.normalized)
+    return ObjectResult(
+        api_version=pair.manifest["apiVersion"],
+        kind=pair.object_id.kind,
+        namespace=pair.object_id.namespace or None,
+        name=pair.object_id.name,
+        source=manifest.source if manifest else None,
+        status="error" if prediction.error else status,
+        error=prediction.error,
+        engine="server" if prediction.by_server else "local",
+        verified=not prediction.unverified_reasons,
+        changes=changes,
+        kept=tuple(Kept(path=format_path(path), reason=why, manager=by) for path, why, by in prediction.kept),
+        notes=(*prediction.notes, *_notes(pair, prediction, manifest)),
+        needs_recreate=prediction.needs_recreate,
+        restarts_pods=manifest is not None and _restarts_pods(prediction.normalized, changes),
+        live=live,
+        desired=desired,
+    )
+
+
+def _masked(pair: Pair, live: Any, desired: Any, path: Path = ()) -> tuple[Any, Any]:
+    if pair.is_masked:
+        live, desired = mask_pair(live, desired, path)
+    return None if live is ABSENT else live, None if desired is ABSENT else desired
+
+
+def _locate(manifest: Manifest, written: Navigator, path: Path) -> Source:
+    if is_secret_data(manifest.body, path):
+        as_text = as_string_data(path)
+        if written.get(as_text) is not ABSENT or written.get(path[:1]) is ABSENT:
+            path = as_text
+    return manifest.locate([position for position, _ in written.walk(path)])
+
+
+def _notes(pair: Pair, prediction: Prediction, manifest: Manifest | None) -> Iterator[str]:
+    for _, line in manifest.duplicate_keys if manifest else ():
+        yield f"the key on line {line} repeats an earlier one, and wins as it does with kubectl"
+    if reasons := prediction.unverified_reasons:
+        more = f" and {len(reasons) - 3} more" if len(reasons) > 3 else ""
+        yield f"not verified by a dry run: {'; '.join(reasons[:3])}{more}"
+    if dig(pair.live, "metadata", "deletionTimestamp"):
+        yield "it is being deleted, and stays only until its finalizers have run"
+
+
+def _restarts_pods(normalized: Object, changes: tuple[Change, ...]) -> bool:
+    if not changes or kind_of(normalized) not in WORKLOADS:
+        return False
+    waits = dig(normalized, "spec", "paused") or dig(normalized, "spec", "updateStrategy", "type") == "OnDelete"
+    return not waits and any(change.path.startswith("spec.template.") and not change.held_by for change in changes)

@@ -1,1 +1,0 @@
-"""One comparison on many clusters."""

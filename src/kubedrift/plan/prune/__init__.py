@@ -1,1 +1,0 @@
-"""Finds the objects that have left the manifests."""

@@ -1,0 +1,1 @@
+"""Finds the objects that have left the manifests, and keeps kpt's inventory of them true."""

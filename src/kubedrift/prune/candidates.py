@@ -1,0 +1,162 @@
+"""Decides which of a scope's live objects are to be pruned."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from kubedrift.cluster.errors import ApiError
+from kubedrift.cluster.interface import ClusterReader, Resource, read_all
+from kubedrift.compare.secrets import holds_secrets, mask_pair
+from kubedrift.compare.views import comparable
+from kubedrift.differ import Desired
+from kubedrift.knowledge.bookkeeping import LAST_APPLIED
+from kubedrift.knowledge.kinds import CRD, NAMESPACE
+from kubedrift.knowledge.pruning import CLUSTER_MADE, KEEP_MARKS, TOOL_RECORD_MARKS
+from kubedrift.objects import ABSENT, Object, ObjectId, annotations_of, dig, id_of, labels_of
+from kubedrift.options import DiffOptions
+from kubedrift.prune.creators import NOBODY_KNOWN, creator_of
+from kubedrift.prune.search import Scope, search
+from kubedrift.results import ObjectResult
+
+_NO_SCOPE = Scope(admits=lambda live: LAST_APPLIED in annotations_of(live), is_guess=True)
+_NO_SCOPE_WARNING = (
+    "--prune has no scope, so it lists every client-side-applied object in the manifests' namespaces that is not in "
+    "the input, whoever it belongs to; give -l or --applyset"
+)
+
+
+class PruneCandidate(NamedTuple):
+    """A live object that would be deleted. Only `result` is safe to show."""
+
+    result: ObjectResult
+    resource: Resource
+    live: Object
+    source_name: str
+
+
+class Pruning(NamedTuple):
+    """What a search for objects to prune found."""
+
+    candidates: tuple[PruneCandidate, ...] = ()
+    errors: tuple[ObjectResult, ...] = ()
+    notes: tuple[str, ...] = ()
+    is_guess: bool = False
+
+
+def find_candidates(
+    cluster: ClusterReader,
+    options: DiffOptions,
+    inputs: Mapping[ObjectId, Desired],
+    scopes: Mapping[str, Scope | None],
+) -> Pruning:
+    """Searches each source's scope, given by the source's name. No object of any source's input is pruned."""
+    # Deleting a namespace or a CRD would delete the objects of the input that it holds.
+    needed = {
+        *inputs,
+        *(ObjectId(*NAMESPACE, "", object_id.namespace) for object_id in inputs),
+        *(ObjectId(*CRD, "", f"{item.resource.plural}.{item.resource.group}") for item in inputs.values()),
+    }
+    candidates: dict[ObjectId, PruneCandidate] = {}
+    notes, failures, is_guess = [], [], False
+    for source_name, given in scopes.items():
+        scope = _with_selector(given, options)
+        namespaces = {item.object_id.namespace for item in inputs.values() if item.source_name == source_name} - {""}
+        found = search(cluster, scope, namespaces, options)
+        failures += found.failures
+        is_guess |= scope.is_guess
+        for resource, live in sorted(found.objects, key=lambda pair: id_of(pair[1])):
+            if id_of(live) in needed or _is_never_pruned(live, options):
+                continue
+            creator = creator_of(live, options.manager_classes)
+            if why := _why_spared(live, creator, options):
+                notes.append(f"{id_of(live)} is not pruned: {why}")
+            elif creator is None:
+                candidates[id_of(live)] = prune_candidate(resource, live, source_name, options)
+    for object_id, why in _tied_to_input(cluster, inputs, candidates).items():
+        notes.append(f"{object_id} is not pruned: {why}")
+        del candidates[object_id]
+    warnings = [_NO_SCOPE_WARNING] if is_guess else []
+    return Pruning(tuple(candidates.values()), _search_errors(failures), (*warnings, *notes), is_guess)
+
+
+def prune_candidate(resource: Resource, live: Object, source_name: str, options: DiffOptions) -> PruneCandidate:
+    object_id, view = id_of(live), comparable(live)
+    result = ObjectResult(
+        api_version=resource.api_version,
+        kind=object_id.kind,
+        namespace=object_id.namespace or None,
+        name=object_id.name,
+        status="prune",
+        live=mask_pair(view, ABSENT)[0] if holds_secrets(live) and not options.show_secrets else view,
+    )
+    return PruneCandidate(result, resource, live, source_name)
+
+
+def _with_selector(scope: Scope | None, options: DiffOptions) -> Scope:
+    """Narrows a source's scope to the objects that -l selects. For a source that has no scope, -l is the scope."""
+    if not options.selector:
+        return scope or _NO_SCOPE
+    if scope is None:
+        return Scope(selector=options.selector)
+    return scope._replace(
+        selector=",".join(filter(None, (scope.selector, options.selector))),
+        admits=lambda live: scope.admits(live) and options.selects(live),
+    )
+
+
+def _is_never_pruned(live: Object, options: DiffOptions) -> bool:
+    object_id, metadata = id_of(live), live["metadata"]
+    return bool(
+        metadata.get("ownerReferences")
+        or metadata.get("deletionTimestamp")
+        or (object_id.group_kind, object_id.name) in CLUSTER_MADE
+        or _first_mark(live, TOOL_RECORD_MARKS)
+        or any(rule.covers_whole_objects and rule.objects.matches(object_id) for rule in options.config.ignore)
+    )
+
+
+def _why_spared(live: Object, creator: str | None, options: DiffOptions) -> str | None:
+    """Returns the reason, if the object is left for one that the user should hear. A controller's own are not."""
+    if mark := _first_mark(live, KEEP_MARKS):
+        return f"it is marked {mark}"
+    if creator == NOBODY_KNOWN:
+        return "nothing shows that a person or a deploy tool made it"
+    if creator and options.manager_classes.of(creator) == "unknown":
+        return f"it was made by {creator}, which is not known as a deploy tool"
+    return None
+
+
+def _first_mark(live: Object, marks: Iterable[tuple[str, str]]) -> str | None:
+    values = labels_of(live) | annotations_of(live)
+    return next((f"{name}: {text}" for name, text in marks if name in values and text in values[name]), None)
+
+
+def _tied_to_input(
+    cluster: ClusterReader, inputs: Mapping[ObjectId, Desired], candidates: Mapping[ObjectId, PruneCandidate]
+) -> dict[ObjectId, str]:
+    """Returns the candidates whose deletion would also delete an object of the input, each with the reason."""
+    by_uid = {item.live["metadata"].get("uid"): object_id for object_id, item in candidates.items()}
+    by_uid.pop(None, None)  # Saved objects may have no UID.
+    namespaces = {object_id.namespace for object_id in by_uid.values()}
+    nearby = [
+        (item.served_as, object_id)
+        for object_id, item in inputs.items()
+        if item.served_as and ("" in namespaces or object_id.namespace in namespaces)
+    ]
+    tied = {}
+    for object_id, live in read_all(cluster, nearby):
+        if isinstance(live, Exception) and not (isinstance(live, ApiError) and live.lacks_permission):
+            raise live
+        if alias := by_uid.get(dig(live, "metadata", "uid")):
+            tied[alias] = f"it is the input's {object_id}, served under another API group"
+        for reference in dig(live, "metadata", "ownerReferences") or ():
+            if owner := by_uid.get(reference.get("uid")):
+                tied[owner] = f"it owns {object_id}, which is in the input and would be deleted with it"
+    return tied
+
+
+def _search_errors(failures: list[str]) -> tuple[ObjectResult, ...]:
+    if not failures:
+        return ()
+    kinds = ", ".join(failure.partition(":")[0] for failure in failures[1:])
+    message = f"cannot search for objects to prune: {failures[0]}" + (f"; nor {kinds}" if kinds else "")
+    return (ObjectResult(status="error", error=f"{message}; --prune-allowlist narrows the search"),)

@@ -1,0 +1,109 @@
+"""kpt's inventory, a ResourceGroup that lists a package's objects: its prune scope, and the writes that keep it true.
+
+New members are added before they are written, and old ones are removed after they are pruned. So an interrupted apply
+can leave the inventory listing too much, which is harmless, but never too little.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from kubedrift.cluster.interface import ClusterReader, Resource
+from kubedrift.differ import Differ, ObjectDiff
+from kubedrift.knowledge.kinds import NAMESPACE
+from kubedrift.knowledge.tools import DETACH_MARKS, INVENTORY_ID, OWNING_INVENTORY
+from kubedrift.objects import Object, ObjectId, annotations_of, dig, id_of, labels_of
+from kubedrift.options import DiffOptions
+from kubedrift.prune.candidates import Pruning
+from kubedrift.prune.search import Scope, search
+
+
+class InventoryWrite(NamedTuple):
+    """A write that keeps an inventory true. It is no difference, so a report has only a note about it."""
+
+    resource: Resource
+    live: Object | None  # What the object must be at the moment of the write.
+    body: Object
+    after_pruning: bool = False
+    waits_for_input: bool = False  # Its namespace is yet to be created from the input.
+
+
+class Inventory(NamedTuple):
+    resource: Resource
+    template: Object  # An empty ResourceGroup, as the package describes it.
+    live: Object | None
+    is_readable: bool = True
+
+    @property
+    def id(self) -> str:
+        return str(labels_of(self.template)[INVENTORY_ID])
+
+    @property
+    def members(self) -> list[ObjectId]:
+        listed = dig(self.live, "spec", "resources") or ()
+        return [ObjectId(*(str(dig(item, field) or "").strip() for field in ObjectId._fields)) for item in listed]
+
+    def owns(self, body: Object) -> bool:
+        return annotations_of(body).get(OWNING_INVENTORY) == self.id
+
+    def scope(self) -> Scope:
+        own_namespace = ObjectId(*NAMESPACE, "", id_of(self.template).namespace)  # It holds the inventory itself.
+        return Scope(members=frozenset(self.members) - {own_namespace}, admits=self.owns)
+
+
+class InventoryUpdate:
+    """Collects the writes that one inventory needs, and a note about each."""
+
+    def __init__(self, inventory: Inventory) -> None:
+        self._inventory, self._object_id = inventory, id_of(inventory.template)
+        self._members, self._latest = inventory.members, inventory.live
+        self.writes: list[InventoryWrite] = []
+        self.notes: list[str] = []
+
+    def add_new_members(self, diffs: Iterable[ObjectDiff], differ: Differ) -> None:
+        inventory, recorded = self._inventory, set(self._members)
+        # If the inventory cannot be read, only a new object is known to be missing from it.
+        statuses = ("create", "changed", "unchanged") if inventory.is_readable else ("create",)
+        compared = (diff.desired for diff in diffs if diff.desired and diff.result.status in statuses)
+        new = [d.object_id for d in compared if d.inventory_id == inventory.id and d.object_id not in recorded]
+        if not inventory.is_readable:
+            self.notes.append(f"no permission to read kpt's inventory, {self._object_id}")
+        if new:
+            waits = inventory.live is None and differ.lookups.namespace_is_missing(self._object_id.namespace)
+            self._write([*self._members, *new], waits_for_input=waits)
+            self.notes.append(f"apply adds {_named(new)} to kpt's inventory, {self._object_id}")
+
+    def remove_old_members(
+        self, cluster: ClusterReader, options: DiffOptions, inputs: Iterable[ObjectId], pruning: Pruning
+    ) -> None:
+        departed, allowed = frozenset(self._members).difference(inputs), options.prune_allowlist
+        found = search(cluster, Scope(members=departed), (), options)
+        if found.failures:
+            return
+        still_there = {id_of(live) for _, live in found.objects}
+        dropped = {member for member in departed - still_there if allowed is None or member.group_kind in allowed}
+        dropped |= departed.intersection(id_of(candidate.live) for candidate in pruning.candidates)
+        for resource, live in found.objects:
+            if not self._inventory.owns(live):
+                self.notes.append(f"{id_of(live)} is not pruned: its {OWNING_INVENTORY} does not name this inventory")
+            elif options.selects(live) and not annotations_of(live).items().isdisjoint(DETACH_MARKS.items()):
+                self.writes.append(InventoryWrite(resource, live, _detached(live), after_pruning=True))
+                self.notes.append(f"apply detaches {id_of(live)} from kpt's inventory")
+                dropped.add(id_of(live))
+        if dropped:
+            self._write([member for member in self._members if member not in dropped], after_pruning=True)
+            self.notes.append(f"apply removes {_named(sorted(dropped))} from kpt's inventory, {self._object_id}")
+
+    def _write(self, members: list[ObjectId], *, after_pruning: bool = False, waits_for_input: bool = False) -> None:
+        base = self._inventory.live or self._inventory.template
+        body = {**base, "spec": {**(base.get("spec") or {}), "resources": [member._asdict() for member in members]}}
+        self.writes.append(InventoryWrite(self._inventory.resource, self._latest, body, after_pruning, waits_for_input))
+        self._members, self._latest = members, body
+
+
+def _detached(live: Object) -> Object:
+    annotations = {name: value for name, value in annotations_of(live).items() if name != OWNING_INVENTORY}
+    return {**live, "metadata": {**live["metadata"], "annotations": annotations}}
+
+
+def _named(members: list[ObjectId]) -> str:
+    return str(members[0]) if len(members) == 1 else f"{len(members)} objects"

@@ -1,0 +1,1 @@
+"""Where manifests come from, with one module for each tool. Each source yields manifest sets."""

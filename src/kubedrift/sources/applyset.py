@@ -1,0 +1,110 @@
+"""The source for `--applyset`. As with kubectl, members carry a label, and a parent object says where they are."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from kubedrift.cluster.interface import ClusterReader, Resource
+from kubedrift.compare.ignore import ObjectFilter
+from kubedrift.errors import KubedriftError
+from kubedrift.knowledge.tools import (
+    APPLYSET_ID,
+    APPLYSET_KINDS,
+    APPLYSET_NAMESPACES,
+    APPLYSET_PART_OF,
+    APPLYSET_TOOLING,
+)
+from kubedrift.manifests.load import parse
+from kubedrift.objects import ObjectId, annotations_of, group_of, labels_of
+from kubedrift.prune.search import Scope
+from kubedrift.sources.manifest_set import LocalPath, ManifestSet, SourceContext, SourceSpec, stamp
+
+# kubectl refuses a set that names another tool. Ours follow its rules, so that it can take them over.
+_AS_KUBECTL = "kubectl/v1.28.0+kubedrift"
+
+
+class ApplySet(NamedTuple):
+    reference: str  # The parent, as `[RESOURCE[.GROUP]/]NAME`.
+    members: Sequence[SourceSpec]
+
+    def load(self, context: SourceContext) -> Iterator[ManifestSet]:
+        """Joins the manifests of all members into one set."""
+        if context.options.selector:
+            raise KubedriftError("--applyset and --selector are two ways to give a scope; use one")
+        # The ApplySet gives the prune scope, so its members need not find their own.
+        inner = context._replace(options=replace(context.options, prune=False))
+        parts = [part for member in self.members for part in member.load(inner)]
+        if any(part.inventory for part in parts):
+            raise KubedriftError("--applyset and kpt's inventory are two ways to keep track of objects; use one")
+        entries = [entry for part in parts for entry in part.entries]
+        joined = ManifestSet(f"ApplySet {self.reference}", entries, tuple(n for part in parts for n in part.notes))
+        yield _with_parent(joined, self.reference, context.cluster) if entries else joined
+
+    def local_paths(self) -> list[LocalPath]:
+        return [path for member in self.members for path in member.local_paths()]
+
+
+def _with_parent(members: ManifestSet, reference: str, cluster: ClusterReader) -> ManifestSet:
+    """Labels the manifests and adds the parent to them, so that a plan shows all that the set needs written."""
+    resource, name = _parent_resource(reference, cluster)
+    namespace = cluster.default_namespace if resource.namespaced else ""
+    set_id = _set_id(ObjectId(resource.group, resource.kind, namespace, name))
+    live = cluster.get(resource, namespace, name)
+    if live and labels_of(live).get(APPLYSET_ID) != set_id:
+        raise KubedriftError(f"--applyset: {resource.kind} {name} exists, and is not this ApplySet's parent")
+    recorded = annotations_of(live)
+    tooling = recorded.get(APPLYSET_TOOLING) or _AS_KUBECTL
+    if not tooling.startswith("kubectl/"):
+        raise KubedriftError(f"--applyset: {resource.kind} {name} belongs to {tooling}, whose objects are not ours")
+    # The parent's lists only grow. A superset is valid, and stays valid if an apply is interrupted.
+    kinds, namespaces = (
+        {*filter(None, recorded.get(key, "").split(","))} for key in (APPLYSET_KINDS, APPLYSET_NAMESPACES)
+    )
+    for manifest in members.manifests:
+        body = manifest.body
+        stamp(body, "labels", {APPLYSET_PART_OF: set_id})
+        kinds.add(f"{body['kind']}.{group_of(body['apiVersion'])}".rstrip("."))
+        known = cluster.resource(body["apiVersion"], body["kind"])
+        if known is None or known.namespaced:
+            namespaces.add(body["metadata"].get("namespace") or cluster.default_namespace)
+    annotations = {
+        APPLYSET_TOOLING: tooling,
+        APPLYSET_KINDS: ",".join(sorted(kinds)),
+        APPLYSET_NAMESPACES: ",".join(sorted(namespaces - {namespace})),
+    }
+    metadata = {
+        "name": name,
+        "labels": {APPLYSET_ID: set_id},
+        "annotations": {k: v for k, v in annotations.items() if v},
+    }
+    parent = {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata}
+    scope = Scope(
+        selector=f"{APPLYSET_PART_OF}={set_id}",
+        kinds=frozenset((kind.partition(".")[2], kind.partition(".")[0]) for kind in kinds),
+        more_namespaces=frozenset({*namespaces, namespace} - {""}),
+    )
+    return members._replace(
+        entries=[*parse(json.dumps(parent), "--applyset"), *members.entries],
+        prune_scope=scope,
+        partial=(ObjectFilter(resource.kind, namespace, name),),
+    )
+
+
+def _set_id(parent: ObjectId) -> str:
+    digest = hashlib.sha256(f"{parent.name}.{parent.namespace}.{parent.kind}.{parent.group}".encode()).digest()
+    return f"applyset-{base64.urlsafe_b64encode(digest).decode().rstrip('=')}-v1"
+
+
+def _parent_resource(reference: str, cluster: ClusterReader) -> tuple[Resource, str]:
+    written, _, name = reference.rpartition("/")
+    kind, _, group = (written or "secrets").lower().partition(".")
+    served = cluster.api_resources()
+    for resource in served.resources:
+        if name and resource.group == group and kind in (resource.plural, resource.kind.lower()):
+            return resource, name
+    if why := next((why for version, why in served.failures.items() if group_of(version) == group), None):
+        raise KubedriftError(f"--applyset: {why}")
+    raise KubedriftError(f"--applyset takes [RESOURCE[.GROUP]/]NAME, as in configmaps/shop, not {reference!r}")

@@ -1,0 +1,104 @@
+"""Renders a chart by a dry run of `helm upgrade`, against the same cluster and as the same user."""
+
+import base64
+import json
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import unquote
+
+from kubedrift.atomic_files import write_private
+from kubedrift.cluster.connection import Connection
+from kubedrift.cluster.endpoint import Endpoint, resolve
+from kubedrift.errors import KubedriftError
+from kubedrift.objects import Object
+from kubedrift.sources.programs import render
+
+# Validation is left to the comparison, which reports it object by object and masks Secrets.
+_DRY_UPGRADE = ("upgrade", "--install", "--dry-run=server", "--disable-openapi-validation", "--output=json")
+_IMPERSONATION = {"Impersonate-User": "as", "Impersonate-Uid": "as-uid"}
+
+
+def render_upgrade(
+    name: str, chart: str, flags: Sequence[str], connection: Connection, driver: str | None, *, show_secrets: bool
+) -> Object:
+    """The release that the upgrade would store."""
+    helm = shutil.which("helm")
+    if helm is None:
+        raise KubedriftError("--chart needs helm, which is not on PATH")
+    # HELM_KUBECONTEXT and its kin would send helm to another cluster than the one compared.
+    environment = {key: value for key, value in os.environ.items() if not key.startswith(("HELM_KUBE", "HELM_DEBUG"))}
+    if driver:
+        environment["HELM_DRIVER"] = driver
+    with _connection_flags(connection) as where:
+        command = [helm, *_DRY_UPGRADE, *where, *flags, "--", name, chart]
+        public = [name, chart, str(connection.namespace)]
+        output = render("helm", command, show_secrets=show_secrets, public=public, environment=environment)
+    for line in reversed(output.splitlines()):  # A pull from a registry prints lines of its own.
+        with suppress(ValueError):
+            if isinstance(release := json.loads(line), dict) and release.get("name") == name:
+                return {**release, "manifest": str(release.get("manifest") or "")}
+    raise KubedriftError("helm succeeded, but printed no release")
+
+
+@contextmanager
+def _connection_flags(connection: Connection) -> Iterator[list[str]]:
+    """Helm lacks many of kubectl's flags, and other users can read a command line. A private file has neither fault."""
+    flags = [f"--namespace={connection.namespace}"]
+    rest = replace(connection, kubeconfig=None, context=None, namespace=None, cache_dir=None, request_timeout=None)
+    if rest == Connection():
+        given = {"kubeconfig": connection.kubeconfig, "kube-context": connection.context}
+        yield [*flags, *(f"--{flag}={os.fspath(value)}" for flag, value in given.items() if value)]
+        return
+    with TemporaryDirectory(prefix="kubedrift-") as folder:
+        write_private(path := Path(folder, "kubeconfig"), json.dumps(_kubeconfig(resolve(connection))))
+        yield [*flags, f"--kubeconfig={path}"]
+
+
+def _kubeconfig(endpoint: Endpoint) -> Object:
+    cluster = {
+        "server": endpoint.server,
+        "certificate-authority-data": _encoded(endpoint.authority),
+        "insecure-skip-tls-verify": endpoint.insecure,
+        "tls-server-name": endpoint.tls_server_name,
+        "proxy-url": endpoint.proxy_url,
+        "disable-compression": not endpoint.compress,
+    }
+    return {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "current-context": "kubedrift",
+        "contexts": [{"name": "kubedrift", "context": {"cluster": "kubedrift", "user": "kubedrift"}}],
+        "clusters": [{"name": "kubedrift", "cluster": cluster}],
+        "users": [{"name": "kubedrift", "user": _user(endpoint)}],
+    }
+
+
+def _user(endpoint: Endpoint) -> Object:
+    credential = endpoint.credentials.current()
+    user: Object = {
+        "client-certificate-data": _encoded(credential.certificate),
+        "client-key-data": _encoded(credential.key),
+    }
+    scheme, _, proof = (credential.authorization or "").partition(" ")
+    if scheme == "Basic":
+        user["username"], _, user["password"] = base64.b64decode(proof).decode().partition(":")
+    elif proof:
+        user["token"] = proof
+    for header, value in endpoint.impersonation:
+        if header in _IMPERSONATION:
+            user[_IMPERSONATION[header]] = value
+        elif header == "Impersonate-Group":
+            user.setdefault("as-groups", []).append(value)
+        else:
+            key = unquote(header.removeprefix("Impersonate-Extra-"))
+            user.setdefault("as-user-extra", {}).setdefault(key, []).append(value)
+    return user
+
+
+def _encoded(data: bytes | None) -> str | None:
+    return base64.b64encode(data).decode() if data else None

@@ -1,0 +1,41 @@
+"""The source for `-k`: a kustomization, built by the user's own kustomize or else by the one inside kubectl."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from kubedrift.errors import KubedriftError
+from kubedrift.manifests.load import parse, public_url
+from kubedrift.manifests.model import Failure, Manifest
+from kubedrift.options import DiffOptions
+from kubedrift.sources.manifest_set import LocalPath, ManifestSet, SourceContext
+from kubedrift.sources.programs import render
+from kubedrift.sources.tanka import with_tanka_scope
+from kubedrift.sources.undeployed import without_undeployed
+
+_BUILDERS = (("kustomize", "build"), ("kubectl", "kustomize"))
+
+
+class Kustomization(NamedTuple):
+    folder: str
+    flags: Sequence[str] = ()
+
+    @property
+    def name(self) -> str:
+        return public_url(self.folder) if "://" in self.folder else self.folder
+
+    def load(self, context: SourceContext) -> Iterator[ManifestSet]:
+        entries = context.read(f"-k {self.folder}", lambda: self._build(context.options))
+        deployed = without_undeployed(ManifestSet(self.name, entries), context.cluster)
+        yield with_tanka_scope(deployed, context.options, is_piped=False)
+
+    def local_paths(self) -> list[LocalPath]:
+        return [LocalPath(self.folder, recursive=True)]
+
+    def _build(self, options: DiffOptions) -> Iterator[Manifest | Failure]:
+        for name, verb in _BUILDERS:
+            if program := shutil.which(name):
+                command = [program, verb, *self.flags, "--", self.folder]
+                output = render(f"{name} {verb}", command, show_secrets=options.show_secrets, public=[self.name])
+                return parse(output, f"<kustomize {self.name}>")
+        raise KubedriftError("-k needs kustomize or kubectl, and neither is on PATH")

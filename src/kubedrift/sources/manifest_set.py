@@ -1,0 +1,75 @@
+"""What every source has in common: it is loaded against a cluster, and yields sets of manifests."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Literal, NamedTuple, Protocol
+
+from kubedrift.cluster.interface import ClusterReader
+from kubedrift.compare.ignore import ObjectFilter
+from kubedrift.manifests.model import Failure, Manifest
+from kubedrift.objects import Object
+from kubedrift.options import DiffOptions
+from kubedrift.prune.inventory import Inventory
+from kubedrift.prune.search import Scope
+
+Entries = list[Manifest | Failure]
+ReadEntries = Callable[[], Iterable[Manifest | Failure]]
+
+
+class ManifestSet(NamedTuple):
+    """Manifests that are deployed together, with what their tool knows about them."""
+
+    name: str
+    entries: Entries
+    notes: tuple[str, ...] = ()
+    prune_scope: Scope | None = None  # What --prune covers, if the tool keeps track of its objects.
+    inventory: Inventory | None = None
+    partial: tuple[ObjectFilter, ...] = ()  # Manifests that the source made up, and that name only some fields.
+    any_namespace: bool = False  # -n does not limit where its objects may be, as with a Helm release.
+
+    @property
+    def manifests(self) -> list[Manifest]:
+        return [entry for entry in self.entries if isinstance(entry, Manifest)]
+
+    def noting(self, *notes: str) -> "ManifestSet":
+        return self._replace(notes=(*self.notes, *notes))
+
+
+def read_now(name: str, read: ReadEntries) -> Entries:
+    return list(read())
+
+
+class SourceContext(NamedTuple):
+    """What a source needs in order to load."""
+
+    cluster: ClusterReader
+    options: DiffOptions
+    # Input that does not depend on the cluster is read through this, under a name of its own. A run on many clusters
+    # reads each name only once, which standard input requires. The caller may change the entries that it gets.
+    read: Callable[[str, ReadEntries], Entries] = read_now
+
+
+class LocalPath(NamedTuple):
+    """A file, folder or pattern that a source reads. `-` is standard input."""
+
+    path: str
+    recursive: bool = False
+
+
+class SourceSpec(Protocol):
+    """One source, as the user named it."""
+
+    def load(self, context: SourceContext) -> Iterable[ManifestSet]: ...
+
+    def local_paths(self) -> Iterable[LocalPath]:
+        """Returns what `watch` must look at to notice that the source has changed."""
+
+
+def reads_stdin(sources: Iterable[SourceSpec]) -> bool:
+    return any(local.path == "-" for source in sources for local in source.local_paths())
+
+
+def stamp(body: Object, holder: Literal["labels", "annotations"], values: Mapping[str, str]) -> None:
+    """Adds a tool's labels or annotations to a manifest, as the tool would when it deploys it."""
+    present = body["metadata"].get(holder) or {}
+    if isinstance(present, dict):  # Validation reports anything else.
+        body["metadata"][holder] = {**present, **values}

@@ -1,0 +1,58 @@
+"""Leaves out manifests that are not meant to stay in the cluster, such as Helm hooks and local configuration."""
+
+from kubedrift.cluster.errors import ApiError
+from kubedrift.cluster.interface import ClusterReader
+from kubedrift.compare.ownership import managed_entries
+from kubedrift.knowledge.tools import HELM_HOOK, HELM_MANAGERS, KPTFILE, LOCAL_CONFIG, RESOURCE_GROUP
+from kubedrift.objects import Object, annotations_of, dig, kind_of
+from kubedrift.sources.manifest_set import ManifestSet
+
+_NOT_A_PACKAGE = "kpt's inventory is not kept up to date, since -f does not name the package's own folder"
+
+
+def is_local_config(body: Object) -> bool:
+    """Tells whether kpt would keep the object out of the cluster. Any value of the annotation but "false" does that."""
+    return kind_of(body) == KPTFILE or annotations_of(body).get(LOCAL_CONFIG, "false") not in ("false", False)
+
+
+def is_inventory_template(body: Object) -> bool:
+    """Tells whether the object is an empty ResourceGroup. Applying one would empty the live inventory."""
+    return kind_of(body) == RESOURCE_GROUP and not dig(body, "spec", "resources")
+
+
+def hooks_note(count: int) -> str:
+    return f"skipped {count} Helm {'hook or test' if count == 1 else 'hooks and tests'}"
+
+
+def without_undeployed(manifest_set: ManifestSet, cluster: ClusterReader) -> ManifestSet:
+    """Filters a set that any tool may have deployed, and adds a note about what it leaves out."""
+    hooks, local, templates = set(), set(), set()
+    for manifest in manifest_set.manifests:
+        body = manifest.body
+        if is_inventory_template(body):
+            templates.add(manifest)
+        elif HELM_HOOK in annotations_of(body) and not _is_deployed_anyway(body, cluster):
+            hooks.add(manifest)
+        elif is_local_config(body) and not _is_deployed_anyway(body, cluster):
+            local.add(manifest)
+    notes = {
+        hooks_note(len(hooks)): hooks,
+        f"skipped {len(local)} marked as local configuration": local,
+        _NOT_A_PACKAGE: templates,
+    }
+    skipped = hooks | local | templates
+    entries = [entry for entry in manifest_set.entries if entry not in skipped]
+    return manifest_set._replace(entries=entries).noting(*(note for note, found in notes.items() if found))
+
+
+def _is_deployed_anyway(body: Object, cluster: ClusterReader) -> bool:
+    """Tells whether a tool such as kubectl or Tanka has applied the object like any other, so that it can drift."""
+    try:
+        resource = cluster.resource(body["apiVersion"], body["kind"])
+        if resource is None:
+            return False
+        namespace = (body["metadata"].get("namespace") or cluster.default_namespace) if resource.namespaced else ""
+        live = cluster.get(resource, namespace, body["metadata"]["name"])
+    except ApiError as error:
+        return not error.lacks_permission  # The object stays in the input, and its diff then reports the failure.
+    return live is not None and HELM_MANAGERS.isdisjoint(entry.get("manager") for entry in managed_entries(live))
