@@ -144,6 +144,13 @@ def test_no_server(open_cluster):
             open_cluster(server=f"https://127.0.0.1:{closed.getsockname()[1]}").resource("v1", "Pod")
 
 
+def test_a_write_is_unsent_if_the_tls_handshake_times_out(open_cluster):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        cluster = open_cluster(server=f"https://127.0.0.1:{silent.getsockname()[1]}", request_timeout=0.1)
+        with pytest.raises(Unreachable, match=r"cannot reach https://127.*: timed out$"):
+            cluster.create(MAPS, "default", config_map("a"), REAL)
+
+
 def test_compressed_reply(control_plane, open_cluster, namespace, monkeypatch):
     monkeypatch.setattr("kubedrift.cluster.transport.is_loopback", lambda _: False)
     cluster = open_cluster(server=control_plane.server, certificate_authority=control_plane.ca_file)

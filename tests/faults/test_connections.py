@@ -19,7 +19,7 @@ from tests.support.relays import Connect, Relay, answer, stall
 
 @pytest.fixture(params=["direct", "tunnel"])
 def reach(request, control_plane, proxy, write):
-    """Connects to the faulty proxy, by each of the two routes."""
+    """Connects to the faulty proxy, directly and through a tunnel."""
     proxy.server = proxy.url  # So the tunnel takes it for the API server.
     with Relay(Connect, proxy) as tunnel:
         cluster = {"server": proxy.url, "certificate-authority": str(proxy.ca_file)}
@@ -45,7 +45,7 @@ def test_no_part_of_a_reply_can_trickle_for_ever(reach, proxy):
 
 def test_a_download_cannot_trickle_for_ever(proxy, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", str(proxy.ca_file))
-    monkeypatch.setattr(fetch, "SILENCE_SECONDS", 0.2)
+    monkeypatch.setattr(fetch, "READ_SECONDS", 0.2)
     proxy.arm(lambda request: SLOW_FAULTS["headers"])
     with pytest.raises(KubedriftError, match="in time"):
         fetch.fetch(f"{proxy.url}/m.yaml")

@@ -77,7 +77,7 @@ def test_a_url_is_read_and_named_without_its_credentials(serve, path):
 )
 def test_failures_name_the_cause_and_no_credential(serve, monkeypatch, path, cause):
     if path == "/silent":
-        monkeypatch.setattr(fetch, "SILENCE_SECONDS", 0.05)
+        monkeypatch.setattr(fetch, "READ_SECONDS", 0.05)
     failure = get(f"http://user:marker@{serve().host}{path}?token=marker")
     assert cause in failure.message
     assert "marker" not in repr(failure)
@@ -96,6 +96,7 @@ def test_a_login_does_not_follow_a_redirect_to_another_host(serve):
 
 
 def test_proxy_variables(serve, monkeypatch):
+    monkeypatch.setattr("kubedrift.cluster.proxies.is_loopback", lambda _: False)
     proxy, origin = serve(), serve()
     monkeypatch.setenv("http_proxy", f"user:p%40ss@{proxy.host}")
     get(f"http://{origin.host}/ok")
@@ -104,6 +105,20 @@ def test_proxy_variables(serve, monkeypatch):
     [(target, headers)] = proxy.requests
     assert (target, headers["Proxy-Authorization"]) == (f"http://{origin.host}/ok", "Basic dXNlcjpwQHNz")
     assert len(origin.requests) == 1
+
+
+def test_a_download_follows_the_proxy_rules_of_the_cluster(serve, monkeypatch):
+    proxy, origin = serve(), serve()
+    monkeypatch.setenv("HTTP_PROXY", proxy.host)
+    get(f"http://{origin.host}/ok")
+    monkeypatch.setattr("kubedrift.cluster.proxies.is_loopback", lambda _: False)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.0/8")
+    get(f"http://{origin.host}/ok")
+    assert (len(proxy.requests), len(origin.requests)) == (0, 2)
+    monkeypatch.delenv("NO_PROXY")
+    monkeypatch.setenv("HTTP_PROXY", f"ftp://user:marker@{proxy.host}")
+    message = get(f"http://{origin.host}/ok").message
+    assert message == "cannot download: HTTP_PROXY must be an http, https or socks5 URL"
 
 
 def test_https_is_verified_and_never_downgraded(serve, monkeypatch, tmp_path):

@@ -173,7 +173,9 @@ def test_in_a_kubeconfig(folder, path, value):
 def test_a_kubeconfigs_error_is_on_the_fields_own_line(folder):
     message = kubeconfig_error(folder, ("users", 0, "user", "exec", "command"), 7)
     line = (folder / "kubeconfig.json").read_text().splitlines().index('"command": 7,') + 1
-    assert message.endswith(f'kubeconfig.json:{line}: user "a": exec: command must be a string')
+    assert message.endswith(
+        f'kubeconfig.json:{line}: user "a": exec: command: expected text, found a number; put it in quotes'
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Documents kept on disk for one server, each under the hash that the server gives its API version."""
+"""Keeps a server's discovery results and OpenAPI schemas on disk between runs."""
 
 import contextlib
 import json
@@ -8,21 +8,22 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+from kubedrift.atomic_files import write_private
 from kubedrift.cluster.kubeconfig import kube_home
 
-# Raise this when what is stored changes shape, as it does with compare.schema.compact.
+# Increase this whenever the stored data changes shape, for example after a change to fields.schema.compact.
 _FORMAT = 2
 
 
 class DiskCache:
-    """A cache that is corrupt or cannot be written only costs time."""
+    """JSON values, each stored under a name and a version. A corrupt or unwritable file counts as a cache miss."""
 
     def __init__(self, root: str | os.PathLike[str] | None, server: str) -> None:
         root = root or os.environ.get("KUBECACHEDIR") or kube_home() / "cache"
         self._folder = Path(root, "kubedrift", _file_name(server.partition("://")[2]))
 
     def load(self, name: str, version: str) -> Any:
-        """None unless exactly this version is stored, and whole."""
+        """Returns the value, or None unless exactly this version is stored and its checksum is right."""
         try:
             header, _, content = (self._folder / _file_name(name)).read_bytes().partition(b"\n")
             return json.loads(content) if header == _header(name, version, content) else None
@@ -30,20 +31,13 @@ class DiskCache:
             return None
 
     def store(self, name: str, version: str, value: Any) -> None:
-        """A name has one file, so a new version replaces the one that it supersedes."""
-        import tempfile
-
-        content = json.dumps(value, separators=(",", ":")).encode()
+        """Stores the value, in place of any other version with that name."""
+        content = json.dumps(value, separators=(",", ":"))
+        header = _header(name, version, content.encode()).decode()
         with contextlib.suppress(OSError):
             for folder in (self._folder.parent, self._folder):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            descriptor, draft = tempfile.mkstemp(dir=self._folder, prefix=".")
-            try:
-                with os.fdopen(descriptor, "wb") as file:
-                    file.write(_header(name, version, content) + b"\n" + content)
-                Path(draft).replace(self._folder / _file_name(name))
-            finally:
-                Path(draft).unlink(missing_ok=True)
+            write_private(self._folder / _file_name(name), f"{header}\n{content}")
 
 
 def _header(name: str, version: str, content: bytes) -> bytes:
@@ -51,5 +45,6 @@ def _header(name: str, version: str, content: bytes) -> bytes:
 
 
 def _file_name(text: str) -> str:
+    """Returns a safe file name. Its checksum keeps apart texts that differ only in what was replaced or cut."""
     readable = re.sub(r"[^A-Za-z0-9.-]", "_", text)[:60]
     return f"{readable}-{zlib.crc32(text.encode()):08x}"

@@ -1,4 +1,4 @@
-"""Which cluster to reach, and as whom."""
+"""The options that choose a cluster and a user."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -27,5 +27,5 @@ class Connection:
     as_groups: Sequence[str] = ()
     as_uid: str | None = None
     disable_compression: bool = False
-    request_timeout: float | None = None  # Seconds for one attempt at one request.
+    request_timeout: float | None = None  # The limit, in seconds, for one attempt at one request.
     cache_dir: str | PathLike[str] | None = None

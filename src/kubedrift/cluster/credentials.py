@@ -1,4 +1,4 @@
-"""What proves who we are, and where it comes from."""
+"""Gets a user's credential from the kubeconfig, a token file or an exec plugin."""
 
 import base64
 import json
@@ -10,18 +10,23 @@ import threading
 import time
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 from urllib.parse import quote
 
 from kubedrift.cluster.errors import Unreachable
-from kubedrift.cluster.kubeconfig import Entry
+from kubedrift.cluster.kubeconfig import ConfigEntry
 from kubedrift.objects import Object, dig
+from kubedrift.shapes import ListOf, Map, OrNull, Shape
+from kubedrift.yamlio.document import ReadError
+from kubedrift.yamlio.reader import read_one
 
 _REREAD_SECONDS = 60
 
 
 class Credential(NamedTuple):
-    authorization: str | None = None  # The header's value.
+    """What a request logs in with. Its repr shows none of the fields."""
+
+    authorization: str | None = None  # The value of the Authorization header.
     certificate: bytes | None = None
     key: bytes | None = None
 
@@ -29,16 +34,23 @@ class Credential(NamedTuple):
         return "<Credential>"
 
 
-class CredentialSource(Protocol):
-    """Safe to call from many threads."""
+class CredentialSource:
+    """Supplies a credential that never changes. Subclasses can renew theirs. Safe to call from many threads."""
 
-    def current(self) -> Credential: ...
+    def __init__(self, credential: Credential | None = None) -> None:
+        self._credential = credential or Credential()
+
+    def current(self) -> Credential:
+        """Returns the credential for the next request. Raises Unreachable if it cannot be obtained."""
+        return self._credential
 
     def renew(self, rejected: Credential) -> Credential:
-        """What to try after a 401: `rejected` again, if there is nothing newer."""
+        """Returns the credential to try after a 401. That is `rejected` again if there is no newer one."""
+        return self._credential
 
 
-def bearer(token: str) -> str:
+def _bearer(token: str) -> str:
+    """Returns the Authorization header for a token."""
     token = token.strip()
     # http.client would refuse such a header too, but its error quotes the value.
     if not (token.isascii() and token.isprintable()):
@@ -46,23 +58,12 @@ def bearer(token: str) -> str:
     return f"Bearer {token}"
 
 
-class Fixed:
-    def __init__(self, credential: Credential) -> None:
-        self._credential = credential
-
-    def current(self) -> Credential:
-        return self._credential
-
-    def renew(self, rejected: Credential) -> Credential:
-        return self._credential
-
-
-class TokenFile:
-    """A token that is rotated on disk, as a pod's is. The last good one serves while the file cannot be read."""
+class TokenFile(CredentialSource):
+    """Reads a token that is rotated on disk, as a pod's is. While the file is unreadable, the last token is used."""
 
     def __init__(self, path: Path, fallback: Credential) -> None:
+        super().__init__(fallback)
         self._path = path
-        self._credential = fallback
         self._stale_at = float("-inf")
         self._lock = threading.Lock()
 
@@ -85,20 +86,20 @@ class TokenFile:
         except ValueError:
             token, problem = "", "it is not UTF-8 text"
         if token:
-            self._credential = self._credential._replace(authorization=bearer(token))
+            self._credential = self._credential._replace(authorization=_bearer(token))
         elif not self._credential.authorization:
             raise Unreachable(f"cannot read the token from tokenFile: {problem}")
         self._stale_at = time.monotonic() + _REREAD_SECONDS
 
 
-def credentials_of(user: Entry, cluster: Entry, authority: bytes | None) -> CredentialSource:
-    """As in kubectl, a token file outranks a token, and any fixed credential outranks an exec plugin."""
+def credential_source(user: ConfigEntry, cluster: ConfigEntry, authority: bytes | None) -> CredentialSource:
+    """Chooses how to log in. As in kubectl, tokenFile overrides token, and any other credential overrides exec."""
     fields = user.fields
     certificate = user.pem("client-certificate")
     key = user.pem("client-key") if certificate else None
     if certificate and not key:
         raise user.error("a client certificate needs its client-key")
-    authorization = bearer(fields["token"]) if "token" in fields else None
+    authorization = _bearer(fields["token"]) if "token" in fields else None
     if "username" in fields or "password" in fields:
         if authorization or "tokenFile" in fields:
             raise user.error("a token and a password exclude each other")
@@ -108,16 +109,17 @@ def credentials_of(user: Entry, cluster: Entry, authority: bytes | None) -> Cred
     if "tokenFile" in fields:
         return TokenFile(user.folder / fields["tokenFile"], credential)
     if "exec" in fields and not (authorization or certificate):
-        return ExecPlugin(user.inner("exec"), cluster, authority)
-    return Fixed(credential)
+        return ExecPlugin(user.child("exec"), cluster, authority)
+    return CredentialSource(credential)
 
 
-def impersonation_of(user: Entry) -> list[tuple[str, str]]:
+def impersonation_headers(user: ConfigEntry) -> list[tuple[str, str]]:
+    """Returns the Impersonate-* headers for the user's `as` fields."""
     fields = user.fields
-    headers = [("Impersonate-Group", group) for group in user.strings("as-groups", fields.get("as-groups", []))]
+    headers = [("Impersonate-Group", group) for group in fields.get("as-groups", [])]
     for key, values in fields.get("as-user-extra", {}).items():
         name = f"Impersonate-Extra-{quote(key, safe='', errors='replace')}"
-        headers += [(name, value) for value in user.strings("each as-user-extra", values)]
+        headers += [(name, value) for value in values]
     if "as-uid" in fields:
         headers.append(("Impersonate-Uid", fields["as-uid"]))
     if "as" in fields:
@@ -130,19 +132,22 @@ def impersonation_of(user: Entry) -> list[tuple[str, str]]:
 
 
 _V1, _V1BETA1 = "client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1"
-_FIELDS = {
-    "apiVersion": str, "command": str, "args": list, "env": list,
+_EXEC_FIELDS: dict[str, Shape] = {
+    "apiVersion": str, "command": str, "args": ListOf(str), "env": ListOf(Map({"name": str}, {"value": OrNull(str)})),
     "installHint": str, "provideClusterInfo": bool, "interactiveMode": str,
 }  # fmt: skip
 _SHARED_CLUSTER_FIELDS = ("server", "tls-server-name", "insecure-skip-tls-verify", "proxy-url", "disable-compression")
 _CLUSTER_EXTENSION = "client.authentication.k8s.io/exec"
-_TIME_LIMIT = 300  # Long enough for a login in a browser.
-_FAILURE_SECONDS = 5  # Threads that waited for a failed run share its failure, and do not each prompt again.
+_TIME_LIMIT = 300  # This leaves enough seconds for a login in a browser.
+# A failure is remembered this long, so that the threads that waited for it do not each prompt the user again.
+_FAILURE_SECONDS = 5
 
 
-class ExecPlugin:
-    def __init__(self, entry: Entry, cluster: Entry, authority: bytes | None) -> None:
-        fields = entry.checked(_FIELDS)
+class ExecPlugin(CredentialSource):
+    """Runs a client-go credential plugin, and keeps its credential until that expires or is rejected."""
+
+    def __init__(self, entry: ConfigEntry, cluster: ConfigEntry, authority: bytes | None) -> None:
+        fields = entry.validate(_EXEC_FIELDS)
         self._api_version = fields.get("apiVersion")
         if self._api_version not in (_V1, _V1BETA1):
             raise entry.error(f"apiVersion must be {_V1} or {_V1BETA1}")
@@ -153,8 +158,10 @@ class ExecPlugin:
             raise entry.error("command is missing")
         self._name: str = fields["command"]
         self._command = str(entry.folder / self._name) if "/" in self._name or os.sep in self._name else self._name
-        self._args = entry.strings("args", fields.get("args") or [])
-        self._env = _environment(entry, fields.get("env", []))
+        self._args = fields.get("args", [])
+        self._env = {variable["name"]: variable.get("value") or "" for variable in fields.get("env", [])}
+        if "" in self._env:
+            raise entry.error("each env item needs a name", "env")
         self._hint = " ".join(fields.get("installHint", "").split())
         self._spec = {"cluster": _cluster_info(cluster, authority)} if fields.get("provideClusterInfo") else {}
         self._lock = threading.Lock()
@@ -182,13 +189,14 @@ class ExecPlugin:
         return Unreachable(f"the credential plugin {self._name} {problem}")
 
     def _run(self) -> bytes:
+        """Runs the plugin, and returns what it printed."""
         interactive = self._mode != "Never" and os.isatty(0)
         if self._mode == "Always" and not interactive:
             raise self._error("needs a terminal (interactiveMode: Always), and standard input is not one")
         spec = {**self._spec, "interactive": interactive}
         request = json.dumps({"kind": "ExecCredential", "apiVersion": self._api_version, "spec": spec})
         try:
-            # Its stderr is ours: that is where it prompts and explains.
+            # The plugin inherits stderr, where it shows its prompts and errors.
             result = subprocess.run(
                 [shutil.which(self._command) or self._command, *self._args],  # `which` finds Windows' .cmd files.
                 env={**os.environ, **self._env, "KUBERNETES_EXEC_INFO": request},
@@ -209,7 +217,11 @@ class ExecPlugin:
         return result.stdout
 
     def _parse(self, output: bytes) -> tuple[Credential, float]:
-        reply = _decoded(output)
+        """Returns the credential in the plugin's output, and the time at which it expires."""
+        try:
+            reply = read_one(output, "the plugin's output").value  # kubectl accepts YAML here as well as JSON.
+        except ReadError:
+            reply = None
         if dig(reply, "kind") != "ExecCredential" or dig(reply, "apiVersion") != self._api_version:
             raise self._error(f"did not print an ExecCredential of {self._api_version}")
         names = ("token", "clientCertificateData", "clientKeyData", "expirationTimestamp")
@@ -222,28 +234,13 @@ class ExecPlugin:
             expires = datetime.fromisoformat(expiry).timestamp() if expiry else math.inf
         except ValueError:
             raise self._error("gave an expirationTimestamp that is not a time") from None
-        return Credential(bearer(token) if token else None, certificate.encode() or None, key.encode() or None), expires
+        return Credential(
+            _bearer(token) if token else None, certificate.encode() or None, key.encode() or None
+        ), expires
 
 
-def _decoded(output: bytes) -> object:
-    """kubectl takes YAML from a plugin too."""
-    from kubedrift.yamlio.document import ReadError
-    from kubedrift.yamlio.reader import read_one
-
-    try:
-        return read_one(output, "the plugin's output").value
-    except ReadError:
-        return None
-
-
-def _environment(entry: Entry, variables: list[object]) -> dict[str, str]:
-    pairs = [(dig(variable, "name"), dig(variable, "value")) for variable in variables]
-    if not all(name and isinstance(name, str) and isinstance(value, str | None) for name, value in pairs):
-        raise entry.error("each env item needs a name and a value that are strings")
-    return {name: value or "" for name, value in pairs}
-
-
-def _cluster_info(cluster: Entry, authority: bytes | None) -> Object:
+def _cluster_info(cluster: ConfigEntry, authority: bytes | None) -> Object:
+    """Returns what provideClusterInfo passes to a plugin as spec.cluster."""
     info = {key: cluster.fields[key] for key in _SHARED_CLUSTER_FIELDS if cluster.fields.get(key)}
     if authority:
         info["certificate-authority-data"] = base64.b64encode(authority).decode()

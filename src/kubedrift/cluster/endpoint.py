@@ -1,4 +1,4 @@
-"""Joins the kubeconfig, the flags and a pod's service account into one server and one identity."""
+"""Works out the server and the user from the flags, the kubeconfig and a pod's service account."""
 
 import os
 from pathlib import Path
@@ -6,24 +6,25 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from kubedrift.cluster.connection import Connection
-from kubedrift.cluster.credentials import Credential, CredentialSource, Fixed, credentials_of, impersonation_of
+from kubedrift.cluster.credentials import CredentialSource, credential_source, impersonation_headers
 from kubedrift.cluster.errors import KubeconfigError
-from kubedrift.cluster.kubeconfig import Entry, load_kubeconfig
+from kubedrift.cluster.kubeconfig import ConfigEntry, load_kubeconfig
 from kubedrift.objects import Object
+from kubedrift.shapes import ListOf, Map, Shape
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
-_CONTEXT_FIELDS = {"cluster": str, "user": str, "namespace": str, "extensions": list}
-_CLUSTER_FIELDS = {
+_CONTEXT_FIELDS: dict[str, Shape] = {"cluster": str, "user": str, "namespace": str, "extensions": list}
+_CLUSTER_FIELDS: dict[str, Shape] = {
     "server": str, "certificate-authority": str, "certificate-authority-data": str, "insecure-skip-tls-verify": bool,
     "tls-server-name": str, "proxy-url": str, "disable-compression": bool, "extensions": list,
 }  # fmt: skip
-_USER_FIELDS = {
+_USER_FIELDS: dict[str, Shape] = {
     "token": str, "tokenFile": str, "username": str, "password": str, "exec": dict,
     "client-certificate": str, "client-certificate-data": str, "client-key": str, "client-key-data": str,
-    "as": str, "as-uid": str, "as-groups": list, "as-user-extra": dict, "extensions": list,
+    "as": str, "as-uid": str, "as-groups": ListOf(str), "as-user-extra": Map(others=ListOf(str)), "extensions": list,
 }  # fmt: skip
-# A flag replaces the other ways to say the same thing.
+# When one of these flags is given, the kubeconfig fields listed for it are ignored.
 _REPLACES = {
     "server": ("tls-server-name",),
     "certificate-authority": ("certificate-authority-data", "insecure-skip-tls-verify"),
@@ -34,25 +35,28 @@ _REPLACES = {
 
 
 class Endpoint(NamedTuple):
-    server: str  # With its scheme and any path prefix, and no final slash.
+    """Everything that is needed to connect to one API server as one user."""
+
+    server: str  # The URL, with any path prefix and no final slash.
     context: str
     namespace: str
-    authority: bytes | None  # PEM. None means the system's authorities.
+    authority: bytes | None  # The trusted certificates as PEM, or None to trust the system's.
     insecure: bool
     tls_server_name: str | None
     proxy_url: str | None
     compress: bool
     credentials: CredentialSource
-    impersonation: list[tuple[str, str]]  # Headers.
+    impersonation: list[tuple[str, str]]  # The Impersonate-* headers.
 
-    def __repr__(self) -> str:  # Without the credentials.
+    def __repr__(self) -> str:  # The default would show the password in proxy_url.
         return f"<Endpoint {self.server}>"
 
 
 def resolve(connection: Connection) -> Endpoint:
+    """Combines the flags with the kubeconfig, by kubectl's rules. Sends no request, and runs no exec plugin."""
     config = load_kubeconfig(connection)
     context_name = connection.context or config.current_context
-    context = config.entry("context", context_name).checked(_CONTEXT_FIELDS)
+    context = config.entry("context", context_name).validate(_CONTEXT_FIELDS)
     cluster = config.entry("cluster", connection.cluster or context.get("cluster"))
     user = config.entry("user", connection.user or context.get("user"))
     if not (cluster.fields or user.fields or connection.server) and _in_pod():
@@ -73,13 +77,13 @@ def resolve(connection: Connection) -> Endpoint:
         tls_server_name=cluster.fields.get("tls-server-name"),
         proxy_url=cluster.fields.get("proxy-url"),
         compress=not cluster.fields.get("disable-compression"),
-        # Like kubectl, never send a credential in clear text.
-        credentials=credentials_of(user, cluster, authority) if server.startswith("https:") else Fixed(Credential()),
-        impersonation=impersonation_of(user),
+        # Like kubectl, kubedrift never sends a credential over plain HTTP.
+        credentials=credential_source(user, cluster, authority) if server.startswith("https:") else CredentialSource(),
+        impersonation=impersonation_headers(user),
     )
 
 
-def _with_cluster_flags(cluster: Entry, flags: Connection) -> Entry:
+def _with_cluster_flags(cluster: ConfigEntry, flags: Connection) -> ConfigEntry:
     given = {
         "server": flags.server,
         "certificate-authority": _absolute(flags.certificate_authority),
@@ -87,10 +91,10 @@ def _with_cluster_flags(cluster: Entry, flags: Connection) -> Entry:
         "tls-server-name": flags.tls_server_name,
         "disable-compression": flags.disable_compression,
     }
-    return cluster._replace(fields=_overlaid(cluster.checked(_CLUSTER_FIELDS), given))
+    return cluster._replace(fields=_override(cluster.validate(_CLUSTER_FIELDS), given))
 
 
-def _with_user_flags(user: Entry, flags: Connection) -> Entry:
+def _with_user_flags(user: ConfigEntry, flags: Connection) -> ConfigEntry:
     if user.fields.get("auth-provider"):
         raise user.error("auth-provider is not supported: use an exec plugin, such as kubelogin for OIDC")
     given = {
@@ -103,10 +107,11 @@ def _with_user_flags(user: Entry, flags: Connection) -> Entry:
         "as-uid": flags.as_uid,
         "as-groups": [flags.as_groups] if isinstance(flags.as_groups, str) else list(flags.as_groups),
     }
-    return user._replace(fields=_overlaid(user.checked(_USER_FIELDS), given))
+    return user._replace(fields=_override(user.validate(_USER_FIELDS), given))
 
 
-def _overlaid(fields: Object, flags: Object) -> Object:
+def _override(fields: Object, flags: Object) -> Object:
+    """Returns the kubeconfig's fields, overridden by the flags that were given."""
     given = {key: value for key, value in flags.items() if value}
     replaced = {other for key in given for other in _REPLACES.get(key, ())}
     return {key: value for key, value in fields.items() if key not in replaced} | given
@@ -118,22 +123,22 @@ def _absolute(path: str | os.PathLike[str] | None) -> str | None:
 
 def _in_pod() -> bool:
     has_address = os.environ.get("KUBERNETES_SERVICE_HOST") and os.environ.get("KUBERNETES_SERVICE_PORT")
-    return bool(has_address) and os.path.isfile(SERVICE_ACCOUNT / "token")  # noqa: PTH113 (never raises)
+    return bool(has_address) and os.path.isfile(SERVICE_ACCOUNT / "token")  # noqa: PTH113 (Path.is_file can raise)
 
 
-def _service_account(*, has_token: bool) -> tuple[Entry, Entry]:
+def _service_account(*, has_token: bool) -> tuple[ConfigEntry, ConfigEntry]:
+    """Returns the cluster and the user of in-cluster configuration. `has_token` says that --token was given."""
     host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ["KUBERNETES_SERVICE_PORT"]
     cluster = {"server": f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"}
     if (SERVICE_ACCOUNT / "ca.crt").exists():
         cluster["certificate-authority"] = "ca.crt"
     label = "the pod's service account"
-    return Entry(label, cluster, SERVICE_ACCOUNT), Entry(
-        label, {} if has_token else {"tokenFile": "token"}, SERVICE_ACCOUNT
-    )
+    user = {} if has_token else {"tokenFile": "token"}
+    return ConfigEntry(label, cluster, SERVICE_ACCOUNT), ConfigEntry(label, user, SERVICE_ACCOUNT)
 
 
 def _pod_namespace() -> str | None:
-    """In a pod, kubectl falls back on the pod's namespace even when it uses a kubeconfig."""
+    """Returns the namespace of the pod that this runs in. kubectl falls back on it even when it has a kubeconfig."""
     if not _in_pod():
         return None
     try:
@@ -142,7 +147,8 @@ def _pod_namespace() -> str | None:
         return None
 
 
-def _server_url(cluster: Entry, user: Entry) -> str:
+def _server_url(cluster: ConfigEntry, user: ConfigEntry) -> str:
+    """Checks and normalizes the server's URL. Without a scheme, it is https only if there are TLS settings."""
     server: str = cluster.fields.get("server", "")
     if not server:
         raise KubeconfigError("no cluster is configured: set KUBECONFIG, or give --kubeconfig, --context or --server")

@@ -1,12 +1,13 @@
-"""How talking to a cluster fails: for one request, or for the whole run."""
+"""The errors of talking to a cluster. An ApiError fails one request, and Unreachable ends the run."""
 
 import re
 from collections.abc import Iterable
+from typing import Literal
 
 from kubedrift.errors import KubedriftError
 from kubedrift.objects import Object
 
-# Anchored, because an admission denial can quote anything after its own opening words.
+# This must match from the start of a message, because an admission webhook's denial can quote the same words later.
 _AUTHORIZER_DENIAL = re.compile(r'(?:\S+(?: "[^"]*")? is )?forbidden: User ".*?" cannot (\S+) (?:resource|path) ')
 
 
@@ -15,11 +16,26 @@ class KubeconfigError(KubedriftError):
 
 
 class Unreachable(KubedriftError):
-    """No request can succeed: there is no connection, no trust or no login."""
+    """No request can succeed, because connecting, verifying the server or logging in fails."""
+
+
+class TransportError(Exception):
+    """One attempt at a request ended without a complete reply.
+
+    If `failure` is "unsent", no connection was made. In the other cases the server may have carried out the request.
+    """
+
+    def __init__(
+        self,
+        failure: Literal["unsent", "broken", "timeout"] = "broken",
+        message: str = "the connection broke before a whole reply came",
+    ) -> None:
+        super().__init__(message)
+        self.failure = failure
 
 
 class ApiError(KubedriftError):
-    """One request failed. `code` is 0 where no usable reply came.
+    """One request failed. `code` is the HTTP status, or 0 if no usable reply came.
 
     `message`, `causes` and `subject` come from the server's Status, which can echo the values that were sent.
     """
@@ -34,27 +50,27 @@ class ApiError(KubedriftError):
 
     @property
     def is_outage(self) -> bool:
-        """The server or the way to it failed, which says nothing about what was asked."""
+        """Whether the server or the network failed. Such an error says nothing about the request itself."""
         return isinstance(self, BadReply) or self.code == 429 or self.code >= 500
 
     @property
     def denied_verb(self) -> str | None:
-        """The verb that an authorizer refused."""
+        """The verb that the user is not authorized for, if that is why the request failed."""
         match = _AUTHORIZER_DENIAL.match(self.message) if self.code == 403 else None
         return match[1] if match else None
 
     @property
     def lacks_permission(self) -> bool:
-        """An authorizer refused the request. An admission denial can be a 403 too, and is not this."""
+        """Whether the user is not authorized. A denial by admission control can also be a 403, and does not count."""
         return self.denied_verb is not None
 
     def says_absent(self, name: str) -> bool:
-        """The server says that this very object does not exist. A proxy's 404 or an unknown URL does not."""
+        """Whether the server reports NotFound for this name. A proxy's 404, or an unknown URL's, does not count."""
         return self.code == 404 and self.reason == "NotFound" and self.subject == name
 
 
 class BadReply(ApiError):
-    """No Status came, so the code may be a proxy's. The message is our own, and quotes nothing."""
+    """A failure that came without a Status, so its code may be a proxy's. The message quotes nothing of the reply."""
 
     def __init__(self, code: int, message: str) -> None:
         super().__init__(code, "", message)

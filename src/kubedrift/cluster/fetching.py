@@ -1,33 +1,35 @@
 """Reads objects by GET or by paged LIST, whichever costs less."""
 
-from collections import deque
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from kubedrift.cluster.client import Client
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import Resource
-from kubedrift.cluster.replies import is_object, unexpected
-from kubedrift.cluster.urls import collection_path, object_path
+from kubedrift.cluster.rest import collection_path, is_object, object_path, unexpected
+from kubedrift.concurrency import parallel_map
 from kubedrift.objects import Object, dig
 
 PAGE_SIZE = 500
-_FEW = 4
+_FEW = 4  # Up to this many objects are read by GET, one after another.
 _LISTED_PER_GET = 8  # About this many objects can be listed for the cost of one GET.
 _GET_THREADS = 8
-_RESTARTS = 3
+_RESTARTS = 3  # A list starts again at most this often after its continue token has expired.
 
 Fetched = tuple[str, Object | Exception | None]
 
 
 class Page(NamedTuple):
+    """One reply to a paged LIST."""
+
     items: list[Object]
     is_last: bool
-    remaining: int | None  # The server does not always count.
-    version: str  # Where a watch takes over from the list.
+    remaining: int | None  # The number of objects after this page, if the server reports it.
+    version: str  # The list's resourceVersion, from which a watch can start.
 
 
 def get(client: Client, resource: Resource, namespace: str, name: str) -> Object | None:
+    """Returns the object, or None if the server says that it does not exist."""
     path = object_path(resource, namespace, name)
     try:
         body = client.request("GET", path)
@@ -41,6 +43,7 @@ def get(client: Client, resource: Resource, namespace: str, name: str) -> Object
 
 
 def get_many(client: Client, resource: Resource, namespace: str, names: Collection[str]) -> Iterator[Fetched]:
+    """Yields each name once, with its object, with None if there is none, or with the ApiError of reading it."""
     wanted = dict.fromkeys(names)
     listable = (not resource.verbs or "list" in resource.verbs) and (namespace or not resource.namespaced)
     if len(wanted) > _FEW and listable:
@@ -49,6 +52,7 @@ def get_many(client: Client, resource: Resource, namespace: str, names: Collecti
 
 
 def list_objects(client: Client, resource: Resource, namespace: str, selector: str) -> Iterator[Object]:
+    """Yields each object that matches the label selector once, even if the list has to start again."""
     seen = set()
     for page in pages(client, resource, namespace, selector, PAGE_SIZE):
         for item in page.items:
@@ -59,7 +63,7 @@ def list_objects(client: Client, resource: Resource, namespace: str, selector: s
 
 
 def _take_from_list(client: Client, resource: Resource, namespace: str, wanted: dict[str, None]) -> Iterator[Fetched]:
-    """Removes from `wanted` each name that it answers, and stops where GETs would be cheaper."""
+    """Yields wanted objects from a LIST, and removes their names from `wanted`. Stops when GETs would be cheaper."""
     listed = 0
     try:
         for page in pages(client, resource, namespace, "", min(2 * len(wanted) + 10, PAGE_SIZE)):
@@ -70,16 +74,17 @@ def _take_from_list(client: Client, resource: Resource, namespace: str, wanted: 
                     yield name, item
             if page.is_last:
                 break
-            # With no count, guess that as much is to come as has gone by.
+            # If the server does not say how many objects remain, assume as many as were listed so far.
             if not wanted or (page.remaining or listed) > _LISTED_PER_GET * len(wanted):
                 return
     except ApiError:
-        return  # Listing is forbidden or broken. GETs give each object its own answer.
+        return  # Listing is forbidden or fails, so the remaining objects are read by GET.
+    # The list is complete, so the names that are left do not exist.
     for name in list(wanted):
         try:
             object_path(resource, namespace, name)
         except ApiError:
-            continue  # No object can have this name, which its GET will say.
+            continue  # The name is invalid. It stays in `wanted`, so that `get` reports the error.
         del wanted[name]
         yield name, None
 
@@ -92,26 +97,16 @@ def _get_each(client: Client, resource: Resource, namespace: str, names: list[st
             return name, error
 
     if len(names) <= _FEW:
-        yield from map(fetch, names)
-        return
-    from concurrent.futures import Future, ThreadPoolExecutor
-
-    # Each thread needs a connection of its own, and a handshake costs several GETs.
+        return map(fetch, names)
+    # Each thread needs its own connection, and a TLS handshake costs as much as several GETs.
     threads = min(len(names) // _FEW + 1, _GET_THREADS)
-    with ThreadPoolExecutor(threads) as pool:
-        running: deque[Future[Fetched]] = deque()
-        for name in names:
-            running.append(pool.submit(fetch, name))
-            if len(running) >= 2 * threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+    return parallel_map(fetch, names, threads, ahead=2 * threads)
 
 
 def pages(
     client: Client, resource: Resource, namespace: str, selector: str, first_size: int, fields: str = ""
 ) -> Iterator[Page]:
-    """Starts again if the continue token expires, so an object can come twice."""
+    """Yields the pages of a LIST. It starts again if the continue token expires, so an object can appear twice."""
     path = collection_path(resource, namespace)
     size, token, restarts = first_size, "", 0
     tokens: set[str] = set()
@@ -133,18 +128,19 @@ def pages(
         yield Page(items, not token, dig(reply, "metadata", "remainingItemCount"), version)
         if not token:
             return
-        items.clear()  # Or this page would stay in memory while the next is decoded.
+        items.clear()  # This frees the page before the next one is decoded.
 
 
 def _items(reply: Object, resource: Resource, path: str) -> list[Object]:
+    """Checks that a reply is a list of this resource, and returns its items."""
     items = reply.get("items") or []
     is_list = "metadata" in reply and isinstance(items, list)
     # Some built-in kinds leave `items` out of an empty list, and a CRD can give its lists any kind.
-    is_ours = reply.get("kind") == f"{resource.kind}List" or (
+    is_right_kind = reply.get("kind") == f"{resource.kind}List" or (
         "items" in reply and "." in resource.group and reply.get("apiVersion") == resource.api_version
     )
-    if not is_list or not is_ours or not all(dig(item, "metadata", "name") for item in items):
+    if not is_list or not is_right_kind or not all(dig(item, "metadata", "name") for item in items):
         raise unexpected(path, f"a list of {resource.plural}")
-    for item in items:  # The items of a built-in kind's list come without these.
+    for item in items:  # In a list of a built-in kind, the items lack apiVersion and kind.
         item["apiVersion"], item["kind"] = resource.api_version, resource.kind
     return items

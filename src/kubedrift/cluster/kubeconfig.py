@@ -2,56 +2,56 @@
 
 import base64
 import os
-import re
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from kubedrift.cluster.connection import Connection
 from kubedrift.cluster.errors import KubeconfigError
 from kubedrift.objects import Object, Source
+from kubedrift.shapes import ListOf, Map, OrNull, Shape, shape_error
 from kubedrift.yamlio.document import Document
 from kubedrift.yamlio.limits import read_file
 from kubedrift.yamlio.reader import read_one
 
-_TYPE_NAMES = {str: "a string", bool: "true or false", list: "a list", dict: "a map"}
+_SECTIONS = ("cluster", "user", "context")
+# The fields inside an entry are checked only if it is used, so that a faulty entry does not block the others.
+_FILE_SHAPE = Map(
+    may_have={
+        "current-context": OrNull(str),
+        **{f"{each}s": OrNull(ListOf(Map(may_have={"name": OrNull(str), each: OrNull(dict)}))) for each in _SECTIONS},
+    }
+)
 
 
-class Entry(NamedTuple):
-    """One cluster, user or context. `label` names it in errors, and paths in it start from `folder`."""
+class ConfigEntry(NamedTuple):
+    """The settings of one cluster, user or context."""
 
-    label: str
+    label: str  # Names the entry in error messages.
     fields: Object
-    folder: Path = Path()
+    folder: Path = Path()  # Relative paths in the fields start here.
     document: Document | None = None
-    where: tuple[str | int, ...] = ()  # The way to `fields` in the document.
+    path: tuple[str | int, ...] = ()  # The location of `fields` in the document.
 
-    def error(self, problem: str, key: str = "") -> KubeconfigError:
+    def error(self, problem: str, *path: str | int) -> KubeconfigError:
+        """Returns an error that names this entry, and the file and line of the field at `path`."""
         problem = f"{self.label}: {problem}"
-        return _error(self.document, (*self.where, key), problem) if self.document else KubeconfigError(problem)
+        return _error(self.document, (*self.path, *path), problem) if self.document else KubeconfigError(problem)
 
-    def inner(self, key: str) -> "Entry":
-        return self._replace(label=f"{self.label}: {key}", fields=self.fields[key], where=(*self.where, key))
+    def child(self, key: str) -> "ConfigEntry":
+        """Returns the map under `key` as an entry of its own."""
+        return self._replace(label=f"{self.label}: {key}", fields=self.fields[key], path=(*self.path, key))
 
-    def checked(self, supported: Mapping[str, type]) -> Object:
-        """The fields that are set. An unknown one could change who we are, so it is refused."""
+    def validate(self, supported: dict[str, Shape]) -> Object:
+        """Checks and returns the fields that are set. An unknown field is an error, since it might change the user."""
         fields = {key: value for key, value in self.fields.items() if value not in (None, "", [], {})}
-        for key, value in fields.items():
-            if key not in supported:
-                # A lost colon turns a credential into a key, so only what looks like a field name is quoted.
-                shown = key if re.fullmatch(r"[A-Za-z_-]{1,30}", key) else "one of its fields"
-                raise self.error(f"{shown} is not supported", key)
-            if not isinstance(value, supported[key]):
-                raise self.error(f"{key} must be {_TYPE_NAMES[supported[key]]}", key)
+        if found := shape_error(fields, Map(may_have=supported, others=None)):
+            # Only a known key is shown, because a missing colon can turn a credential into a key.
+            key = found.path[0]
+            raise self.error(f"{key}: {found.reason}" if key in supported else found.reason, *found.path)
         return fields
 
-    def strings(self, key: str, values: Any) -> list[str]:
-        if not isinstance(values, list) or not all(isinstance(value, str) for value in values):
-            raise self.error(f"{key} must be a list of strings", key)
-        return values
-
     def pem(self, key: str) -> bytes | None:
-        """What `key` points to, or what `key-data` holds."""
+        """Returns a certificate or key, from the file that `<key>` names or from the base64 in `<key>-data`."""
         file, data = self.fields.get(key), self.fields.get(f"{key}-data")
         if file and data:
             raise self.error(f"{key} and {key}-data exclude each other")
@@ -60,19 +60,22 @@ class Entry(NamedTuple):
                 return Path(self.folder, file).read_bytes()
             return base64.b64decode("".join(data.split()), validate=True) if data else None
         except OSError as error:
-            # The name is not shown: people paste a key where its file's name belongs.
+            # The file name is not shown, because people paste a private key there by mistake.
             raise self.error(f"cannot read the file that {key} names: {error.strerror}") from None
         except ValueError:
             raise self.error(f"{key} is not a file name" if file else f"{key}-data is not base64") from None
 
 
 class Kubeconfig(NamedTuple):
-    current_context: str
-    entries: dict[str, dict[str, Entry]]  # By `cluster`, `user` or `context`, then by name.
+    """The merged content of the kubeconfig files."""
 
-    def entry(self, section: str, name: str | None) -> Entry:
+    current_context: str
+    entries: dict[str, dict[str, ConfigEntry]]  # By `cluster`, `user` or `context`, then by name.
+
+    def entry(self, section: str, name: str | None) -> ConfigEntry:
+        """Returns the cluster, user or context of that name, or an empty entry if no name is given."""
         if not name:
-            return Entry(f"the {section} settings", {})
+            return ConfigEntry(f"the {section} settings", {})
         if name not in self.entries[section]:
             known = ", ".join(sorted(self.entries[section])) or "none"
             raise KubeconfigError(f'the kubeconfig has no {section} "{name}" (it has: {known})')
@@ -80,15 +83,12 @@ class Kubeconfig(NamedTuple):
 
 
 def load_kubeconfig(connection: Connection) -> Kubeconfig:
-    """As in kubectl, the first file to define a name gives the whole entry."""
+    """Reads and merges the files. As in kubectl, the first file that defines a name supplies the whole entry."""
     current = ""
-    entries: dict[str, dict[str, Entry]] = {"cluster": {}, "user": {}, "context": {}}
+    entries: dict[str, dict[str, ConfigEntry]] = {section: {} for section in _SECTIONS}
     for path in _files(connection):
         document = _read(path, required=bool(connection.kubeconfig))
-        chosen = (document.value or {}).get("current-context") or ""
-        if not isinstance(chosen, str):
-            raise _error(document, ("current-context",), "current-context must be a string; put it in quotes")
-        current = current or chosen
+        current = current or (document.value or {}).get("current-context") or ""
         for section in entries:
             entries[section] = _section(document, section, path) | entries[section]
     return Kubeconfig(current, entries)
@@ -112,7 +112,7 @@ def _files(connection: Connection) -> list[Path]:
 
 
 def _read(path: Path, *, required: bool) -> Document:
-    """Its value is a map, or None."""
+    """Reads one file and checks its outline. The document's value is None if the file is empty or missing."""
     try:
         data = read_file(path)
     except OSError as error:
@@ -123,27 +123,23 @@ def _read(path: Path, *, required: bool) -> Document:
     value = {} if document.value is None else document.value
     if not isinstance(value, dict) or value.get("kind") not in (None, "", "Config"):
         raise _error(document, ("kind",), "this is not a kubeconfig")
+    if found := shape_error(value, _FILE_SHAPE):
+        raise _error(document, found.path, f"{'.'.join(map(str, found.path))}: {found.reason}")
     return document
 
 
-def _section(document: Document, section: str, path: Path) -> dict[str, Entry]:
+def _section(document: Document, section: str, file: Path) -> dict[str, ConfigEntry]:
+    """Returns the clusters, users or contexts of one file, by name."""
     key = f"{section}s"
-    items = (document.value or {}).get(key) or []
-    if not isinstance(items, list):
-        raise _error(document, (key,), f"{key} must be a list")
     entries = {}
-    for index, item in enumerate(items):
-        if not isinstance(item, dict) or not isinstance(name := item.get("name") or "", str):
-            raise _error(document, (key, index, "name"), f"each of the {key} needs a name that is a string")
-        fields, where = item.get(section) or {}, (key, index, section)
-        entry = Entry(f'{section} "{name}"', fields, path.absolute().parent, document, where)
+    for index, item in enumerate((document.value or {}).get(key) or []):
+        name, fields = item.get("name") or "", item.get(section) or {}
+        entry = ConfigEntry(f'{section} "{name}"', fields, file.absolute().parent, document, (key, index, section))
         if name in entries:
             raise entry.error("defined twice")
-        if not isinstance(entry.fields, dict):
-            raise entry.error(f"{section} must be a map")
         entries[name] = entry
     return entries
 
 
-def _error(document: Document, where: tuple[str | int, ...], problem: str) -> KubeconfigError:
-    return KubeconfigError(f"{Source(document.source.file, document.line_of(where))}: {problem}")
+def _error(document: Document, path: tuple[str | int, ...], problem: str) -> KubeconfigError:
+    return KubeconfigError(f"{Source(document.source.file, document.line_of(path))}: {problem}")

@@ -6,15 +6,14 @@ from typing import Any, Literal, NamedTuple, Self
 
 from kubedrift.cluster import fetching
 from kubedrift.cluster.cache import DiskCache
-from kubedrift.cluster.client import Client
+from kubedrift.cluster.client import Client, RetryPolicy
 from kubedrift.cluster.connection import Connection
 from kubedrift.cluster.discovery import Discovery
 from kubedrift.cluster.endpoint import resolve
 from kubedrift.cluster.errors import ApiError, Unreachable
 from kubedrift.cluster.interface import APIResources, Resource
 from kubedrift.cluster.openapi import OpenApi
-from kubedrift.cluster.replies import is_object, unexpected
-from kubedrift.cluster.urls import collection_path, object_path
+from kubedrift.cluster.rest import collection_path, is_object, object_path, unexpected
 from kubedrift.concurrency import Once
 from kubedrift.fields.schema import Schema
 from kubedrift.knowledge.managers import OUR_MANAGER
@@ -43,13 +42,13 @@ class _Asked(NamedTuple):
 class LiveCluster:
     """An interface.Reader. Safe to call from many threads."""
 
-    def __init__(self, connection: Connection, client_type: type[Client] = Client) -> None:
+    def __init__(self, connection: Connection, retry_policy: RetryPolicy = RetryPolicy.RETRY) -> None:
         endpoint = resolve(connection)
         self.server = endpoint.server
         self.context = endpoint.context  # Empty where no kubeconfig context is used.
         self.name = endpoint.server if connection.server or connection.cluster else self.context or self.server
         self.default_namespace = endpoint.namespace
-        self.client = client_type(endpoint, connection.request_timeout)
+        self.client = Client(endpoint, connection.request_timeout, retry_policy)
         self._cache = DiskCache(connection.cache_dir, endpoint.server)
         self._schemas: dict[Resource, tuple[str, Schema | None]] = {}
         self.refresh()

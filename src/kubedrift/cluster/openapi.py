@@ -1,4 +1,4 @@
-"""The server's OpenAPI v3 documents, fetched one API version at a time."""
+"""Reads schemas from the server's OpenAPI v3 documents. There is one document for each API version."""
 
 import re
 
@@ -6,8 +6,7 @@ from kubedrift.cluster.cache import DiskCache
 from kubedrift.cluster.client import Client
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import Resource
-from kubedrift.cluster.replies import unexpected
-from kubedrift.cluster.urls import version_path
+from kubedrift.cluster.rest import unexpected, version_path
 from kubedrift.concurrency import Once
 from kubedrift.fields.schema import Schema, compact
 from kubedrift.objects import Object, dig
@@ -16,13 +15,15 @@ _ROOT = "/openapi/v3"
 
 
 class OpenApi:
+    """Fetches each document at most once, and caches it on disk. Safe to call from many threads."""
+
     def __init__(self, client: Client, cache: DiskCache) -> None:
         self._client = client
         self._cache = cache
         self._once = Once()
 
     def hash_of(self, api_version: str) -> str | None:
-        """Changes whenever the API version's kinds do. None means that nothing may be cached."""
+        """Returns the server's hash of an API version, which changes with its kinds. With None, cache nothing."""
         try:
             index = self._index()
         except ApiError:
@@ -32,6 +33,7 @@ class OpenApi:
         return match[1] if match else None
 
     def schema(self, resource: Resource) -> Schema | None:
+        """Returns the kind's schema, or None if the server publishes none."""
         return self._once.get(("schema", resource.api_version, resource.kind), lambda: self._schema(resource))
 
     def _schema(self, resource: Resource) -> Schema | None:
@@ -49,6 +51,7 @@ class OpenApi:
         return index
 
     def _document(self, api_version: str) -> Object:
+        """Returns an API version's document, from the disk cache if that is current."""
         name, version = f"schemas/{api_version}", self.hash_of(api_version)
         if version is None:
             return self._fetch_unlisted(api_version)
@@ -64,12 +67,13 @@ class OpenApi:
         return document
 
     def _fetch_unlisted(self, api_version: str) -> Object:
+        """Fetches a document that the index gives no hash for. Returns an empty one if the server has none."""
         try:
             return self._fetch(api_version, {})
         except ApiError as error:
             if error.code != 404:
                 raise
-        # Any proxy can send a 404, so the index must lack the document too, or be missing itself.
+        # A proxy could have sent the 404. It is believed only if the index can be read, or is a 404 as well.
         try:
             self._index()
         except ApiError as error:
@@ -78,9 +82,10 @@ class OpenApi:
         return {"kinds": {}, "definitions": {}}
 
     def _fetch(self, api_version: str, query: dict[str, str]) -> Object:
+        """Fetches a document, and reduces it to its `definitions` and the name of each kind's definition."""
         path = _ROOT + version_path(api_version)
         document = self._client.request("GET", path, query=query)
-        if "openapi" not in document or _describes_another(document, api_version):
+        if "openapi" not in document or _is_for_other_version(document, api_version):
             raise unexpected(path, "its OpenAPI document")
         definitions = {name: compact(node) for name, node in (dig(document, "components", "schemas") or {}).items()}
         kinds = {
@@ -92,6 +97,7 @@ class OpenApi:
         return {"kinds": kinds, "definitions": definitions}
 
 
-def _describes_another(document: Object, api_version: str) -> bool:
+def _is_for_other_version(document: Object, api_version: str) -> bool:
+    """Whether the document's paths belong to another API version, as when a faulty gateway mixes up replies."""
     paths, root = document.get("paths") or {}, f"{version_path(api_version)}/"
     return not isinstance(paths, dict) or (bool(paths) and not any(f"{path}/".startswith(root) for path in paths))

@@ -1,4 +1,4 @@
-"""Chooses the proxy for a server, by Go's rules."""
+"""Chooses the proxy for the API server or a download, by the rules of Go and so of kubectl."""
 
 import ipaddress
 import os
@@ -10,29 +10,33 @@ _SCHEMES = ("http", "https", "socks5", "socks5h")
 
 
 def proxy_for(server: str, configured: str | None) -> SplitResult | None:
-    """The kubeconfig's proxy always applies. The environment's never does on loopback or under NO_PROXY."""
+    """Returns the proxy for a URL, or None to connect directly.
+
+    `configured` is the kubeconfig's proxy-url, which always applies. Without it, HTTPS_PROXY or HTTP_PROXY applies,
+    except to loopback and to the hosts in NO_PROXY.
+    """
     if configured:
-        return _parsed(configured, "proxy-url")
+        return _parse_proxy(configured, "proxy-url")
     url = urlsplit(server)
     host, port = url.hostname or "", url.port or (443 if url.scheme == "https" else 80)
     variable = f"{url.scheme.upper()}_PROXY"
-    proxy = _variable(variable)
-    exceptions = (rule.strip() for rule in _variable("NO_PROXY").lower().split(","))
-    if not proxy or is_loopback(host) or any(_covers(rule, host, port) for rule in exceptions if rule):
+    proxy = _getenv(variable)
+    rules = (rule.strip() for rule in _getenv("NO_PROXY").lower().split(","))
+    if not proxy or is_loopback(host) or any(_matches(rule, host, port) for rule in rules if rule):
         return None
-    return _parsed(proxy if "://" in proxy else f"http://{proxy}", variable)
+    return _parse_proxy(proxy if "://" in proxy else f"http://{proxy}", variable)
 
 
 def is_loopback(host: str) -> bool:
-    address = _address(host)
+    address = _ip_address(host)
     return address.is_loopback if address else host == "localhost"
 
 
-def _variable(name: str) -> str:
+def _getenv(name: str) -> str:
     return os.environ.get(name) or os.environ.get(name.lower(), "")
 
 
-def _parsed(text: str, origin: str) -> SplitResult:
+def _parse_proxy(text: str, origin: str) -> SplitResult:
     try:
         url = urlsplit(text)
         if url.scheme in _SCHEMES and url.hostname and url.port != 0:
@@ -42,14 +46,15 @@ def _parsed(text: str, origin: str) -> SplitResult:
     raise KubeconfigError(f"{origin} must be an http, https or socks5 URL")
 
 
-def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+def _ip_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     try:
         return ipaddress.ip_address(host)
     except ValueError:
         return None
 
 
-def _covers(rule: str, host: str, port: int) -> bool:
+def _matches(rule: str, host: str, port: int) -> bool:
+    """Whether one item of NO_PROXY matches. It is `*`, a domain, an address or a CIDR range, and may have a port."""
     if rule == "*":
         return True
     name, colon, rule_port = rule.rpartition(":")
@@ -57,7 +62,7 @@ def _covers(rule: str, host: str, port: int) -> bool:
         if rule_port != str(port):
             return False
         rule = name.strip("[]")
-    if address := _address(host):
+    if address := _ip_address(host):
         try:
             return address in ipaddress.ip_network(rule, strict=False)
         except ValueError:

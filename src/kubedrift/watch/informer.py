@@ -12,9 +12,8 @@ from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
 from kubedrift.cluster import watching
-from kubedrift.cluster.errors import ApiError
+from kubedrift.cluster.errors import ApiError, TransportError
 from kubedrift.cluster.live import LiveCluster
-from kubedrift.cluster.route import NoReply
 from kubedrift.compare.views import comparable
 from kubedrift.errors import describe_error
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
@@ -76,9 +75,9 @@ class Informer:
         while not self._stopped.is_set():
             try:
                 self._watch_or_poll()
-            except NoReply as silence:
+            except TransportError as error:
                 self._client.close()  # The idle connections are as likely dead, and each would cost a time-out.
-                self._failure = f"cannot reach {self._shared.cluster.server}: {silence}"
+                self._failure = f"cannot reach {self._shared.cluster.server}: {error}"
             except Exception as error:
                 self._failure = describe_error(error)
             longest = _LONGEST_PAUSE if self._failure else POLL_SECONDS
@@ -117,8 +116,8 @@ class Informer:
                         return
                     version, is_open = notice.version, True
                     self._take(notice)
-            except NoReply as silence:
-                if silence.how != "cut" or not is_open:
+            except TransportError as error:
+                if error.failure != "broken" or not is_open:
                     raise
             except ApiError as error:
                 if error.code != watching.GONE:
@@ -136,7 +135,7 @@ class Informer:
         self._keep(found)
         return version
 
-    def _take(self, notice: watching.Notice) -> None:
+    def _take(self, notice: watching.WatchEvent) -> None:
         if notice.body and (object_id := id_of(notice.body)) in self.members:
             self._keep({object_id: None if notice.deleted else notice.body})
         self._refusals, self._pause = 0, _FIRST_PAUSE

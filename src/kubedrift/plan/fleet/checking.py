@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from queue import SimpleQueue
 
+from kubedrift.cluster.client import RetryPolicy
 from kubedrift.cluster.errors import ApiError, KubeconfigError, Unreachable
-from kubedrift.cluster.impatient import ImpatientClient
 from kubedrift.cluster.live import LiveCluster
 from kubedrift.concurrency import Once
 from kubedrift.errors import KubedriftError, describe_error
@@ -61,7 +61,7 @@ class _Run:
         timeout = self._job.connection.request_timeout or DEFAULT_TIMEOUT
         connection = dataclasses.replace(self._job.connection, context=context, request_timeout=timeout)
         job = self._job._replace(connection=connection)
-        with LiveCluster(connection, ImpatientClient) as cluster:
+        with LiveCluster(connection, RetryPolicy.FAIL_FAST) as cluster:
             cluster.minor_version()  # Before taking a turn, so that all dead clusters time out together.
             with self._turn:
                 return job.draft(cluster, lambda done, total: self._advance(context, done, total)).plan
