@@ -8,9 +8,9 @@ from dataclasses import replace
 from functools import partial
 from queue import SimpleQueue
 
+from kubedrift.cluster.client import RetryPolicy
 from kubedrift.cluster.connection import Connection
 from kubedrift.cluster.errors import ApiError, KubeconfigError, Unreachable
-from kubedrift.cluster.impatient import ImpatientClient
 from kubedrift.cluster.live import LiveCluster
 from kubedrift.concurrency import Once, Progress, no_progress
 from kubedrift.errors import KubedriftError, describe_error
@@ -95,7 +95,7 @@ class _FleetRun:
             self._reads.put(None)
 
     def _plan(self, context: str) -> Plan:
-        with LiveCluster(replace(self._connection, context=context), ImpatientClient) as cluster:
+        with LiveCluster(replace(self._connection, context=context), RetryPolicy.FAIL_FAST) as cluster:
             cluster.minor_version()  # This comes before taking a slot, so that all dead clusters time out together.
             with self._slots:
                 progress = partial(self._advance, context)
