@@ -135,7 +135,7 @@ def test_show_kept_lists_what_was_left_alone(diff, deploy, kubectl):
     assert diff().stdout == ""
     done = diff("--show-kept")
     assert done.returncode == 0
-    for row in (r"restartedAt.* a tool's stamp", r"finalizers.* a finalizer", r"spec.clusterIP +bound or allocated"):
+    for row in (r"restartedAt.* added by a tool", r"finalizers.* a finalizer", r"spec.clusterIP +bound or allocated"):
         assert re.search(row, done.stdout), done.stdout
 
 

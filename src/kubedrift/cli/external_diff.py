@@ -13,7 +13,7 @@ from pathlib import Path
 from kubedrift.atomic_files import write_private
 from kubedrift.cli.output import print_summary
 from kubedrift.errors import KubedriftError
-from kubedrift.report.file_names import differing_files
+from kubedrift.report.unified import differing_files
 from kubedrift.results import Plan
 from kubedrift.yamlio.writer import dump
 

@@ -10,8 +10,8 @@ from kubedrift.errors import KubedriftError
 from kubedrift.plan.fleet.checking import check_fleet
 from kubedrift.plan.fleet.contexts import choose_contexts
 from kubedrift.plan.job import Job
-from kubedrift.report.fleet.json_report import render_fleet_json
 from kubedrift.report.fleet.text import FleetText
+from kubedrift.report.json_report import render_fleet_json
 from kubedrift.report.progress import progress_bar
 from kubedrift.report.terminal import use_colour
 from kubedrift.results import Fleet

@@ -8,7 +8,7 @@ from kubedrift.compare.changes import Difference
 from kubedrift.fields.paths import Key, Navigator, Path
 from kubedrift.fields.patterns import Item, Pattern, States, Visit, glob, trail_of
 from kubedrift.fields.values import same
-from kubedrift.knowledge.short_paths import POD_SPECS
+from kubedrift.knowledge.kinds import POD_SPECS
 from kubedrift.objects import ABSENT, ObjectId, kind_of
 from kubedrift.yamlio.document import ReadError
 from kubedrift.yamlio.reader import read_documents

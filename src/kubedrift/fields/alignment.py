@@ -8,7 +8,7 @@ from kubedrift.fields.edits import find_edits
 _Pair = tuple[int | None, int | None]
 
 _SIMILAR = 0.6  # The share of keys and values that two maps have in common, to count as one item edited.
-_MOST_PAIRS_TO_WEIGH = 2500
+_MAX_PAIRS_TO_SCORE = 2500
 
 
 def align(before: list[str], after: list[str]) -> Iterator[_Pair]:
@@ -26,7 +26,7 @@ def align(before: list[str], after: list[str]) -> Iterator[_Pair]:
 
 def _likeness(before: list[str], after: list[str], old: range, new: range) -> list[tuple[float, int, int]]:
     """The pairs of similar maps, the most similar first."""
-    if not 0 < len(old) * len(new) <= _MOST_PAIRS_TO_WEIGH:
+    if not 0 < len(old) * len(new) <= _MAX_PAIRS_TO_SCORE:
         return []
     olds, news = (
         {index: set(re.findall(r"[^,{}\[\]]+", texts[index])) for index in span if texts[index].startswith('{"')}

@@ -36,7 +36,7 @@ def union(one: Object, other: Object) -> Object:
 
 def leaves_found(fields: Object, value: Any) -> Iterator[bool]:
     """For each leaf of the set, whether `value` has it."""
-    for member, node, children in _beside(fields, value):
+    for member, node, children in _members_with_values(fields, value):
         # Whoever writes inside an item owns its key as well, which says nothing.
         naming = {".", *(f"f:{name}" for name, _ in member_key(member) or ())}
         inside = {name: child for name, child in node.items() if name not in naming}
@@ -49,13 +49,13 @@ def leaves_found(fields: Object, value: Any) -> Iterator[bool]:
 def within(fields: Object, value: Any) -> Object:
     """The part of the set that `value` has."""
     kept: Object = {".": {}} if "." in fields else {}
-    for member, node, children in _beside(fields, value):
+    for member, node, children in _members_with_values(fields, value):
         if children and ((inner := within(node, children[0])) or not node):
             kept[member] = inner
     return kept
 
 
-def _beside(fields: Object, value: Any) -> Iterator[tuple[str, Object, list[Any]]]:
+def _members_with_values(fields: Object, value: Any) -> Iterator[tuple[str, Object, list[Any]]]:
     """Each member, with its node and with what it names in `value`."""
     indexes: dict[tuple[str, ...], _Index] = {}
     for member, node in fields.items():

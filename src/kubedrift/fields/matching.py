@@ -14,33 +14,33 @@ class Pool:
     def __init__(self, items: list[Any]) -> None:
         self._items = items
         # A plain dict would step over its deleted entries each time that it is read from the start.
-        self._holders: defaultdict[Hashable, OrderedDict[int, None]] = defaultdict(OrderedDict)
+        self._by_key: defaultdict[Hashable, OrderedDict[int, None]] = defaultdict(OrderedDict)
         for index, item in enumerate(items):
-            for mark in (canonical(item), *_marks(item)):
-                self._holders[mark][index] = None
+            for key in (canonical(item), *_index_keys(item)):
+                self._by_key[key][index] = None
 
     @property
     def left(self) -> list[int]:
-        return list(self._holders[()])
+        return list(self._by_key[()])
 
     def take_equal(self, wanted: Any) -> int | None:
-        return self._take(next(iter(self._holders[canonical(wanted)]), None))
+        return self._take(next(iter(self._by_key[canonical(wanted)]), None))
 
     def take_containing(self, wanted: Any) -> int | None:
-        """Whatever contains `wanted` has all its marks, so the holders of the rarest one are the only candidates."""
-        candidates = min((self._holders[mark] for mark in _marks(wanted)), key=len)
+        """Whatever contains `wanted` has all its keys, so the holders of the rarest one are the only candidates."""
+        candidates = min((self._by_key[key] for key in _index_keys(wanted)), key=len)
         return self._take(next((index for index in candidates if contains(self._items[index], wanted)), None))
 
     def _take(self, index: int | None) -> int | None:
         if index is not None:
-            for mark in (canonical(self._items[index]), *_marks(self._items[index])):
-                del self._holders[mark][index]
+            for key in (canonical(self._items[index]), *_index_keys(self._items[index])):
+                del self._by_key[key][index]
         return index
 
 
-def _marks(item: Any) -> set[Hashable]:
-    """Each scalar with the name of its field, and the empty mark that every item has."""
-    marks: set[Hashable] = {()}
+def _index_keys(item: Any) -> set[Hashable]:
+    """Each scalar with the name of its field, and the empty key that every item has."""
+    keys: set[Hashable] = {()}
     pending = [("", item)]
     while pending:
         name, value = pending.pop()
@@ -49,8 +49,8 @@ def _marks(item: Any) -> set[Hashable]:
         elif isinstance(value, list):
             pending += ((name, member) for member in value)
         else:
-            marks.add((name, value))
-    return marks
+            keys.add((name, value))
+    return keys
 
 
 class Slot(NamedTuple):

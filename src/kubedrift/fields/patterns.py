@@ -7,6 +7,7 @@ A pattern covers everything below the place that it names.
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
+from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -43,19 +44,8 @@ def glob(text: str) -> Callable[[str], bool]:
     """A test in which `*` matches any text, and nothing else is special."""
     if "*" not in text:
         return lambda name: name == text
-    first, *middle, last = text.split("*")
-
-    def matches(name: str) -> bool:
-        at, end = len(first), len(name) - len(last)
-        if at > end or not name.startswith(first) or not name.endswith(last):
-            return False
-        for part in middle:
-            if (at := name.find(part, at, end)) < 0:
-                return False
-            at += len(part)
-        return True
-
-    return matches
+    escaped = re.sub(r"[?\[]", r"[\g<0>]", text)
+    return lambda name: fnmatchcase(name, escaped)
 
 
 def matches_any(globs: Iterable[str], name: str) -> bool:
@@ -90,9 +80,9 @@ class Pattern:
                 following.add(state + 1)
         return self._with_skips(following) if following else frozenset()
 
-    def follow(self, trail: Iterable[Visit]) -> States:
+    def follow(self, visits: Iterable[Visit]) -> States:
         states = self.start
-        for visit in trail:
+        for visit in visits:
             if not (states := self.advance(states, visit)):
                 break
         return states
@@ -100,8 +90,8 @@ class Pattern:
     def is_match(self, states: States) -> bool:
         return len(self._tests) in states
 
-    def covers(self, trail: Iterable[Visit]) -> bool:
-        return self.is_match(self.follow(trail))
+    def covers(self, visits: Iterable[Visit]) -> bool:
+        return self.is_match(self.follow(visits))
 
 
 def trail_of(path: Path) -> list[Visit]:

@@ -86,11 +86,11 @@ def _probed_field(type_name: str, name: str, kind: str, minor: int) -> Field | N
         return None
     _, _, flags, *default = min(spans, key=lambda span: max(span[0] - minor, minor - span[1]))
     releases = _GATED_IN.get((type_name, name))
-    gated = minor in releases if releases is not None else GATED in flags or _is_young(type_name, name, minor)
+    gated = minor in releases if releases is not None else GATED in flags or _is_recent(type_name, name, minor)
     return Field(KEEPS_ZERO in flags, ROUNDS in flags, gated, *default)
 
 
-def _is_young(type_name: str, name: str, minor: int) -> bool:
+def _is_recent(type_name: str, name: str, minor: int) -> bool:
     """A field that is added to a type starts behind a gate, whether or not its description says so."""
     first: int = _probed()["types"][type_name][name][0][0]
     return _first_minor(type_name) < first and minor - first < _RELEASES_BEHIND_A_GATE

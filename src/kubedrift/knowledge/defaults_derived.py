@@ -1,5 +1,6 @@
 """Rules that rewrite a value once its own fields have their defaults: aliases, merges and copies between levels."""
 
+from binascii import b2a_base64
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ class Derivation(NamedTuple):
     minors: range = range(1000)
 
 
-def containers_of(pod_spec: Object) -> list[Object]:
+def _containers_of(pod_spec: Object) -> list[Object]:
     return [*(pod_spec.get("initContainers") or ()), *(pod_spec.get("containers") or ())]
 
 
@@ -24,7 +25,7 @@ def _service_account_alias(spec: Object) -> None:
 
 def _host_ports(spec: Object) -> None:
     if spec.get("hostNetwork"):
-        for container in containers_of(spec):
+        for container in _containers_of(spec):
             for port in container.get("ports", ()):
                 if port.get("containerPort"):
                     port.setdefault("hostPort", port["containerPort"])
@@ -36,7 +37,7 @@ def _fill_from(parent: Object, field: str, source: str) -> None:
 
 
 def _requests_from_limits(spec: Object) -> None:
-    for container in containers_of(spec):
+    for container in _containers_of(spec):
         _fill_from(container.get("resources", {}), "requests", "limits")
 
 
@@ -78,8 +79,6 @@ def _cpu_metric_last(spec: Object) -> None:
 
 def _string_data(secret: Object) -> None:
     if "stringData" in secret:
-        from binascii import b2a_base64
-
         data = secret.setdefault("data", {})
         for key, text in secret.pop("stringData").items():
             data[key] = b2a_base64(text.encode(errors="replace"), newline=False).decode()

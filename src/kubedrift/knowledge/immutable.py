@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 from kubedrift.objects import Object, dig
 
 
-class Frozen(NamedTuple):
+class Immutable(NamedTuple):
     paths: tuple[str, ...]
     but: tuple[str, ...] = ()
     when: Callable[[Object, Object], bool] | None = None  # Of the live object and the new one.
 
 
-def _once_set(path: str) -> Frozen:
-    return Frozen((path,), when=lambda live, _: bool(dig(live, *path.split("."))))
+def _once_set(path: str) -> Immutable:
+    return Immutable((path,), when=lambda live, _: bool(dig(live, *path.split("."))))
 
 
-def _is_sealed(live: Object, _: Object) -> bool:
+def _is_marked_immutable(live: Object, _: Object) -> bool:
     return live.get("immutable") is True
 
 
@@ -27,12 +27,12 @@ def _keeps_an_address(live: Object, new: Object) -> bool:
     return "ExternalName" not in (dig(live, "spec", "type"), dig(new, "spec", "type"))
 
 
-def _changes_first(field: str) -> Frozen:
+def _changes_first(field: str) -> Immutable:
     def when(live: Object, new: Object) -> bool:
         before, after = dig(live, "spec", field), dig(new, "spec", field)
         return _keeps_an_address(live, new) and bool(before and after) and before[0] != after[0]
 
-    return Frozen((f"spec.{field}",), when=when)
+    return Immutable((f"spec.{field}",), when=when)
 
 
 def _stays_load_balancer(live: Object, new: Object) -> bool:
@@ -87,9 +87,9 @@ def _fields(prefix: str, names: str) -> tuple[str, ...]:
     return tuple(prefix + name for name in names.split())
 
 
-_SELECTOR = [Frozen(("spec.selector",))]
-_SPEC = [Frozen(("spec",))]
-_ROLE_REF = [Frozen(("roleRef",))]
+_SELECTOR = [Immutable(("spec.selector",))]
+_SPEC = [Immutable(("spec",))]
+_ROLE_REF = [Immutable(("roleRef",))]
 _JOB_SCHEDULING = (
     *_fields("spec.template.spec.", "nodeSelector tolerations schedulingGates affinity.nodeAffinity"),
     *_fields("spec.template.metadata.", "labels annotations"),
@@ -110,67 +110,69 @@ _VOLUME_MUTABLE = _fields(
     "volumeAttributesClassName csi.controllerExpandSecretRef",
 )
 
-FROZEN: dict[tuple[str, str], list[Frozen]] = {
-    ("", "ConfigMap"): [Frozen(("data", "binaryData", "immutable"), when=_is_sealed)],
+IMMUTABLE: dict[tuple[str, str], list[Immutable]] = {
+    ("", "ConfigMap"): [Immutable(("data", "binaryData", "immutable"), when=_is_marked_immutable)],
     ("", "Node"): [_once_set("spec.podCIDR"), _once_set("spec.podCIDRs"), _once_set("spec.providerID")],
     ("", "PersistentVolume"): [
-        Frozen(("spec",), but=_VOLUME_MUTABLE),
+        Immutable(("spec",), but=_VOLUME_MUTABLE),
         _once_set("spec.nodeAffinity"),
         _once_set("spec.csi.controllerExpandSecretRef"),
     ],
     ("", "PersistentVolumeClaim"): [
-        Frozen(("spec",), but=(*_CLAIM_RESIZABLE, "spec.volumeName", "spec.storageClassName")),
-        Frozen(_CLAIM_RESIZABLE, when=_is_unbound),
-        Frozen(("spec.storageClassName",), when=lambda live, _: dig(live, "spec", "storageClassName") is not None),
+        Immutable(("spec",), but=(*_CLAIM_RESIZABLE, "spec.volumeName", "spec.storageClassName")),
+        Immutable(_CLAIM_RESIZABLE, when=_is_unbound),
+        Immutable(("spec.storageClassName",), when=lambda live, _: dig(live, "spec", "storageClassName") is not None),
         _once_set("spec.volumeName"),
     ],
     ("", "Pod"): [
-        Frozen(("spec",), but=(*_POD_MUTABLE, *_POD_PLACEMENT)),
-        Frozen(_POD_PLACEMENT, when=_is_ungated),
-        Frozen(("spec.tolerations",), when=_drops_toleration),
-        Frozen(("spec.activeDeadlineSeconds",), when=_extends_deadline),
-        Frozen(("spec.schedulingGates",), when=_adds_gate),
+        Immutable(("spec",), but=(*_POD_MUTABLE, *_POD_PLACEMENT)),
+        Immutable(_POD_PLACEMENT, when=_is_ungated),
+        Immutable(("spec.tolerations",), when=_drops_toleration),
+        Immutable(("spec.activeDeadlineSeconds",), when=_extends_deadline),
+        Immutable(("spec.schedulingGates",), when=_adds_gate),
     ],
-    ("", "ResourceQuota"): [Frozen(("spec.scopes",))],
-    ("", "Secret"): [Frozen(("type",)), Frozen(("data", "immutable"), when=_is_sealed)],
+    ("", "ResourceQuota"): [Immutable(("spec.scopes",))],
+    ("", "Secret"): [Immutable(("type",)), Immutable(("data", "immutable"), when=_is_marked_immutable)],
     ("", "Service"): [
-        Frozen(("spec.clusterIP",), when=_keeps_an_address),
+        Immutable(("spec.clusterIP",), when=_keeps_an_address),
         _changes_first("clusterIPs"),
         _changes_first("ipFamilies"),
-        Frozen(("spec.loadBalancerClass",), when=_stays_load_balancer),
-        Frozen(("spec.healthCheckNodePort",), when=_moves_health_check),
+        Immutable(("spec.loadBalancerClass",), when=_stays_load_balancer),
+        Immutable(("spec.healthCheckNodePort",), when=_moves_health_check),
     ],
     ("apiextensions.k8s.io", "CustomResourceDefinition"): [
-        Frozen(_fields("spec.", "scope group names.kind names.plural"))
+        Immutable(_fields("spec.", "scope group names.kind names.plural"))
     ],
-    ("apps", "ControllerRevision"): [Frozen(("data",))],
+    ("apps", "ControllerRevision"): [Immutable(("data",))],
     ("apps", "DaemonSet"): _SELECTOR,
     ("apps", "Deployment"): _SELECTOR,
     ("apps", "ReplicaSet"): _SELECTOR,
-    ("apps", "StatefulSet"): [Frozen(("spec",), but=_STATEFUL_SET_MUTABLE)],
+    ("apps", "StatefulSet"): [Immutable(("spec",), but=_STATEFUL_SET_MUTABLE)],
     ("batch", "Job"): [
-        Frozen(
+        Immutable(
             _fields("spec.", "selector completionMode podFailurePolicy backoffLimitPerIndex managedBy successPolicy")
         ),
-        Frozen(("spec.template",), but=_JOB_SCHEDULING),
-        Frozen(_JOB_SCHEDULING, when=_may_have_started),
-        Frozen(("spec.completions",), when=_is_not_elastic),
+        Immutable(("spec.template",), but=_JOB_SCHEDULING),
+        Immutable(_JOB_SCHEDULING, when=_may_have_started),
+        Immutable(("spec.completions",), when=_is_not_elastic),
     ],
-    ("discovery.k8s.io", "EndpointSlice"): [Frozen(("addressType",))],
+    ("discovery.k8s.io", "EndpointSlice"): [Immutable(("addressType",))],
     ("networking.k8s.io", "IPAddress"): _SPEC,
-    ("networking.k8s.io", "IngressClass"): [Frozen(("spec.controller",))],
-    ("networking.k8s.io", "ServiceCIDR"): [Frozen(("spec.cidrs",), when=_replaces_range)],
-    ("node.k8s.io", "RuntimeClass"): [Frozen(("handler",))],
+    ("networking.k8s.io", "IngressClass"): [Immutable(("spec.controller",))],
+    ("networking.k8s.io", "ServiceCIDR"): [Immutable(("spec.cidrs",), when=_replaces_range)],
+    ("node.k8s.io", "RuntimeClass"): [Immutable(("handler",))],
     ("rbac.authorization.k8s.io", "ClusterRoleBinding"): _ROLE_REF,
     ("rbac.authorization.k8s.io", "RoleBinding"): _ROLE_REF,
     ("resource.k8s.io", "ResourceClaim"): _SPEC,
     ("resource.k8s.io", "ResourceClaimTemplate"): _SPEC,
-    ("scheduling.k8s.io", "PriorityClass"): [Frozen(("value", "preemptionPolicy"))],
-    ("storage.k8s.io", "CSIDriver"): [Frozen(("spec.attachRequired", "spec.volumeLifecycleModes"))],
-    ("storage.k8s.io", "CSIStorageCapacity"): [Frozen(("nodeTopology", "storageClassName"))],
-    ("storage.k8s.io", "StorageClass"): [Frozen(("provisioner", "parameters", "reclaimPolicy", "volumeBindingMode"))],
+    ("scheduling.k8s.io", "PriorityClass"): [Immutable(("value", "preemptionPolicy"))],
+    ("storage.k8s.io", "CSIDriver"): [Immutable(("spec.attachRequired", "spec.volumeLifecycleModes"))],
+    ("storage.k8s.io", "CSIStorageCapacity"): [Immutable(("nodeTopology", "storageClassName"))],
+    ("storage.k8s.io", "StorageClass"): [
+        Immutable(("provisioner", "parameters", "reclaimPolicy", "volumeBindingMode"))
+    ],
     ("storage.k8s.io", "VolumeAttachment"): _SPEC,
-    ("storage.k8s.io", "VolumeAttributesClass"): [Frozen(("driverName", "parameters"))],
+    ("storage.k8s.io", "VolumeAttributesClass"): [Immutable(("driverName", "parameters"))],
 }
 
 GROW_ONLY: dict[tuple[str, str], tuple[str, ...]] = {

@@ -46,3 +46,16 @@ SAME_SETTING: dict[GroupKind, tuple[tuple[tuple[str, ...], tuple[str, ...]], ...
 
 # Up to this Kubernetes 1.x, a dry-run update of the kind may return doubled or blank list items (seen on 1.25).
 GARBLED_DRY_RUNS: dict[GroupKind, int] = {AUTOSCALER: 26}
+
+_IN_TEMPLATE = ("spec", "template", "spec")
+
+# These kinds have one pod spec, and none of its fields is named like a top-level field.
+POD_SPECS: dict[GroupKind, tuple[str, ...]] = {
+    ("", "ReplicationController"): _IN_TEMPLATE,
+    ("apps", "DaemonSet"): _IN_TEMPLATE,
+    ("apps", "Deployment"): _IN_TEMPLATE,
+    ("apps", "ReplicaSet"): _IN_TEMPLATE,
+    ("apps", "StatefulSet"): _IN_TEMPLATE,
+    ("batch", "Job"): _IN_TEMPLATE,
+    ("batch", "CronJob"): ("spec", "jobTemplate", *_IN_TEMPLATE),
+}

@@ -18,7 +18,7 @@ _Duplicates = list[tuple[str, int]]
 _LEAVE_OUT = "move it out of the folder, or name the manifests with -f"
 _KUSTOMIZE = f"this is kustomize's input, not a Kubernetes object; use -k on its folder, or {_LEAVE_OUT}"
 # Files that sit beside manifests, by the start of their name.
-_STRAY_FILES = {
+_NOT_MANIFESTS = {
     "kustomization.": _KUSTOMIZE,
     "values": f"this looks like Helm values, not a Kubernetes object; render the chart, or {_LEAVE_OUT}",
     "chart.": f"this looks like a Helm chart's description, not a Kubernetes object; render the chart, or {_LEAVE_OUT}",
@@ -36,26 +36,28 @@ def _extract(
     file = document.source.file
     if not _is_list(value):
         _name_if_hook(value)
-        if not (fault := _run_together(document, path, duplicates) or _fault(value, file if not path else "")):
+        if not (
+            error := _missing_separator(document, path, duplicates) or _object_error(value, file if not path else "")
+        ):
             yield Manifest(value, document, path, duplicate_keys=duplicates, editable=editable)
         elif dig(value, "metadata", "annotations", LOCAL_CONFIG) != "true":  # That need be no object of a cluster.
-            yield Failure(Source(file, document.line_of((*path, *fault[0]))), fault[1])
+            yield Failure(Source(file, document.line_of((*path, *error[0]))), error[1])
         return
     items = [] if value["items"] is None else value["items"]
     if not isinstance(items, list):
         yield Failure(Source(file, document.line_of((*path, "items"))), f"items is {type_name(items)}, not a list")
         return
-    shares = _share_duplicates(document, path, len(items), duplicates) if duplicates else {}
-    for _, line in shares.get(-1, ()):  # A second `items` would hide objects, and there is no manifest to warn about.
+    by_item = _duplicates_by_item(document, path, len(items), duplicates) if duplicates else {}
+    for _, line in by_item.get(-1, ()):  # A second `items` would hide objects, and there is no manifest to warn about.
         yield Failure(Source(file, line), "duplicate key in a List; put --- between documents")
     for index, item in enumerate(items):
         # The API server leaves the type off the items of a typed list.
         if isinstance(item, dict) and value["kind"] != "List" and not item.get("kind") and not item.get("apiVersion"):
             item.update(apiVersion=value.get("apiVersion"), kind=value["kind"].removesuffix("List"))
-        yield from _extract(document, item, (*path, "items", index), shares.get(index, []), editable)
+        yield from _extract(document, item, (*path, "items", index), by_item.get(index, []), editable)
 
 
-def _run_together(document: Document, path: _Path, duplicates: _Duplicates) -> tuple[_Path, str] | None:
+def _missing_separator(document: Document, path: _Path, duplicates: _Duplicates) -> tuple[_Path, str] | None:
     """As `cat` leaves two files. The first object would go unchecked, and --prune would delete it."""
     if duplicates and all((key, document.line_of((*path, key))) in duplicates for key in ("kind", "metadata")):
         return ("kind",), "a second object repeats the keys of the first; put --- between documents"
@@ -79,36 +81,36 @@ def _is_list(value: Any) -> bool:
     return isinstance(items, list) and bool(items) and all(dig(item, "metadata", "name") for item in items)
 
 
-def _share_duplicates(document: Document, path: _Path, count: int, duplicates: _Duplicates) -> dict[int, _Duplicates]:
+def _duplicates_by_item(document: Document, path: _Path, count: int, duplicates: _Duplicates) -> dict[int, _Duplicates]:
     """The repeated keys by the index of the item that they are in. Those of the List itself are under -1."""
     starts = [document.line_of((*path, "items", index)) for index in range(count)]
-    shares: dict[int, _Duplicates] = {}
+    by_item: dict[int, _Duplicates] = {}
     for key, line in duplicates:
         is_own = line == document.line_of((*path, key)) != document.line_of(path)
-        shares.setdefault(-1 if is_own else bisect_right(starts, line) - 1, []).append((key, line))
-    return shares
+        by_item.setdefault(-1 if is_own else bisect_right(starts, line) - 1, []).append((key, line))
+    return by_item
 
 
-def _fault(value: Any, file: str) -> tuple[_Path, str] | None:
+def _object_error(value: Any, file: str) -> tuple[_Path, str] | None:
     """Where and why `value` is not an object that can be looked up in a cluster."""
     if not isinstance(value, dict):
         return (), f"expected a Kubernetes object with apiVersion and kind, but found {type_name(value)}"
     if missing := [field for field in ("apiVersion", "kind") if value.get(field) in (None, "")]:
         name = os.path.split(file)[1].lower()
-        stray = next((message for start, message in _STRAY_FILES.items() if name.startswith(start)), None)
-        if stray and "kind" in missing and "metadata" not in value:
-            return (), stray
+        hint = next((message for start, message in _NOT_MANIFESTS.items() if name.startswith(start)), None)
+        if hint and "kind" in missing and "metadata" not in value:
+            return (), hint
         advice = f"; if this is not a manifest, {_LEAVE_OUT}" if len(missing) == 2 and file else ""
         return (), f"the object has no {' and no '.join(missing)}{advice}"
     for field in ("apiVersion", "kind"):
-        if message := _text_fault(value[field], field):
+        if message := _text_error(value[field], field):
             return (field,), message
     if value["apiVersion"].startswith("kustomize.config.k8s.io/"):
         return (), _KUSTOMIZE
-    return _metadata_fault(value)
+    return _metadata_error(value)
 
 
-def _metadata_fault(body: Object) -> tuple[_Path, str] | None:
+def _metadata_error(body: Object) -> tuple[_Path, str] | None:
     metadata = body.get("metadata")
     if metadata is not None and not isinstance(metadata, dict):
         return ("metadata",), f"metadata is {type_name(metadata)}, not a map"
@@ -118,12 +120,12 @@ def _metadata_fault(body: Object) -> tuple[_Path, str] | None:
             return ("metadata", "generateName"), message
         return ("metadata",), "the List has no items" if body["kind"] == "List" else "the object has no metadata.name"
     for field in ("name", "namespace"):
-        if (text := dig(metadata, field)) is not None and (fault := _text_fault(text, f"metadata.{field}")):
-            return ("metadata", field), fault
+        if (text := dig(metadata, field)) is not None and (error := _text_error(text, f"metadata.{field}")):
+            return ("metadata", field), error
     return None
 
 
-def _text_fault(value: Any, field: str) -> str | None:
+def _text_error(value: Any, field: str) -> str | None:
     if not isinstance(value, str):
         advice = "" if isinstance(value, dict | list) else "; put it in quotes"
         return f"{field} is {type_name(value)}, not text{advice}"

@@ -1,6 +1,7 @@
 """Turns a path or a pattern into the files that it stands for, and reads them."""
 
 import errno
+import glob
 import os
 import stat
 from collections.abc import Callable, Iterator
@@ -48,8 +49,6 @@ class FileFinder:
     def find(self, pattern: str) -> Iterator[File | Failure]:
         paths = [pattern]
         if not os.path.lexists(pattern) and any(character in pattern for character in "*?["):
-            import glob
-
             # Go's patterns, which kubectl uses, negate a class with ^ and let * match a leading dot.
             paths = sorted(glob.glob(pattern.replace("[^", "[!"), include_hidden=True))  # noqa: PTH207
             if not paths:

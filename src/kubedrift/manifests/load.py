@@ -1,10 +1,12 @@
 """The values of `-f`, read into manifests."""
 
+import csv
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from kubedrift.manifests.extract import extract
+from kubedrift.manifests.fetch import FetchError, fetch
 from kubedrift.manifests.files import File, FileFinder
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Source
@@ -20,8 +22,6 @@ def split_inputs(flag_values: Iterable[str]) -> list[str]:
     inputs = []
     for value in flag_values:
         if '"' in value:
-            import csv
-
             inputs += [name for row in csv.reader(value.splitlines()) for name in row]
         elif _is_url(value):  # A comma in a password or a token must not turn the rest into a file name in a report.
             inputs += re.split(r",(?=https?://)", value) if "@" in value or "?" in value else value.split(",")
@@ -88,8 +88,6 @@ def _load_stdin() -> Iterator[Manifest | Failure]:
 
 
 def _load_url(url: str) -> Iterator[Manifest | Failure]:
-    from kubedrift.manifests.fetch import FetchError, fetch
-
     name = public_url(url)
     try:
         data = fetch(url)

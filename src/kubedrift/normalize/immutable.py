@@ -8,10 +8,10 @@ from kubedrift.fields.paths import Navigator, Path
 from kubedrift.fields.quantity import smaller_quantity
 from kubedrift.fields.schema import Schema
 from kubedrift.fields.values import canonical
-from kubedrift.knowledge.immutable import FROZEN, GROW_ONLY
+from kubedrift.knowledge.immutable import GROW_ONLY, IMMUTABLE
 from kubedrift.objects import ABSENT, Object, dig, group_of
 
-_UNCHANGING_RULES = ("self==oldSelf", "oldSelf==self")
+_IMMUTABILITY_RULES = ("self==oldSelf", "oldSelf==self")
 
 
 def immutable_changes(live: Object, normalized: Object, schema: Schema | None, changed: Iterable[Path]) -> set[Path]:
@@ -20,11 +20,11 @@ def immutable_changes(live: Object, normalized: Object, schema: Schema | None, c
     paths = set(changed)
     refused = {
         path
-        for frozen in FROZEN.get(kind, ())
-        if frozen.when is None or frozen.when(live, normalized)
+        for rule in IMMUTABLE.get(kind, ())
+        if rule.when is None or rule.when(live, normalized)
         for path in paths
-        if any(_touches(path, pattern, live, normalized) for pattern in frozen.paths)
-        and not any(_covers(pattern, path) for pattern in frozen.but)
+        if any(_touches(path, pattern, live, normalized) for pattern in rule.paths)
+        and not any(_covers(pattern, path) for pattern in rule.but)
     }
     if (size := GROW_ONLY.get(kind)) and size in paths and smaller_quantity(dig(normalized, *size), dig(live, *size)):
         refused.add(size)
@@ -50,7 +50,7 @@ def _touches(path: Path, pattern: str, live: Object, normalized: Object) -> bool
 def _breaks_rule(sides: tuple[Navigator, Navigator], schema: Schema, path: Path) -> bool:
     """A transition rule binds only a value that exists before and after, and that the server can pair up."""
     depth = 0
-    while not _has_unchanging_rule(schema):
+    while not _has_immutability_rule(schema):
         if depth == len(path) or isinstance(step := path[depth], int):
             return False
         schema = schema.child(step) if isinstance(step, str) else schema.items
@@ -61,9 +61,9 @@ def _breaks_rule(sides: tuple[Navigator, Navigator], schema: Schema, path: Path)
     return depth < len(path) or not _is_reordering(old, new, schema)
 
 
-def _has_unchanging_rule(schema: Schema) -> bool:
+def _has_immutability_rule(schema: Schema) -> bool:
     rules = (dig(validation, "rule") for validation in schema.node.get("x-kubernetes-validations", ()))
-    return any("".join(str(rule).split()) in _UNCHANGING_RULES for rule in rules)
+    return any("".join(str(rule).split()) in _IMMUTABILITY_RULES for rule in rules)
 
 
 def _is_reordering(old: Any, new: Any, schema: Schema) -> bool:

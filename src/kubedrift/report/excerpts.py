@@ -1,5 +1,6 @@
 """The lines under a change whose values are too large for one row. Only text that both sides share is left out."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -8,13 +9,15 @@ from typing import Any, NamedTuple
 
 from kubedrift.fields.edits import Edit, find_edits, find_hunks
 from kubedrift.report.terminal import Style, escape, quote
-from kubedrift.report.values import inline, yaml_lines
 from kubedrift.report.wording import plural
+from kubedrift.yamlio.writer import dump
 
 _CONTEXT_LINES = 2
 _CONTEXT_CHARACTERS = 20
 # Cut by content and not by position, so that two sides of a base64 blob fall back into step after an insertion.
 _TOKEN = re.compile(r"[A-Z]?[a-z]{1,32}|[A-Z]{1,32}|[0-9]{1,32}|.", re.DOTALL)
+_WORD = re.compile(r"[\w/][\w./:@+=%-]*(?<!:)", re.ASCII)
+_NOT_A_STRING = re.compile(r"true|false|null|yes|no|on|off|y|n|[\d_.]+(e[-+]?\d+)?|0[xob][\da-f_]+", re.IGNORECASE)
 
 
 class Line(NamedTuple):
@@ -22,7 +25,7 @@ class Line(NamedTuple):
     style: Style | None = None
 
 
-def whole(value: Any, style: Style, width: int) -> list[Line]:
+def value_lines(value: Any, style: Style, width: int) -> list[Line]:
     """A value that comes or goes."""
     if isinstance(value, str) and "\n" in value.strip():
         return [Line(_visible(line), style) for line in _split(value)]
@@ -31,7 +34,7 @@ def whole(value: Any, style: Style, width: int) -> list[Line]:
     return [Line(escape(line), style) for line in yaml_lines(value)]
 
 
-def difference(old: Any, new: Any, width: int) -> list[Line]:
+def diff_lines(old: Any, new: Any, width: int) -> list[Line]:
     """A value that is replaced."""
     if isinstance(old, str) and isinstance(new, str):
         if "\n" not in old and "\n" not in new:
@@ -49,7 +52,7 @@ def difference(old: Any, new: Any, width: int) -> list[Line]:
 def inline_pair(old: Any, new: Any) -> tuple[str, str]:
     """Both values in one line each, spelt out in ASCII where they would look alike."""
     one, other = inline(old), inline(new)
-    if _look(one) == _look(other):
+    if _appearance(one) == _appearance(other):
         return one.encode("ascii", "backslashreplace").decode(), other.encode("ascii", "backslashreplace").decode()
     return one, other
 
@@ -62,7 +65,7 @@ def _pair(old: str, new: str) -> list[Line]:
     return [Line(f"- {old}", "red"), Line(f"+ {new}", "green")]
 
 
-def _look(text: str) -> str:
+def _appearance(text: str) -> str:
     """What is left of a text for a reader who cannot count spaces, or tell composed letters from decomposed."""
     return "".join(unicodedata.normalize("NFKC", text).split())
 
@@ -102,10 +105,10 @@ def _replaced(old: list[str], new: list[str], width: int) -> Iterator[Line]:
         for one, other in zip(old, new, strict=True):
             yield from _within_line(one, other, width) if len(one) > width else _replaced([one], [other], width)
         return
-    alike = {_look(escape(line)) for line in old} & {_look(escape(line)) for line in new}
+    alike = {_appearance(escape(line)) for line in old} & {_appearance(escape(line)) for line in new}
 
     def show(line: str) -> str:
-        return quote(line, ascii_only=True) if _look(escape(line)) in alike else _visible(line)
+        return quote(line, ascii_only=True) if _appearance(escape(line)) in alike else _visible(line)
 
     yield from (Line(f"- {show(line)}".rstrip(), "red") for line in old)
     yield from (Line(f"+ {show(line)}".rstrip(), "green") for line in new)
@@ -122,7 +125,7 @@ def _within_line(old: str, new: str, width: int) -> Iterator[Line]:
         one = old[part.old_start - before : part.old_end + after]
         other = new[part.new_start - before : part.new_end + after]
         lead, tail = "…" * (before < part.old_start), "…" * (part.old_end + after < len(old))
-        alike = _look(one) == _look(other)
+        alike = _appearance(one) == _appearance(other)
         yield from _pair(lead + quote(one, ascii_only=alike) + tail, lead + quote(other, ascii_only=alike) + tail)
 
 
@@ -138,3 +141,19 @@ def _differing_parts(old: str, new: str) -> list[Edit]:
         else:
             parts.append(part)
     return parts
+
+
+def inline(value: Any) -> str:
+    """Flow-style YAML. A string goes bare only if it is one word that cannot be taken for another type."""
+    if isinstance(value, str):
+        return value if _WORD.fullmatch(value) and not _NOT_A_STRING.fullmatch(value) else quote(value)
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{inline(key)}: {inline(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(quote(item) if isinstance(item, str) else inline(item) for item in value) + "]"
+    return json.dumps(value)
+
+
+def yaml_lines(value: Any) -> list[str]:
+    """Not yet escaped for a terminal."""
+    return dump(value).removesuffix("\n").split("\n")

@@ -1,14 +1,16 @@
 """The JSON report. Its keys are a contract: more may be added, and none renamed."""
 
 import json
+from textwrap import indent
 from typing import Any
 
 from kubedrift.objects import Source
-from kubedrift.report.counts import count
+from kubedrift.report.summary import cluster_counts, count
 from kubedrift.report.terminal import defuse
-from kubedrift.results import Change, ObjectResult, Plan
+from kubedrift.results import Change, ClusterResult, Fleet, ObjectResult, Plan
 
 SCHEMA_VERSION = 1
+_STATUSES = ("unchanged", "changed", "error")  # By exit status.
 
 
 def to_document(plan: Plan, *, show_kept: bool) -> dict[str, Any]:
@@ -70,3 +72,15 @@ def _change(change: Change) -> dict[str, Any]:
 
 def _source(source: Source | None) -> dict[str, Any] | None:
     return None if source is None else {"file": source.file, "line": source.line}
+
+
+def render_fleet_json(fleet: Fleet, *, show_kept: bool) -> str:
+    head = f'  "schemaVersion": {SCHEMA_VERSION},\n  "summary": {json.dumps(cluster_counts(fleet))},\n'
+    clusters = ",\n".join(_cluster(cluster, show_kept) for cluster in fleet.clusters)
+    return defuse(f'{{\n{head}  "clusters": [\n{indent(clusters, "    ")}\n  ]\n}}\n')
+
+
+def _cluster(cluster: ClusterResult, show_kept: bool) -> str:
+    head = {"context": cluster.context, "status": _STATUSES[cluster.exit_status], "error": cluster.error}
+    report = "null" if cluster.plan is None else render_json(cluster.plan, show_kept=show_kept).rstrip()
+    return f'{json.dumps(head).removesuffix("}")}, "report": {report}}}'

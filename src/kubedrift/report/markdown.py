@@ -1,15 +1,15 @@
 """The Markdown report: one comment for a pull request, within GitHub's limit."""
 
+import html
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kubedrift.report.counts import count
-from kubedrift.report.markup import cell, code, folded
-from kubedrift.report.summary import count_line
-from kubedrift.report.terminal import Paint, escape
+from kubedrift.report.excerpts import yaml_lines
+from kubedrift.report.summary import count, count_line
+from kubedrift.report.terminal import Paint, defuse, escape
 from kubedrift.report.text import change_lines
-from kubedrift.report.values import yaml_lines
 from kubedrift.report.wording import MANIFESTS, Basis, Names, clip, consequences, place, plural
 from kubedrift.results import ObjectResult, Plan
 
@@ -19,7 +19,8 @@ _ROOM_FOR_FOOTER = 500
 _SHORT_LINE = 300
 _SHORT_DETAILS = 6000
 _OBJECTS_NAMED = 3
-_GRAVE = ("deletes", "needs recreating", "overwrites a hand edit")
+_SEVERE = ("deletes", "needs recreating", "overwrites a hand edit")
+_LONGEST_SPAN = 1000
 
 
 class _Section(NamedTuple):
@@ -31,32 +32,32 @@ class _Section(NamedTuple):
 def render_markdown(plan: Plan, *, show_kept: bool, basis: Basis = MANIFESTS) -> str:
     names = Names(plan)
     differing = [item for item in plan.objects if item.status in ("changed", "create", "prune") or item.changes]
-    differing.sort(key=lambda item: [mark not in consequences(item, basis) for mark in _GRAVE])
+    differing.sort(key=lambda item: [mark not in consequences(item, basis) for mark in _SEVERE])
     with_kept = [item for item in plan.objects if show_kept and item.kept and item.status == "unchanged"]
     details = [(names(item), lines) for item in (*differing, *with_kept) if (lines := _details(item, show_kept, basis))]
     # In the order of their claim to the room, which is also the order on the page.
     sections = [
         _Section("\n#### Not checked\n\n", list(_not_checked(plan, names)), "{} of the objects not checked"),
-        _Section("\n#### Notes on the run\n\n", [f"- {code(note)}\n" for note in plan.notes], "{} of the run's notes"),
+        _Section("\n#### Notes on the run\n\n", [f"- {_code(note)}\n" for note in plan.notes], "{} of the run's notes"),
         _Section(
             f"\n| Object | {'Consequence' if basis.can_be_applied else 'Finding'} | Source |\n|---|---|---|\n",
             [_row(item, names, basis) for item in differing],
             "{} of the table's rows",
         ),
         _Section("\n#### Notes\n\n", list(_notes(plan, names)), "{} of the notes"),
-        _Section("", [f"\n{folded(*entry)}" for entry in details], "the details of {} of the objects"),
+        _Section("", [f"\n{_folded(*entry)}" for entry in details], "the details of {} of the objects"),
     ]
     headline = _headline(plan)
     whole = headline + "".join(head + "".join(entries) for head, entries, _ in sections if entries)
     if _size(whole) <= LIMIT:
         return whole
-    sections[-1] = sections[-1]._replace(entries=[f"\n{folded(name, _shortened(lines))}" for name, lines in details])
-    return _cut(headline, sections)
+    sections[-1] = sections[-1]._replace(entries=[f"\n{_folded(name, _shortened(lines))}" for name, lines in details])
+    return _truncated(headline, sections)
 
 
 def render_failure(message: str) -> str:
     """For a run that ended with no Plan, so that an earlier comment does not stand."""
-    return f"{MARKER}\n### kubedrift: nothing could be checked\n\n{code(message)}\n"
+    return f"{MARKER}\n### kubedrift: nothing could be checked\n\n{_code(message)}\n"
 
 
 def _headline(plan: Plan) -> str:
@@ -74,7 +75,7 @@ def _headline(plan: Plan) -> str:
 
 def _not_checked(plan: Plan, names: Names) -> Iterator[str]:
     def entry(verdict: str, item: ObjectResult, why: str) -> str:
-        return " ".join(filter(None, ["-", verdict, code(names(item)), code(place(item))])) + f": {code(why)}\n"
+        return " ".join(filter(None, ["-", verdict, _code(names(item)), _code(place(item))])) + f": {_code(why)}\n"
 
     for item in plan.objects:
         if item.status == "error":
@@ -85,10 +86,10 @@ def _not_checked(plan: Plan, names: Names) -> Iterator[str]:
 
 
 def _row(item: ObjectResult, names: Names, basis: Basis) -> str:
-    marks = [f"**{mark}**" if mark in _GRAVE else mark for mark in consequences(item, basis)]
+    marks = [f"**{mark}**" if mark in _SEVERE else mark for mark in consequences(item, basis)]
     if item.status == "error":
         marks.insert(0, "**error**")
-    return f"| {cell(names(item))} | {', '.join(marks)} | {cell(place(item))} |\n"
+    return f"| {_cell(names(item))} | {', '.join(marks)} | {_cell(place(item))} |\n"
 
 
 def _notes(plan: Plan, names: Names) -> Iterator[str]:
@@ -100,7 +101,7 @@ def _notes(plan: Plan, names: Names) -> Iterator[str]:
             objects[note].append(names(item))
     for note, named in objects.items():
         more = f" and {len(named) - _OBJECTS_NAMED} more" if len(named) > _OBJECTS_NAMED else ""
-        yield f"- {', '.join(map(code, named[:_OBJECTS_NAMED]))}{more}: {code(note)}\n"
+        yield f"- {', '.join(map(_code, named[:_OBJECTS_NAMED]))}{more}: {_code(note)}\n"
 
 
 def _details(item: ObjectResult, show_kept: bool, basis: Basis) -> list[str]:
@@ -120,7 +121,7 @@ def _shortened(lines: list[str]) -> list[str]:
     return kept
 
 
-def _cut(headline: str, sections: list[_Section]) -> str:
+def _truncated(headline: str, sections: list[_Section]) -> str:
     """Whole entries only, so that no table, fence or fold is left open."""
     parts, left_out = [headline], []
     room = LIMIT - _ROOM_FOR_FOOTER - _size(headline)
@@ -142,3 +143,31 @@ def _cut(headline: str, sections: list[_Section]) -> str:
 
 def _size(text: str) -> int:
     return len(text.encode())
+
+
+def _code(text: str) -> str:
+    text = _one_line(text)
+    ticks = _ticks(text, 1)
+    pad = " " if text.startswith(("`", " ")) or text.endswith(("`", " ")) else ""
+    return f"{ticks}{pad}{text}{pad}{ticks}" if text else ""
+
+
+def _cell(text: str) -> str:
+    """Code in a table. Parsers disagree on a backslash before a pipe, so such a pipe is spelt out."""
+    return _code(text.replace("\\|", "\\\\u007c")).replace("|", "\\|")
+
+
+def _folded(title: str, lines: list[str]) -> str:
+    """`lines` are already escaped for a terminal."""
+    body = defuse("\n".join(lines))
+    fence = _ticks(body, 3)
+    summary = f"<summary><code>{html.escape(_one_line(title))}</code></summary>"
+    return f"<details>{summary}\n\n{fence}diff\n{body}\n{fence}\n\n</details>\n"
+
+
+def _one_line(text: str) -> str:
+    return defuse(clip(escape(text), _LONGEST_SPAN))
+
+
+def _ticks(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

@@ -1,16 +1,44 @@
 """What goes to stderr with every output format: notes, errors, and the closing count."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from kubedrift.report.counts import Counts, count
+from kubedrift.report.excerpts import inline
 from kubedrift.report.terminal import Paint, defuse, escape
-from kubedrift.report.values import inline
 from kubedrift.report.wording import Names, place, plural
-from kubedrift.results import ObjectResult, Plan
+from kubedrift.results import Fleet, ObjectResult, Plan
 
 _OBJECTS_NAMED = 5
 _PATHS_NAMED = 3
+
+
+class Counts(NamedTuple):
+    """`drifted` is a part of `changed`, and `unverified` cuts across the statuses."""
+
+    objects: int
+    unchanged: int
+    changed: int
+    drifted: int
+    create: int
+    prune: int
+    error: int
+    unverified: int
+
+
+def count(plan: Plan) -> Counts:
+    statuses = Counter(item.status for item in plan.objects)
+    changed = (item for item in plan.objects if item.status == "changed")
+    return Counts(
+        objects=len(plan.objects),
+        unchanged=statuses["unchanged"],
+        changed=statuses["changed"],
+        drifted=sum(any(change.cause == "drift" for change in item.changes) for item in changed),
+        create=statuses["create"],
+        prune=statuses["prune"],
+        error=statuses["error"],
+        unverified=sum(not item.verified for item in plan.objects),
+    )
 
 
 def render_summary(plan: Plan, *, colour: bool) -> str:
@@ -84,3 +112,8 @@ def count_line(counts: Counts, paint: Paint) -> str:
     ]
     line = _joined(plural(counts.objects, "object"), ", ".join(text for number, text in parts if number))
     return f"{line}; {paint(f'{counts.unverified} unverified', 'yellow')}" if counts.unverified else line
+
+
+def cluster_counts(fleet: Fleet) -> dict[str, int]:
+    statuses = Counter(cluster.exit_status for cluster in fleet.clusters)
+    return {"clusters": len(fleet.clusters), "unchanged": statuses[0], "changed": statuses[1], "error": statuses[2]}

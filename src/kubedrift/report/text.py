@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from kubedrift.knowledge.short_paths import POD_SPECS
+from kubedrift.knowledge.kinds import POD_SPECS
 from kubedrift.objects import group_of
-from kubedrift.report.excerpts import Line, difference, inline_pair, whole
+from kubedrift.report.excerpts import Line, diff_lines, inline, inline_pair, value_lines
 from kubedrift.report.terminal import Paint, defuse, escape
-from kubedrift.report.values import inline
 from kubedrift.report.wording import MANIFESTS, Basis, Names, age, place, plural
 from kubedrift.results import Cause, Change, KeptReason, ObjectResult, Op, Plan, Status
 
@@ -31,7 +30,7 @@ HEADINGS: dict[Cause, Line] = {
     "unknown": Line("cause unknown", "dim"),
 }
 KEPT_REASONS: dict[KeptReason, str] = {
-    "stamp": "a tool's stamp",
+    "stamp": "added by a tool",
     "lifecycle": "a finalizer or owner",
     "allocation": "bound or allocated",
     "autoscaler": "set by an autoscaler",
@@ -154,10 +153,10 @@ def _change_row(change: Change, prefix: str, width: int, now: datetime) -> _Row:
         if change.op in ("replace", "reorder") and row.detail_width <= room // 2:
             return row._replace(detail=[], below=[Line("".join(part.text for part in row.detail))])
     if change.op == "add":
-        return row._replace(detail=[], below=whole(change.desired, "green", room))
+        return row._replace(detail=[], below=value_lines(change.desired, "green", room))
     if change.op == "remove":
-        return row._replace(detail=[], below=whole(change.live, "red", room))
-    return row._replace(detail=[], below=difference(change.live, change.desired, room))
+        return row._replace(detail=[], below=value_lines(change.live, "red", room))
+    return row._replace(detail=[], below=diff_lines(change.live, change.desired, room))
 
 
 def _in_one_line(change: Change) -> list[Line]:

@@ -1,14 +1,19 @@
 """The unified report: a patch from each live object to what would be stored, as YAML."""
 
+import os
 from collections.abc import Iterator
+from hashlib import sha256
+from urllib.parse import quote
 
 from kubedrift.fields.edits import find_hunks
-from kubedrift.report.file_names import differing_files
+from kubedrift.report.excerpts import yaml_lines
 from kubedrift.report.terminal import Paint, Style, escape
-from kubedrift.report.values import yaml_lines
 from kubedrift.results import ObjectResult, Plan
 
 _CONTEXT_LINES = 3
+_LONGEST_FILE_NAME = 240  # File systems allow 255 bytes, and `patch` adds a suffix for its drafts.
+_DIGEST_LENGTH = 12
+_SAFE_IN_FILE_NAME = "@+=," if os.name == "nt" else ":@+=,"
 
 
 def render_unified(plan: Plan, *, colour: bool) -> str:
@@ -44,3 +49,22 @@ def hunk_lines(old: list[str], new: list[str], paint: Paint, context: int = _CON
 def _range(start: int, end: int) -> str:
     """An empty range is named by the line before it."""
     return f"{start + (end > start)},{end - start}"
+
+
+def differing_files(plan: Plan) -> dict[str, ObjectResult]:
+    """The objects that differ, under kubectl's `[group.]version.Kind.namespace.name`.
+
+    RBAC allows nearly any character in a name. No two names clash, even where a file system ignores case.
+    """
+    files = {}
+    taken = set()
+    for item in plan.objects:
+        if item.status in ("changed", "create", "prune") or item.changes:
+            parts = [item.api_version.replace("/", "."), item.kind, item.namespace or "", item.name]
+            name = quote(".".join(parts), safe=_SAFE_IN_FILE_NAME, errors="backslashreplace")
+            if len(name) > _LONGEST_FILE_NAME or name.lower() in taken:
+                digest = sha256(ascii(parts).encode()).hexdigest()[:_DIGEST_LENGTH]
+                name = f"{name[: _LONGEST_FILE_NAME - _DIGEST_LENGTH - 1]}~{digest}"
+            taken.add(name.lower())
+            files[name] = item
+    return files

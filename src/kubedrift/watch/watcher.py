@@ -19,8 +19,7 @@ from kubedrift.plan.planner import ADMISSION_NOT_CHECKED
 from kubedrift.plan.rows import error_result
 from kubedrift.plan.surroundings import Surroundings
 from kubedrift.plan.wanted import Wanted
-from kubedrift.report.counts import Counts, count
-from kubedrift.report.summary import count_line
+from kubedrift.report.summary import Counts, count, count_line
 from kubedrift.report.terminal import Paint
 from kubedrift.results import ObjectResult, Plan, id_of_result
 from kubedrift.watch.events import Event, EventType

@@ -1,7 +1,6 @@
 """Builds plain data from YAML events. This is the hottest loop of a run."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from yaml import (
@@ -10,18 +9,19 @@ from yaml import (
     MappingStartEvent,
     ScalarEvent,
     SequenceEndEvent,
+    SequenceStartEvent,
     StreamEndEvent,
     YAMLError,
 )
 
 from kubedrift.objects import Source
 from kubedrift.yamlio import limits
-from kubedrift.yamlio.document import Document, ReadError
+from kubedrift.yamlio.document import Document, Outline, ReadError
 from kubedrift.yamlio.events import NextEvent, explain, is_merge_key, open_events, scalar_of
-from kubedrift.yamlio.outline import outline_of
 from kubedrift.yamlio.scalars import Scalar, ScalarError, as_key, as_value, resolve
 
 _MEMO_SIZE = 50_000
+_Children = dict[str | int, Outline]
 
 
 class _Memo(dict[str, Any]):
@@ -46,7 +46,7 @@ class Builder:
 
     def __init__(self, file: str) -> None:
         self._file = file
-        self._allowance = limits.MAX_ALIAS_VALUES
+        self._alias_budget = limits.MAX_ALIAS_VALUES
         self._first_line = 1
         self._next: NextEvent
         # An anchor's cell is empty while its value is being read. A scalar is kept as its event: it may become a key.
@@ -68,8 +68,9 @@ class Builder:
         else:
             self._expect_end(text)
             source = Source(self._file, first_line + root.start_mark.line)
-            outline = partial(outline_of, text, first_line)
-            return None if value is None else Document(value, source, self._duplicates, outline)
+            if value is None:
+                return None
+            return Document(value, source, self._duplicates, lambda: _Outliner(text, first_line).root())
         # Raised out here so that PyYAML's error, which holds an excerpt, is not chained to ours.
         raise ReadError(Source(self._file, first_line + line), reason)
 
@@ -197,6 +198,48 @@ class Builder:
         return {key: self._copy(item, alias, depth + 1) for key, item in value.items()}
 
     def _spend(self, values: int, alias: Any) -> None:
-        self._allowance -= values
-        if values and self._allowance < 0:
+        self._alias_budget -= values
+        if values and self._alias_budget < 0:
             raise self._error(alias, limits.TOO_MANY_ALIASES)
+
+
+class _Outliner:
+    def __init__(self, text: str, first_line: int) -> None:
+        self._next = open_events(text)
+        self._first_line = first_line
+        self._anchors: dict[str | None, tuple[Any, _Children]] = {}
+
+    def root(self) -> Outline:
+        self._next()  # The start of the stream,
+        self._next()  # and of the document.
+        event = self._next()
+        return Outline(self._line(event), self._children(event))
+
+    def _line(self, event: Any) -> int:
+        return self._first_line + int(event.start_mark.line)
+
+    def _children(self, event: Any) -> _Children:
+        if type(event) is AliasEvent:
+            return self._anchors[event.anchor][1]
+        children: _Children = {}
+        if event.anchor is not None:
+            self._anchors[event.anchor] = event, children
+        if type(event) is SequenceStartEvent:
+            while type(item := self._next()) is not SequenceEndEvent:
+                children[len(children)] = Outline(self._line(item), self._children(item))
+        elif type(event) is MappingStartEvent:
+            while type(key := self._next()) is not MappingEndEvent:
+                self._add_entry(key, children)
+        return children
+
+    def _add_entry(self, key: Any, children: _Children) -> None:
+        self._children(key)  # A key can bear an anchor.
+        scalar = key if type(key) is ScalarEvent else self._anchors[key.anchor][0]
+        below = self._children(self._next())
+        if not is_merge_key(key):
+            children[as_key(scalar_of(scalar))] = Outline(self._line(key), below)
+        elif 0 in below:
+            for merged in reversed(below.values()):
+                children.update(merged.children)
+        else:
+            children.update(below)

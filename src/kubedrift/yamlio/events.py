@@ -13,7 +13,7 @@ NextEvent = Callable[[], Any]
 
 _MERGE_TAG = "tag:yaml.org,2002:merge"
 _UNPRINTABLE = "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]"
-_BETTER_WORDS = {
+_HINTS = {
     "mapping values are not allowed": "check the indentation, and quote a value that holds ': '",
     "did not find expected key": "check the indentation and the quotes",
     "cannot start any token": "indent with spaces, not tabs, and quote a value that starts with @, ` or %",
@@ -56,5 +56,5 @@ def explain(error: yaml.YAMLError, text: str) -> tuple[int, str]:
     line = min(mark.line, text.count("\n") - 1) if mark else 0
     if "nesting depth" in problem:  # libyaml looks ahead, so its own limit can come before ours.
         return line, TOO_DEEP
-    hint = next((f"; {words}" for start, words in _BETTER_WORDS.items() if start in problem), "")
+    hint = next((f"; {words}" for start, words in _HINTS.items() if start in problem), "")
     return line, f"invalid YAML: {problem}{hint}"

@@ -1,6 +1,6 @@
 """Reads a YAML or JSON stream into documents, splitting it the way kubectl does."""
 
-import codecs
+import json
 import re
 from collections.abc import Iterator
 
@@ -10,12 +10,6 @@ from kubedrift.yamlio.builder import Builder
 from kubedrift.yamlio.document import Document, Outline, ReadError
 from kubedrift.yamlio.jsontext import read_json
 
-__all__ = ["Document", "ReadError", "read_documents", "read_one"]
-
-_WIDE_ENCODINGS = (  # UTF-32's little-endian mark starts with UTF-16's, so it goes first.
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "UTF-32"),
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "UTF-16"),
-)
 _SEPARATOR = re.compile(r"---(?<=\n---)[ \t]*(?:#.*)?(?=\n)")
 _SPACE = re.compile(r"[ \t\r\n]*")
 _HELM_SYNTAX = r"\{\{-|\{\{[^{}\n]*\.(?:Values|Release|Chart)\b"
@@ -68,16 +62,20 @@ def _decode(data: bytes | str, file: str) -> str:
     return text if text.endswith("\n") else text + "\n"
 
 
+def encoding_of(data: bytes) -> str:
+    """Returns "utf-16" or "utf-32" for data that starts with such a byte order mark, and otherwise "utf-8"."""
+    encoding = json.detect_encoding(data)
+    return encoding if encoding in ("utf-16", "utf-32") else "utf-8"
+
+
 def _decode_bytes(data: bytes, file: str) -> str:
-    for marks, encoding in _WIDE_ENCODINGS:
-        if data.startswith(marks):
-            try:
-                return data.decode(encoding)
-            except UnicodeDecodeError as error:
-                line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-            raise ReadError(Source(file, line), f"the input starts as {encoding} but is not valid {encoding}")
-    # Bad bytes become surrogates here, and then an error for the one document that holds them.
-    return data.decode("utf-8", "surrogateescape")
+    encoding = encoding_of(data)
+    try:
+        # Invalid UTF-8 becomes surrogates here, so that only the document that contains it fails later.
+        return data.decode(encoding, "surrogateescape" if encoding == "utf-8" else "strict")
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+    raise ReadError(Source(file, line), f"the input starts as {encoding.upper()} but is not valid {encoding.upper()}")
 
 
 def _read_chunk(text: str, source: Source, builder: Builder) -> Iterator[Document | ReadError]:

@@ -1,34 +1,25 @@
 """A YAML or JSON file whose values can be changed while every other byte stays."""
 
-import codecs
 import re
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from kubedrift.adopt.editor.pairing import is_unchanged
 from kubedrift.adopt.editor.spans import Node, json_root, yaml_root
 from kubedrift.adopt.editor.splicing import NotEditable, Splicer
 from kubedrift.adopt.editor.styling import Style
+from kubedrift.fields.paths import Navigator
+from kubedrift.fields.values import same
 from kubedrift.objects import Source
 from kubedrift.yamlio.document import ReadError
 from kubedrift.yamlio.jsontext import read_json
-from kubedrift.yamlio.reader import read_documents
+from kubedrift.yamlio.reader import encoding_of, read_documents
 
-__all__ = ["EditableText", "NotEditable"]
-
-# These codecs keep the byte order mark as a character. UTF-32's little-endian mark starts with UTF-16's.
-_ENCODINGS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 _BEFORE_DOCUMENT = re.compile(r"((?:\A\ufeff?|(?<=\n))---[ \t]*(?:#.*)?\r?\n\ufeff?|\A\ufeff)")
 _JSON_START = re.compile(r"[ \t\r\n]*(?=\{)")
 
 
-class _Place(NamedTuple):
+class _DocumentPosition(NamedTuple):
     piece: int
     nth: int  # A piece between two separators can hold several JSON documents.
 
@@ -39,32 +30,35 @@ class EditableText:
     def __init__(self, data: bytes) -> None:
         if any(isinstance(document, ReadError) for document in read_documents(data, "")):
             raise NotEditable("a part of the file cannot be read")
-        self._encoding = next((name for mark, name in _ENCODINGS if data.startswith(mark)), "utf-8")
+        self._encoding = encoding_of(data)
+        if self._encoding != "utf-8":
+            # Plain "utf-16" and "utf-32" would write the file back in this machine's byte order.
+            self._encoding += "-le" if data.startswith(b"\xff") else "-be"
         text = data.decode(self._encoding)
         self._newline = "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
         self._lacks_final_break = not text.endswith("\n")
         # Documents are at the even places, and what comes between them at the odd ones.
         self._pieces = _BEFORE_DOCUMENT.split(text + self._newline * self._lacks_final_break)
-        self._places = [
-            _Place(piece, nth)
+        self._positions = [
+            _DocumentPosition(piece, nth)
             for piece in range(0, len(self._pieces), 2)
             for nth, _ in enumerate(_roots(self._pieces[piece]))
         ]
 
     @property
     def text(self) -> str:
-        return self._finished("".join(self._pieces))
+        return self._restore_ending("".join(self._pieces))
 
     @property
     def data(self) -> bytes:
         return self.text.encode(self._encoding)
 
-    def _finished(self, text: str) -> str:
+    def _restore_ending(self, text: str) -> str:
         return re.sub(r"\r?\n\Z", "", text) if self._lacks_final_break else text
 
     def lines_of(self, document: int, path: Sequence[str | int]) -> range:
         """The lines, counted from 0, of the value at `path`; or of the one around it, where an alias leads there."""
-        piece, nth = self._places[document]
+        piece, nth = self._positions[document]
         text = self._pieces[piece]
         node = _roots(text)[nth][0]
         for step in path:
@@ -75,27 +69,24 @@ class EditableText:
         return range(first + text.count("\n", 0, node.start), first + text.count("\n", 0, node.end) + 1)
 
     def value_at(self, document: int, path: Sequence[str | int]) -> Any:
-        piece, nth = self._places[document]
-        value = _values(self._pieces[piece])[nth]
-        for step in path:
-            value = value[step]
-        return value
+        piece, nth = self._positions[document]
+        return Navigator(_values(self._pieces[piece])[nth]).get(tuple(path))
 
     def replace(self, document: int, path: Sequence[str | int], value: Any) -> None:
         """Raises NotEditable, and changes nothing, unless the text then reads back with that one difference."""
-        piece, nth = self._places[document]
+        piece, nth = self._positions[document]
         text = self._pieces[piece]
         root, is_json = _roots(text)[nth]
         values = _values(text)
-        old, values[nth] = values[nth], _with(values[nth], path, value)
-        if is_unchanged(old, values[nth]):
+        old, values[nth] = values[nth], _with_value(values[nth], path, value)
+        if same(old, values[nth]):
             return
         # A block scalar can swallow the comments or blank lines after it. Quotes cannot.
         for block_scalars in (True, False):
             style = Style(text, root, is_json=is_json, block_scalars=block_scalars)
             edited = Splicer(text, style, self._newline).document(root, old, values[nth])
-            as_stored = self._finished(edited) if piece == len(self._pieces) - 1 else edited
-            if is_unchanged(_values(as_stored), values):
+            as_stored = self._restore_ending(edited) if piece == len(self._pieces) - 1 else edited
+            if same(_values(as_stored), values):
                 self._pieces[piece] = edited
                 return
         if any(node.is_shared for node in root.walk()):
@@ -123,9 +114,9 @@ def _values(text: str) -> list[Any]:
     return [None if isinstance(document, ReadError) else document.value for document in read_documents(text, "")]
 
 
-def _with(whole: Any, path: Sequence[str | int], value: Any) -> Any:
+def _with_value(whole: Any, path: Sequence[str | int], value: Any) -> Any:
     if not path:
         return value
     copy = whole.copy()
-    copy[path[0]] = _with(whole[path[0]], path[1:], value)
+    copy[path[0]] = _with_value(whole[path[0]], path[1:], value)
     return copy

@@ -1,20 +1,17 @@
 """Tells which items of a list are the old ones, moved or edited, so that they keep their text."""
 
-import json
 from collections import defaultdict, deque
 from typing import Any
 
-_MOST_PAIRS_TO_WEIGH = 250_000
+from kubedrift.fields.values import canonical
 
-
-def is_unchanged(old: Any, new: Any) -> bool:
-    return old is new or (old == new and _fingerprint(old) == _fingerprint(new))
+_MAX_PAIRS_TO_SCORE = 250_000
 
 
 def origins(old: list[Any], new: list[Any]) -> list[int | None]:
     """For each new item, the index of the old one that it continues."""
     found: list[int | None] = [None] * len(new)
-    before, after = list(map(_fingerprint, old)), list(map(_fingerprint, new))
+    before, after = list(map(canonical, old)), list(map(canonical, new))
     # The common ends go first, or of two equal items the wrong one might be taken for removed.
     shortest = min(len(old), len(new))
     head = next((i for i in range(shortest) if before[i] != after[i]), shortest)
@@ -39,7 +36,7 @@ def origins(old: list[Any], new: list[Any]) -> list[int | None]:
 
 def _pair_similar_maps(old: list[Any], new: list[Any], found: list[int | None], free: set[int]) -> None:
     unpaired = [index for index, origin in enumerate(found) if origin is None]
-    pairs = [(i, j) for i in free for j in unpaired] if len(free) * len(unpaired) <= _MOST_PAIRS_TO_WEIGH else []
+    pairs = [(i, j) for i in free for j in unpaired] if len(free) * len(unpaired) <= _MAX_PAIRS_TO_SCORE else []
     for unlikeness, _, i, j in sorted((-_likeness(old[i], new[j]), abs(i - j), i, j) for i, j in pairs):
         if unlikeness and i in free and found[j] is None:
             found[j] = i
@@ -53,8 +50,3 @@ def _likeness(old: Any, new: Any) -> float:
     if "name" in old and "name" in new:
         return shared + 1000 if old["name"] == new["name"] else shared
     return shared + 0.5 * bool(old.keys() & new.keys())
-
-
-def _fingerprint(value: Any) -> str:
-    """Unlike `==`, it tells true from 1."""
-    return json.dumps(value, sort_keys=True)

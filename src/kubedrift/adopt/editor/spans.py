@@ -25,14 +25,14 @@ class Node:
     end: int
     style: str = ""  # A scalar's quote or block indicator, or "flow" for a map or list in brackets.
     value: Any = None  # Of a scalar.
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[NodeEntry] = field(default_factory=list)
     is_shared: bool = False  # An alias refers to it.
 
     @property
     def is_block(self) -> bool:
         return self.kind in ("map", "list") and not self.style
 
-    def entry(self, key: str | int) -> Entry | None:
+    def entry(self, key: str | int) -> NodeEntry | None:
         """Of a repeated key, the one that wins."""
         return next((entry for entry in reversed(self.entries) if entry.key == key), None)
 
@@ -42,7 +42,7 @@ class Node:
             yield from entry.node.walk()
 
 
-class Entry(NamedTuple):
+class NodeEntry(NamedTuple):
     key: str | int | None  # An item's index; None for a merge key.
     start: int  # Of the key or the dash.
     head_end: int  # After the colon or the dash.
@@ -100,17 +100,17 @@ class _YamlSpans:
                 node.entries.append(self._pair(event))
             else:
                 start = event.start_mark.index if node.style else self._skip(done)
-                node.entries.append(Entry(len(node.entries), start, start + node.is_block, self.node(event)))
+                node.entries.append(NodeEntry(len(node.entries), start, start + node.is_block, self.node(event)))
             done = node.entries[-1].node.end
         node.end = event.end_mark.index if node.style else done
 
-    def _pair(self, event: Any) -> Entry:
+    def _pair(self, event: Any) -> NodeEntry:
         self.node(event)  # A key can bear an anchor, or be an alias.
         scalar = event if type(event) is ScalarEvent else self._anchors[event.anchor][0]
         key = None if is_merge_key(event) else as_key(scalar_of(scalar))
         colon = _COLON.match(self._text, event.end_mark.index)
         assert colon
-        return Entry(key, event.start_mark.index, colon.end(), self.node(self._next()))
+        return NodeEntry(key, event.start_mark.index, colon.end(), self.node(self._next()))
 
     def _skip(self, offset: int) -> int:
         match = _BEFORE_CONTENT.match(self._text, offset)
@@ -129,9 +129,9 @@ def _json_node(token: re.Match[str], tokens: Iterator[re.Match[str]]) -> Node:
     while (token := next(tokens))[0] not in ("}", "]"):
         if node.kind == "map":
             head_end = token.string.index(":", token.end()) + 1
-            entry = Entry(json.loads(token[0]), token.start(), head_end, _json_node(next(tokens), tokens))
+            entry = NodeEntry(json.loads(token[0]), token.start(), head_end, _json_node(next(tokens), tokens))
         else:
-            entry = Entry(len(node.entries), token.start(), token.start(), _json_node(token, tokens))
+            entry = NodeEntry(len(node.entries), token.start(), token.start(), _json_node(token, tokens))
         node.entries.append(entry)
     node.end = token.end()
     return node

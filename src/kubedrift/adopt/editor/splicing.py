@@ -3,10 +3,11 @@
 import re
 from typing import Any, NamedTuple
 
-from kubedrift.adopt.editor.pairing import is_unchanged, origins
-from kubedrift.adopt.editor.spans import Entry, Node, column, line_end, line_start, starts_line
+from kubedrift.adopt.editor.pairing import origins
+from kubedrift.adopt.editor.spans import Node, NodeEntry, column, line_end, line_start, starts_line
 from kubedrift.adopt.editor.styling import Style, neighbour
 from kubedrift.errors import KubedriftError
+from kubedrift.fields.values import same
 
 _SHARED = "the value is shared through a YAML anchor, alias or merge key"
 _COMMENT = re.compile(r"[ \t]+#[^\r\n]*")
@@ -17,7 +18,7 @@ class NotEditable(KubedriftError):
     """The text cannot take this change in place."""
 
 
-class _Member(NamedTuple):
+class _NewEntry(NamedTuple):
     """One entry of the new map or list."""
 
     origin: int | None  # Its place among the old entries.
@@ -26,19 +27,19 @@ class _Member(NamedTuple):
     new: Any
 
 
-def _members(node: Node, old: Any, new: Any) -> list[_Member]:
+def _new_entries(node: Node, old: Any, new: Any) -> list[_NewEntry]:
     if node.is_shared:
         raise NotEditable(_SHARED)
     if node.kind == "list":
         pairs = zip(origins(old, new), new, strict=True)
-        return [_Member(origin, None, None if origin is None else old[origin], item) for origin, item in pairs]
+        return [_NewEntry(origin, None, None if origin is None else old[origin], item) for origin, item in pairs]
     winners = {entry.key: place for place, entry in enumerate(node.entries)}
-    if any(key not in winners and not (key in new and is_unchanged(old[key], new[key])) for key in old):
+    if any(key not in winners and not (key in new and same(old[key], new[key])) for key in old):
         raise NotEditable(_SHARED)
     members = [
-        _Member(place, key, old[key], new[key])
+        _NewEntry(place, key, old[key], new[key])
         if isinstance(key := entry.key, str) and winners[key] == place and key in new
-        else _Member(place, None, None, None)  # A merge key or an overruled repeat stays as it is.
+        else _NewEntry(place, None, None, None)  # A merge key or an overruled repeat stays as it is.
         for place, entry in enumerate(node.entries)
         if entry.key is None or entry.key in new
     ]
@@ -46,7 +47,7 @@ def _members(node: Node, old: Any, new: Any) -> list[_Member]:
     is_sorted = len(keys) > 2 and keys == sorted(keys)
     for key in (key for key in new if key not in old):
         later = (place for place, member in enumerate(members) if is_sorted and (member.key or "") > key)
-        members.insert(next(later, len(members)), _Member(None, key, None, new[key]))
+        members.insert(next(later, len(members)), _NewEntry(None, key, None, new[key]))
     return members
 
 
@@ -83,7 +84,7 @@ class Splicer:
             ends.append(floor := self._end_of(entry, indent))
         start = line_start(text, node.entries[0].start) - len(comments[0])
         gaps[0] = ""
-        members = _members(node, old, new)
+        members = _new_entries(node, old, new)
         staying = {member.origin for member in members if member.origin is not None}
         # Blank lines keep their places. A comment moves with the entry below it, and outlives it.
         between = [gap + ("" if place in staying else comments[place]) for place, gap in enumerate(gaps)]
@@ -104,7 +105,7 @@ class Splicer:
             line = above
         return line
 
-    def _end_of(self, entry: Entry, indent: int) -> int:
+    def _end_of(self, entry: NodeEntry, indent: int) -> int:
         """Comments that are indented under an entry are a part of it."""
         end = line_end(self._text, entry.node.end)
         inner_comment = re.compile(rf" {{{indent + 1},}}#")
@@ -112,9 +113,9 @@ class Splicer:
             end = line_end(self._text, end)
         return end
 
-    def _block_entry(self, entry: Entry, end: int, member: _Member) -> str:
+    def _block_entry(self, entry: NodeEntry, end: int, member: _NewEntry) -> str:
         text, node = self._text, entry.node
-        if is_unchanged(member.old, member.new):
+        if same(member.old, member.new):
             return text[entry.start : end]
         if not _keeps_its_shape(node, member.new):
             return self._replaced(entry, end, member.new)
@@ -129,7 +130,7 @@ class Splicer:
         fits_after_dash = re.match(rf" {{{indent}}}\S", lines)
         return (dash + lines[indent:] if fits_after_dash else dash.rstrip() + self._newline + lines) + text[stop:end]
 
-    def _replaced(self, entry: Entry, end: int, new: Any) -> str:
+    def _replaced(self, entry: NodeEntry, end: int, new: Any) -> str:
         text, node = self._text, entry.node
         _refuse_if_shared(node)
         is_item = isinstance(entry.key, int)
@@ -150,7 +151,7 @@ class Splicer:
         line_break = self._newline + (self._style.margin(node.start) + "  " if margin is None else margin)
         space = line_break if margin is not None else "" if after[0] == "," else self._style.space
         parts = [text[node.start : entries[0].start]]
-        members = _members(node, old, new)
+        members = _new_entries(node, old, new)
         for member in members:
             parts.append(self._flow_entry(node, member, margin))
             own = "" if member.origin is None else after[member.origin]
@@ -166,14 +167,14 @@ class Splicer:
                 parts += [",", comment, line_break if comment else space]
         return "".join(parts)
 
-    def _flow_entry(self, parent: Node, member: _Member, margin: str | None) -> str:
+    def _flow_entry(self, parent: Node, member: _NewEntry, margin: str | None) -> str:
         text, style = self._text, self._style
         if member.origin is None:
             head = "" if member.key is None else f"{style.key(member.key, parent, in_flow=True)}:{style.space}"
             return head + self._breaks(style.flow_value(member.new, neighbour(parent, member.key), margin=margin))
         entry = parent.entries[member.origin]
         head, node = text[entry.start : entry.node.start], entry.node
-        if is_unchanged(member.old, member.new):
+        if same(member.old, member.new):
             return head + text[node.start : node.end]
         if _keeps_its_shape(node, member.new):
             return head + self._flow(node, member.old, member.new)

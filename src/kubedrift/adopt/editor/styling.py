@@ -107,14 +107,14 @@ class Style:
 
 
 def neighbour(parent: Node | None, key: str | None) -> Node | None:
-    """What a new entry takes after: its namesake, the last item, or the quotes that a map's values all have."""
+    """What a new entry takes after: its same_key, the last item, or the quotes that a map's values all have."""
     if parent is None or not parent.entries:
         return None
     if key is None:
         last = parent.entries[-1].node
         return None if last.style in ("|", ">") else last
-    if namesake := parent.entry(key):
-        return None if namesake.node.style in ("|", ">") else namesake.node
+    if same_key := parent.entry(key):
+        return None if same_key.node.style in ("|", ">") else same_key.node
     texts = [entry.node for entry in parent.entries if isinstance(entry.node.value, str)]
     return texts[-1] if len({node.style for node in texts}) == 1 and texts[-1].style in _QUOTERS else None
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from kubedrift.fields.schema import UNKNOWN, Schema
 from kubedrift.knowledge.builtin import probed_minors, short_name
-from kubedrift.normalize.model.notes import Normalizer, Notes, Trail, copied
+from kubedrift.normalize.model.notes import LinkedPath, Normalizer, Notes, copied
 from kubedrift.normalize.model.scalars import scalar_normalizer
 from kubedrift.normalize.model.typed import Compiler
 from kubedrift.normalize.schemas import object_meta_schema
@@ -17,16 +17,16 @@ _PLAIN: dict[str, type] = {"string": str, "integer": int, "boolean": bool}
 _CONTAINERS = {"object": "a map", "array": "a list"}
 
 
-class Node:
+class SchemaNode:
     """One place in a custom resource's schema. Its children are compiled on first use."""
 
     def __init__(self, schema: Schema, *, is_root: bool = False, preserves: bool = False) -> None:
         self._schema = schema
         self._preserves = preserves or bool(schema.node.get(_PRESERVES))
         self._is_resource = is_root or bool(schema.node.get(_EMBEDDED))
-        self._metadata = _metadata_settler(schema) if self._is_resource else None
-        self._children: dict[str, Node] = {}
-        self._element: Node | None = None
+        self._metadata = _metadata_normalizer(schema) if self._is_resource else None
+        self._children: dict[str, SchemaNode] = {}
+        self._element: SchemaNode | None = None
         self._defaults = [
             name for name, field in schema.fields.items() if field.default is not None and not self._is_meta(name)
         ]
@@ -34,66 +34,66 @@ class Node:
         self.default = schema.default
         self.nullable = bool(schema.node.get("nullable"))
 
-    def normalize(self, value: Any, trail: Trail, notes: Notes) -> Any:
+    def normalize(self, value: Any, path: LinkedPath, notes: Notes) -> Any:
         expected = self._schema.type
         if isinstance(value, dict) and expected in ("object", "any"):
-            return self._map(value, trail, notes)
+            return self._map(value, path, notes)
         if isinstance(value, list) and expected in ("array", "any"):
-            return self._list(value, trail, notes)
+            return self._list(value, path, notes)
         if expected in _CONTAINERS:
-            notes.wrong_type(trail, _CONTAINERS[expected], value)
+            notes.wrong_type(path, _CONTAINERS[expected], value)
             return copied(value)
-        stored = _checker(expected)(value, trail, notes)
+        stored = _checker(expected)(value, path, notes)
         return copied(value) if stored is ABSENT else stored
 
     def _is_meta(self, name: str) -> bool:
         return self._is_resource and name in ("apiVersion", "kind", "metadata")
 
-    def _map(self, value: Object, trail: Trail, notes: Notes) -> Object:
+    def _map(self, value: Object, path: LinkedPath, notes: Notes) -> Object:
         stored = {}
         for name, item in value.items():
             if self._is_resource and self._is_meta(name):
-                item = self._meta(name, item, trail, notes)
+                item = self._meta(name, item, path, notes)
             elif child := self._children.get(name) or self._child(name):
                 if type(item) is not child.plain:
-                    item = child.settle_nullable(item, (trail, name), notes)
+                    item = child.normalize_nullable(item, (path, name), notes)
             elif self._preserves:
                 item = copied(item)
             else:
-                notes.unknown_field((trail, name), self._schema.fields)
+                notes.unknown_field((path, name), self._schema.fields)
                 continue
             if item is not ABSENT:
                 stored[name] = item
         for name in self._defaults:
             if name not in stored and (child := self._child(name)):
-                stored[name] = child.normalize(child.default, (trail, name), Notes())
+                stored[name] = child.normalize(child.default, (path, name), Notes())
         return stored
 
-    def _meta(self, name: str, value: Any, trail: Trail, notes: Notes) -> Any:
+    def _meta(self, name: str, value: Any, path: LinkedPath, notes: Notes) -> Any:
         if value is None:
             return {} if name == "metadata" else ABSENT
         normalize = self._metadata if name == "metadata" and self._metadata else _checker("string")
-        return normalize(value, (trail, name), notes)
+        return normalize(value, (path, name), notes)
 
-    def _list(self, value: list[Any], trail: Trail, notes: Notes) -> list[Any]:
+    def _list(self, value: list[Any], path: LinkedPath, notes: Notes) -> list[Any]:
         if self._element is None:
-            self._element = Node(self._schema.items, preserves=self._preserves)
-        items = (self._element.settle_nullable(item, (trail, index), notes) for index, item in enumerate(value))
+            self._element = SchemaNode(self._schema.items, preserves=self._preserves)
+        items = (self._element.normalize_nullable(item, (path, index), notes) for index, item in enumerate(value))
         return [None if item is ABSENT else item for item in items]
 
-    def settle_nullable(self, value: Any, trail: Trail, notes: Notes) -> Any:
+    def normalize_nullable(self, value: Any, path: LinkedPath, notes: Notes) -> Any:
         if value is not None:
-            return self.normalize(value, trail, notes)
+            return self.normalize(value, path, notes)
         # A bare `additionalProperties: true` is no schema, so nothing there forbids a null.
         if self.nullable or not self._schema.node:
             return None
-        return ABSENT if self.default is None else self.normalize(self.default, trail, Notes())
+        return ABSENT if self.default is None else self.normalize(self.default, path, Notes())
 
-    def _child(self, name: str) -> "Node | None":
+    def _child(self, name: str) -> "SchemaNode | None":
         if name in self._schema.fields:
-            return self._children.get(name) or self._children.setdefault(name, Node(self._schema.fields[name]))
+            return self._children.get(name) or self._children.setdefault(name, SchemaNode(self._schema.fields[name]))
         if self._schema.values is not None and self._element is None:
-            self._element = Node(self._schema.values)
+            self._element = SchemaNode(self._schema.values)
         return self._element if self._schema.values is not None else None
 
 
@@ -103,7 +103,7 @@ def _checker(type_name: str) -> Normalizer:
     return scalar_normalizer(Schema({"type": type_name}, {}))
 
 
-def _metadata_settler(resource: Schema) -> Normalizer:
+def _metadata_normalizer(resource: Schema) -> Normalizer:
     published = resource.fields.get("metadata", UNKNOWN)
     is_real = short_name(published.name) == "meta.v1.ObjectMeta" and published.fields
     return Compiler("", probed_minors()[-1]).normalizer(published if is_real else object_meta_schema())

@@ -1,12 +1,13 @@
 """What the model has to say about an object, beside its settled form."""
 
 from collections.abc import Callable, Iterable
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from kubedrift.fields.paths import format_path
 
-Trail = tuple[Any, ...]
-"""A path as nested pairs, `(parent's trail, step)`, and `()` at the root: cheap to extend, and rarely read."""
+LinkedPath = tuple[Any, ...]
+"""A path as nested pairs, `(parent's path, step)`, and `()` at the root: cheap to extend, and rarely read."""
 
 
 class Problem(NamedTuple):
@@ -27,28 +28,26 @@ class Notes:
         self.gated: list[tuple[str | int, ...]] = []  # Stated fields that a feature gate may switch off.
         self.guessed: list[tuple[str | int, ...]] = []  # Defaults that this release may not have.
 
-    def doubt(self, trail: Trail, reason: str) -> None:
-        self.unverified_reasons.append(f"{format_path(path_of(trail))}: {reason}")
+    def unverified(self, path: LinkedPath, reason: str) -> None:
+        self.unverified_reasons.append(f"{format_path(flatten(path))}: {reason}")
 
-    def invalid(self, trail: Trail, message: str) -> None:
-        self.problems.append(Problem(path_of(trail), message))
+    def invalid(self, path: LinkedPath, message: str) -> None:
+        self.problems.append(Problem(flatten(path), message))
 
-    def wrong_type(self, trail: Trail, expected: str, value: Any) -> None:
+    def wrong_type(self, path: LinkedPath, expected: str, value: Any) -> None:
         found = _TYPE_NAMES.get(type(value), "another type")
         advice = ": put it in quotes" if expected == "a string" and isinstance(value, int | float) else ""
-        self.invalid(trail, f"expected {expected}, found {found}{advice}")
+        self.invalid(path, f"expected {expected}, found {found}{advice}")
 
-    def unknown_field(self, trail: Trail, known: Iterable[str]) -> None:
-        from difflib import get_close_matches
-
-        name = str(trail[1])
+    def unknown_field(self, path: LinkedPath, known: Iterable[str]) -> None:
+        name = str(path[1])
         by_lower_case = {field.lower(): field for field in known}
         nearest = get_close_matches(name.lower(), by_lower_case, n=1)
         hint = f'; did you mean "{by_lower_case[nearest[0]]}"?' if nearest else ""
-        self.problems.append(Problem(path_of(trail), f'unknown field "{name}"{hint}', unknown_field=True))
+        self.problems.append(Problem(flatten(path), f'unknown field "{name}"{hint}', unknown_field=True))
 
 
-Normalizer = Callable[[Any, Trail, Notes], Any]
+Normalizer = Callable[[Any, LinkedPath, Notes], Any]
 """Returns a value as the server stores it, sharing nothing with the input; ABSENT for one of the wrong type."""
 
 _TYPE_NAMES: dict[type, str] = {
@@ -61,10 +60,10 @@ _TYPE_NAMES: dict[type, str] = {
 }
 
 
-def path_of(trail: Trail) -> tuple[str | int, ...]:
+def flatten(path: LinkedPath) -> tuple[str | int, ...]:
     steps = []
-    while trail:
-        trail, step = trail
+    while path:
+        path, step = path
         steps.append(step)
     return tuple(reversed(steps))
 

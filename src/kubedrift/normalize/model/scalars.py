@@ -2,11 +2,12 @@
 
 import re
 from binascii import a2b_base64, b2a_base64
+from datetime import UTC, datetime
 from typing import Any
 
 from kubedrift.fields.quantity import canonical_quantity
 from kubedrift.fields.schema import Schema
-from kubedrift.normalize.model.notes import Normalizer, Notes, Trail, copied
+from kubedrift.normalize.model.notes import LinkedPath, Normalizer, Notes, copied
 from kubedrift.objects import ABSENT
 
 _TIMESTAMP = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)"
@@ -19,19 +20,19 @@ def scalar_normalizer(schema: Schema, *, rounds: bool = False) -> Normalizer:
         return _base64
     if schema.node.get("format") == "date-time":
         return _micro_time if schema.name.endswith(".MicroTime") else _time
-    return _BY_TYPE.get(schema.type, anything)
+    return _BY_TYPE.get(schema.type, _anything)
 
 
-def anything(value: Any, _: Trail, notes: Notes) -> Any:
+def _anything(value: Any, _: LinkedPath, notes: Notes) -> Any:
     notes.free_form = True
     return copied(value)
 
 
 def _exactly(python_type: type, description: str) -> Normalizer:
-    def normalize(value: Any, trail: Trail, notes: Notes) -> Any:
+    def normalize(value: Any, path: LinkedPath, notes: Notes) -> Any:
         if isinstance(value, python_type):
             return value
-        notes.wrong_type(trail, description, value)
+        notes.wrong_type(path, description, value)
         return ABSENT
 
     return normalize
@@ -40,63 +41,61 @@ def _exactly(python_type: type, description: str) -> Normalizer:
 _string = _exactly(str, "a string")
 
 
-def _number(value: Any, trail: Trail, notes: Notes, description: str = "a number") -> Any:
+def _number(value: Any, path: LinkedPath, notes: Notes, description: str = "a number") -> Any:
     if type(value) is float and value.is_integer():
         return int(value)
     if type(value) is int or (type(value) is float and description == "a number"):
         return value
-    notes.wrong_type(trail, description, value)
+    notes.wrong_type(path, description, value)
     return ABSENT
 
 
-def _integer(value: Any, trail: Trail, notes: Notes) -> Any:
-    return _number(value, trail, notes, "a whole number")
+def _integer(value: Any, path: LinkedPath, notes: Notes) -> Any:
+    return _number(value, path, notes, "a whole number")
 
 
-def _int_or_string(value: Any, trail: Trail, notes: Notes) -> Any:
-    return value if isinstance(value, str) else _number(value, trail, notes, "a whole number or a string")
+def _int_or_string(value: Any, path: LinkedPath, notes: Notes) -> Any:
+    return value if isinstance(value, str) else _number(value, path, notes, "a whole number or a string")
 
 
-def _quantity(value: Any, trail: Trail, notes: Notes, rounds: bool = False) -> Any:
-    spelt = canonical_quantity(value, round_to_milli=rounds)
-    if spelt is None:
-        notes.invalid(trail, "expected a quantity: a number with an optional suffix, such as m, k, M, Mi or Gi")
+def _quantity(value: Any, path: LinkedPath, notes: Notes, rounds: bool = False) -> Any:
+    stored = canonical_quantity(value, round_to_milli=rounds)
+    if stored is None:
+        notes.invalid(path, "expected a quantity: a number with an optional suffix, such as m, k, M, Mi or Gi")
         return ABSENT
-    return spelt
+    return stored
 
 
-def _rounded_quantity(value: Any, trail: Trail, notes: Notes) -> Any:
-    return _quantity(value, trail, notes, rounds=True)
+def _rounded_quantity(value: Any, path: LinkedPath, notes: Notes) -> Any:
+    return _quantity(value, path, notes, rounds=True)
 
 
-def _base64(value: Any, trail: Trail, notes: Notes) -> Any:
-    if _string(value, trail, notes) is ABSENT:
+def _base64(value: Any, path: LinkedPath, notes: Notes) -> Any:
+    if _string(value, path, notes) is ABSENT:
         return ABSENT
     text = value.replace("\n", "").replace("\r", "")
     try:
-        spelt = b2a_base64(a2b_base64(text, strict_mode=True), newline=False).decode()
+        stored = b2a_base64(a2b_base64(text, strict_mode=True), newline=False).decode()
     except ValueError:
-        spelt = None
-    if spelt is None or len(spelt) != len(text):  # Python lets surplus padding pass.
-        notes.invalid(trail, "expected base64")
+        stored = None
+    if stored is None or len(stored) != len(text):  # Python lets surplus padding pass.
+        notes.invalid(path, "expected base64")
         return ABSENT
-    return spelt
+    return stored
 
 
-def _time(value: Any, trail: Trail, notes: Notes, precision: str = "seconds") -> Any:
-    from datetime import UTC, datetime
-
+def _time(value: Any, path: LinkedPath, notes: Notes, precision: str = "seconds") -> Any:
     try:
         if isinstance(value, str) and re.fullmatch(_TIMESTAMP, value):
             return datetime.fromisoformat(value).astimezone(UTC).isoformat(timespec=precision).replace("+00:00", "Z")
     except (ValueError, OverflowError):
         pass
-    notes.invalid(trail, "expected a time in RFC 3339 form")
+    notes.invalid(path, "expected a time in RFC 3339 form")
     return ABSENT
 
 
-def _micro_time(value: Any, trail: Trail, notes: Notes) -> Any:
-    return _time(value, trail, notes, "microseconds")
+def _micro_time(value: Any, path: LinkedPath, notes: Notes) -> Any:
+    return _time(value, path, notes, "microseconds")
 
 
 _BY_TYPE: dict[str, Normalizer] = {

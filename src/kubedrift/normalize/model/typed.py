@@ -10,7 +10,7 @@ from kubedrift.knowledge import builtin
 from kubedrift.knowledge.builtin import Field, short_name
 from kubedrift.knowledge.defaults import CONDITIONAL, KEEPS_EMPTY, Rule
 from kubedrift.knowledge.defaults_derived import DERIVED
-from kubedrift.normalize.model.notes import Normalizer, Notes, Trail, copied, path_of
+from kubedrift.normalize.model.notes import LinkedPath, Normalizer, Notes, copied, flatten
 from kubedrift.normalize.model.scalars import scalar_normalizer
 from kubedrift.objects import ABSENT, Object
 
@@ -21,7 +21,7 @@ _ZERO: dict[str, Any] = {"string": "", "integer": 0, "number": 0, "boolean": Fal
 _SCHEMA_UNIONS = ("JSONSchemaPropsOrArray", "JSONSchemaPropsOrBool", "JSONSchemaPropsOrStringArray")
 
 
-class _Slot(NamedTuple):
+class _CompiledField(NamedTuple):
     normalize: Normalizer
     keeps_empty: bool
 
@@ -58,7 +58,7 @@ class _Struct:
         self._compiler = compiler
         self._name = short_name(schema.name)
         self._plain: dict[str, type] = {}  # Fields whose non-zero values of this type are stored as they are.
-        self._slots: dict[str, _Slot] = {}
+        self._slots: dict[str, _CompiledField] = {}
         self._known = {
             name: builtin.field(self._name, name, compiler.kind, compiler.minor) for name in schema.node["properties"]
         }
@@ -78,9 +78,9 @@ class _Struct:
         ]
         self._has_defaults = bool(defaults or self._rules or self._rewrites)
 
-    def normalize(self, value: Any, trail: Trail, notes: Notes) -> Any:
+    def normalize(self, value: Any, path: LinkedPath, notes: Notes) -> Any:
         if not isinstance(value, dict):
-            notes.wrong_type(trail, "a map", value)
+            notes.wrong_type(path, "a map", value)
             return ABSENT
         stored = {}
         plain = self._plain
@@ -90,43 +90,43 @@ class _Struct:
                 continue
             slot = self._slots.get(name) or self._compile(name)
             if slot is None:
-                notes.unknown_field((trail, name), self._known)
+                notes.unknown_field((path, name), self._known)
             elif item is not None:
-                item = slot[0](item, (trail, name), notes)
+                item = slot[0](item, (path, name), notes)
                 if item is not ABSENT and (item or slot[1]):
                     stored[name] = item
         if self._has_defaults:
             if self._guessed:
-                notes.guessed += [path_of((trail, name)) for name in self._guessed if name not in stored]
-            self._fill(stored, trail)
+                notes.guessed += [flatten((path, name)) for name in self._guessed if name not in stored]
+            self._fill(stored, path)
         return stored
 
-    def _fill(self, stored: Object, trail: Trail) -> None:
+    def _fill(self, stored: Object, path: LinkedPath) -> None:
         for name, rule, usual in self._rules:
             if name not in stored and (value := rule(stored, usual)) is not None:
-                stored[name] = self._default(name, value, trail) if isinstance(value, dict | list) else value
+                stored[name] = self._default(name, value, path) if isinstance(value, dict | list) else value
         for name, value in self._flat_defaults:
             if name not in stored:
                 stored[name] = value
         for name, value in self._nested_defaults:
             if name not in stored:
-                stored[name] = self._default(name, value, trail)
+                stored[name] = self._default(name, value, path)
         for rewrite in self._rewrites:
             rewrite(stored)
 
-    def _default(self, name: str, value: Any, trail: Trail) -> Any:
+    def _default(self, name: str, value: Any, path: LinkedPath) -> Any:
         """A default has defaults of its own. What is odd about it is not the user's to hear."""
         slot = self._slots.get(name) or self._compile(name)
-        return slot.normalize(value, (trail, name), Notes()) if slot else copied(value)
+        return slot.normalize(value, (path, name), Notes()) if slot else copied(value)
 
-    def _compile(self, name: str) -> _Slot | None:
+    def _compile(self, name: str) -> _CompiledField | None:
         if name not in self._known:
             return None
         schema, known = self._schema.fields[name], self._known[name]
         field = known or Field(keeps_zero=True)
         normalize = self._compiler.normalizer(schema, rounds=field.rounds)
         if known is None:
-            normalize = _doubted(normalize)
+            normalize = _unverified(normalize)
         elif field.gated:
             normalize = _gated(normalize)
         elif schema.type in _PLAIN and schema.node.get("format") not in ("byte", "date-time"):
@@ -135,38 +135,38 @@ class _Struct:
             keeps_empty = (self._name, name) in KEEPS_EMPTY
         else:
             keeps_empty = field.keeps_zero or schema.type in ("object", "any")
-        slot = self._slots[name] = _Slot(normalize, keeps_empty)
+        slot = self._slots[name] = _CompiledField(normalize, keeps_empty)
         return slot
 
 
-def _list_of(settle_item: Normalizer, schema: Schema) -> Normalizer:
+def _list_of(normalize_item: Normalizer, schema: Schema) -> Normalizer:
     zero = _ZERO.get(schema.type)  # What Go makes of a null.
 
-    def normalize(value: Any, trail: Trail, notes: Notes) -> Any:
+    def normalize(value: Any, path: LinkedPath, notes: Notes) -> Any:
         if not isinstance(value, list):
-            notes.wrong_type(trail, "a list", value)
+            notes.wrong_type(path, "a list", value)
             return ABSENT
         stored = []
         for index, item in enumerate(value):
-            item = settle_item(zero if item is None else item, (trail, index), notes)
+            item = normalize_item(zero if item is None else item, (path, index), notes)
             stored.append(copied(zero) if item is ABSENT else item)
         return stored
 
     return normalize
 
 
-def _map_of(settle_item: Normalizer, schema: Schema) -> Normalizer:
+def _map_of(normalize_item: Normalizer, schema: Schema) -> Normalizer:
     zero = _ZERO.get(schema.type)
     plain = str if schema.type == "string" and "format" not in schema.node else None
 
-    def normalize(value: Any, trail: Trail, notes: Notes) -> Any:
+    def normalize(value: Any, path: LinkedPath, notes: Notes) -> Any:
         if not isinstance(value, dict):
-            notes.wrong_type(trail, "a map", value)
+            notes.wrong_type(path, "a map", value)
             return ABSENT
         stored = {}
         for key, item in value.items():
             if type(item) is not plain:
-                item = settle_item(zero if item is None else item, (trail, key), notes)
+                item = normalize_item(zero if item is None else item, (path, key), notes)
             if item is not ABSENT:
                 stored[key] = item
         return stored
@@ -174,18 +174,18 @@ def _map_of(settle_item: Normalizer, schema: Schema) -> Normalizer:
     return normalize
 
 
-def _union_with(settle_schema: Normalizer, keeps_scalars: bool) -> Normalizer:
-    def normalize(value: Any, trail: Trail, notes: Notes) -> Any:
+def _union_with(normalize_schema: Normalizer, keeps_scalars: bool) -> Normalizer:
+    def normalize(value: Any, path: LinkedPath, notes: Notes) -> Any:
         notes.free_form = True
         if isinstance(value, list):
             return [
-                normalize(item, (trail, index), notes) if isinstance(item, dict) else copied(item)
+                normalize(item, (path, index), notes) if isinstance(item, dict) else copied(item)
                 for index, item in enumerate(value)
             ]
         if not isinstance(value, dict):
             return value if keeps_scalars else ABSENT
         start = len(notes.problems)
-        stored = settle_schema(value, trail, notes)
+        stored = normalize_schema(value, path, notes)
         # Below here even strict validation drops unknown fields in silence, and published CRDs rely on it.
         notes.problems[start:] = [problem for problem in notes.problems[start:] if not problem.unknown_field]
         return stored
@@ -193,17 +193,17 @@ def _union_with(settle_schema: Normalizer, keeps_scalars: bool) -> Normalizer:
     return normalize
 
 
-def _doubted(settle_field: Normalizer) -> Normalizer:
-    def normalize(value: Any, trail: Trail, notes: Notes) -> Any:
-        notes.doubt(trail, "a field that the local model does not know")
-        return settle_field(value, trail, notes)
+def _unverified(normalize_field: Normalizer) -> Normalizer:
+    def normalize(value: Any, path: LinkedPath, notes: Notes) -> Any:
+        notes.unverified(path, "a field that the local model does not know")
+        return normalize_field(value, path, notes)
 
     return normalize
 
 
-def _gated(settle_field: Normalizer) -> Normalizer:
-    def normalize(value: Any, trail: Trail, notes: Notes) -> Any:
-        notes.gated.append(path_of(trail))
-        return settle_field(value, trail, notes)
+def _gated(normalize_field: Normalizer) -> Normalizer:
+    def normalize(value: Any, path: LinkedPath, notes: Notes) -> Any:
+        notes.gated.append(flatten(path))
+        return normalize_field(value, path, notes)
 
     return normalize

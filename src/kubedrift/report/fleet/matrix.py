@@ -48,7 +48,7 @@ def rows_of(plans: Mapping[str, Plan]) -> list[Row]:
         for item in plan.objects:
             name = (group_of(item.api_version), item.kind, item.name) if item.name else (item.source, item.error)
             by_name[name].append((context, item))
-    return [_row(cells) for namesakes in by_name.values() for cells in _told_apart(namesakes)]
+    return [_row(cells) for same_name in by_name.values() for cells in _split_into_rows(same_name)]
 
 
 def variants_of(row: Row) -> list[Variant]:
@@ -66,11 +66,11 @@ def variants_of(row: Row) -> list[Variant]:
     return sorted(variants, key=lambda variant: (variant.item.status == "unchanged", -len(variant.contexts)))
 
 
-def _told_apart(namesakes: list[tuple[str, ObjectResult]]) -> list[dict[str, ObjectResult]]:
-    if len(cells := dict(namesakes)) == len(namesakes):
+def _split_into_rows(same_name: list[tuple[str, ObjectResult]]) -> list[dict[str, ObjectResult]]:
+    if len(cells := dict(same_name)) == len(same_name):
         return [cells]
     by_namespace: defaultdict[str | None, list[dict[str, ObjectResult]]] = defaultdict(list)
-    for context, item in namesakes:
+    for context, item in same_name:
         rows = by_namespace[item.namespace]
         # Objects that could not be resolved may be alike in every way, and none may be lost.
         if (free := next((row for row in rows if context not in row), None)) is None:

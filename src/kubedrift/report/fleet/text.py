@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from textwrap import wrap
 
-from kubedrift.report.counts import count
 from kubedrift.report.excerpts import Line
 from kubedrift.report.fleet.matrix import rows_of, variants_of
-from kubedrift.report.fleet.wording import KEY, fleet_line, signs, which
-from kubedrift.report.summary import count_line, message_lines
+from kubedrift.report.fleet.wording import KEY, fleet_line, name_contexts, signs
+from kubedrift.report.summary import count, count_line, message_lines
 from kubedrift.report.terminal import Paint, defuse, escape
 from kubedrift.report.text import render_text
 from kubedrift.report.wording import Names
@@ -29,7 +28,9 @@ class FleetText:
             for contexts, item in variants_of(row):
                 shared[contexts].append(item)
         widest_first = sorted(shared, key=len, reverse=True)
-        self._shared = [(which(contexts, fleet), Plan(objects=tuple(shared[contexts]))) for contexts in widest_first]
+        self._shared = [
+            (name_contexts(contexts, fleet), Plan(objects=tuple(shared[contexts]))) for contexts in widest_first
+        ]
 
     def report(self, *, colour: bool, show_kept: bool, width: int) -> str:
         """For stdout. Empty when all is clean, unless `show_kept` has something to list."""
@@ -48,7 +49,9 @@ class FleetText:
         for context, plan in self._fleet.plans.items():
             for note in dict.fromkeys(plan.notes):
                 notes[note].append(context)
-        lines = [f"{paint('note:', 'cyan')} {which(where, self._fleet)}: {escape(n)}" for n, where in notes.items()]
+        lines = [
+            f"{paint('note:', 'cyan')} {name_contexts(where, self._fleet)}: {escape(n)}" for n, where in notes.items()
+        ]
         for where, plan in self._shared:
             if messages := message_lines(plan, paint):
                 lines += [f"in {where}:", *(f"  {message}" for message in messages)]

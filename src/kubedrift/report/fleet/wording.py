@@ -1,10 +1,10 @@
 """How the reports for people speak of several clusters."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from kubedrift.report.excerpts import Line
 from kubedrift.report.fleet.matrix import Row
+from kubedrift.report.summary import cluster_counts
 from kubedrift.report.terminal import escape
 from kubedrift.report.text import status_sign
 from kubedrift.report.wording import plural
@@ -34,7 +34,7 @@ def signs(row: Row, fleet: Fleet) -> Iterator[Line]:
             yield _IN_SYNC if item.status == "unchanged" else status_sign(item)
 
 
-def which(contexts: Sequence[str], fleet: Fleet) -> str:
+def name_contexts(contexts: Sequence[str], fleet: Fleet) -> str:
     """Every context is named or implied. One that gave no Plan is never implied."""
     checked = fleet.plans
     others = [context for context in checked if context not in contexts]
@@ -44,11 +44,6 @@ def which(contexts: Sequence[str], fleet: Fleet) -> str:
     if others:
         return f"{plural(len(contexts), noun)}: all but {', '.join(map(escape, others))}"
     return f"all {plural(len(contexts), noun)}"
-
-
-def cluster_counts(fleet: Fleet) -> dict[str, int]:
-    statuses = Counter(cluster.exit_status for cluster in fleet.clusters)
-    return {"clusters": len(fleet.clusters), "unchanged": statuses[0], "changed": statuses[1], "error": statuses[2]}
 
 
 def fleet_line(fleet: Fleet) -> str:

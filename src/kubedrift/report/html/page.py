@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kubedrift.report.fleet.matrix import Row, Variant, rows_of, variants_of
-from kubedrift.report.fleet.wording import which
+from kubedrift.report.fleet.wording import name_contexts
 from kubedrift.report.text import headings
 from kubedrift.report.wording import Basis, Names, place, plural
 from kubedrift.results import Change, Fleet, ObjectResult, Plan, Status
@@ -32,7 +32,7 @@ class Facet:
         return self._numbers.get(value or "", -1)
 
 
-class Entry(NamedTuple):
+class PageObject(NamedTuple):
     anchor: str
     name: str
     status: Status
@@ -93,9 +93,9 @@ class Page:
         return sorted(notices, key=lambda notice: ("error", "unverified", "note").index(notice.level))
 
     def where(self, contexts: tuple[str, ...]) -> str:
-        return which(contexts, self.fleet) if self.is_fleet else ""
+        return name_contexts(contexts, self.fleet) if self.is_fleet else ""
 
-    def sightings(self, row: Row, contexts: tuple[str, ...] | None = None) -> str:
+    def occurrences(self, row: Row, contexts: tuple[str, ...] | None = None) -> str:
         """For the filters: `clusters:namespace:status` for each way in which the object occurs."""
         cluster, namespace, status = (self.facets[name] for name in ("cluster", "namespace", "status"))
         clusters: defaultdict[str, list[str]] = defaultdict(list)
@@ -104,7 +104,7 @@ class Page:
             clusters[f"{namespace(cell.namespace)}:{status(cell.status)}"].append(str(cluster(context)))
         return " ".join(f"{','.join(numbers)}:{rest}" for rest, numbers in clusters.items())
 
-    def _entry(self, number: int, row: Row) -> Entry:
+    def _entry(self, number: int, row: Row) -> PageObject:
         statuses = self._statuses(row)
         variants = [
             variant
@@ -112,7 +112,7 @@ class Page:
             if variant.item.status != "unchanged" or variant.item.changes or (self.show_kept and variant.item.kept)
         ]
         name = self._names(row.item) or place(row.item) or "The run"
-        return Entry(f"object-{number}", name, next(s for s in STATUSES if s in statuses), row, variants)
+        return PageObject(f"object-{number}", name, next(s for s in STATUSES if s in statuses), row, variants)
 
     @staticmethod
     def _statuses(row: Row) -> set[Status]:

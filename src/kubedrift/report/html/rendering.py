@@ -11,12 +11,12 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from kubedrift.report import text
-from kubedrift.report.counts import count
+from kubedrift.report.excerpts import yaml_lines
 from kubedrift.report.fleet.wording import KEY, fleet_line, signs
 from kubedrift.report.html.page import STATUSES, Page, blamed
 from kubedrift.report.html.sides import side_by_side
+from kubedrift.report.summary import count
 from kubedrift.report.terminal import escape
-from kubedrift.report.values import yaml_lines
 from kubedrift.report.wording import MANIFESTS, Basis, place, plural
 from kubedrift.results import ClusterResult, Fleet, Plan
 from kubedrift.version import __version__

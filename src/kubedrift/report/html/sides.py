@@ -6,7 +6,7 @@ from itertools import groupby, zip_longest
 from typing import Literal, NamedTuple
 
 from kubedrift.fields.edits import find_edits
-from kubedrift.report.excerpts import Line, difference, whole
+from kubedrift.report.excerpts import Line, diff_lines, value_lines
 from kubedrift.results import Change
 
 _TEXT_WIDTH = 240  # A page wraps lines, so only a very long one is cut down to the parts that differ.
@@ -34,11 +34,11 @@ def side_by_side(change: Change) -> list[Pair]:
     if change.op == "remove":
         return [Pair("differs", [_block(change.live)], None)]
     width = _TEXT_WIDTH if isinstance(change.live, str) else _FLOW_WIDTH
-    return list(_paired(difference(change.live, change.desired, width)))
+    return list(_paired(diff_lines(change.live, change.desired, width)))
 
 
 def _block(value: object) -> str:
-    return "\n".join(line.text for line in whole(value, "red", _FLOW_WIDTH))
+    return "\n".join(line.text for line in value_lines(value, "red", _FLOW_WIDTH))
 
 
 def _paired(lines: list[Line]) -> Iterator[Pair]:
