@@ -1,4 +1,4 @@
-"""Lines up the items of two unkeyed lists, each item given as canonical JSON."""
+"""Matches up the items of two lists that have no keys. Each item is given as canonical JSON."""
 
 import re
 from collections.abc import Iterator
@@ -7,12 +7,12 @@ from kubedrift.fields.edits import find_edits
 
 _Pair = tuple[int | None, int | None]
 
-_SIMILAR = 0.6  # The share of keys and values that two maps have in common, to count as one item edited.
+_SIMILAR = 0.6  # Two maps count as one edited item if they have this share of their keys and values in common.
 _MAX_PAIRS_TO_SCORE = 2500
 
 
 def align(before: list[str], after: list[str]) -> Iterator[_Pair]:
-    """Pairs of indexes, in order, with None beside an item that only one side has."""
+    """Yields (old index, new index) pairs in order. An item that only one list has is paired with None."""
     old, new = range(0), range(0)
     for edit in find_edits(before, after):
         yield from zip(range(old.stop, edit.old_start), range(new.stop, edit.new_start), strict=True)
@@ -25,7 +25,7 @@ def align(before: list[str], after: list[str]) -> Iterator[_Pair]:
 
 
 def _likeness(before: list[str], after: list[str], old: range, new: range) -> list[tuple[float, int, int]]:
-    """The pairs of similar maps, the most similar first."""
+    """Returns (score, old index, new index) for each pair of similar maps, the most similar first."""
     if not 0 < len(old) * len(new) <= _MAX_PAIRS_TO_SCORE:
         return []
     olds, news = (
@@ -37,6 +37,7 @@ def _likeness(before: list[str], after: list[str], old: range, new: range) -> li
 
 
 def _pair_similar(old: range, new: range, likeness: list[tuple[float, int, int]]) -> Iterator[_Pair]:
+    """Pairs the two most similar items, and then does the same before and after them, so that order is kept."""
     best = next(((i, j) for _, i, j in likeness if i in old and j in new), None)
     if best is None:
         yield from ((index, None) for index in old)

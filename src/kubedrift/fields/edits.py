@@ -1,11 +1,11 @@
-"""Where two sequences of lines or words differ, in near-linear time. difflib is quadratic, or worse, on long input."""
+"""Finds where two sequences of lines or words differ, in near-linear time. difflib is too slow on long input."""
 
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-# The search for a shortest diff gets this much work, and then reports its whole stretch as replaced.
+# These limit the search for a shortest diff. Past the limit, the whole range is reported as replaced.
 _WORK_FLOOR = 50_000
 _WORK_PER_ITEM = 6
 _WORK_PER_DIAGONAL = 8
@@ -28,7 +28,7 @@ class Hunk(NamedTuple):
 
 
 def find_edits(old: Sequence[str], new: Sequence[str]) -> list[Edit]:
-    """Edits, in order, that turn `old` into `new`. They are always right, though not always the fewest."""
+    """Returns the edits, in order, that turn `old` into `new`. They are always correct, but not always minimal."""
     whole = _trim(old, new, Edit(0, len(old), 0, len(new)))
     edits: list[Edit] = []
     x, y = whole.old_start, whole.new_start
@@ -41,6 +41,7 @@ def find_edits(old: Sequence[str], new: Sequence[str]) -> list[Edit]:
 
 
 def find_hunks(old: Sequence[str], new: Sequence[str], context: int) -> Iterator[Hunk]:
+    """Yields the edits grouped as in a unified diff, with `context` unchanged items around each group."""
     groups: list[list[Edit]] = []
     for edit in find_edits(old, new):
         if not groups or edit.old_start - groups[-1][-1].old_end > 2 * context:
@@ -54,6 +55,7 @@ def find_hunks(old: Sequence[str], new: Sequence[str], context: int) -> Iterator
 
 
 def _append(edits: list[Edit], edit: Edit) -> None:
+    """Adds an edit to the list, joining it to the last one if they touch."""
     if edits and edits[-1].old_end == edit.old_start:
         edits[-1] = edits[-1]._replace(old_end=edit.old_end, new_end=edit.new_end)
     else:
@@ -61,6 +63,7 @@ def _append(edits: list[Edit], edit: Edit) -> None:
 
 
 def _trim(old: Sequence[str], new: Sequence[str], stretch: Edit) -> Edit:
+    """Returns the range without the items that are equal at its start and its end."""
     x, x_end, y, y_end = stretch
     while x < x_end and y < y_end and old[x] == new[y]:
         x, y = x + 1, y + 1
@@ -70,7 +73,10 @@ def _trim(old: Sequence[str], new: Sequence[str], stretch: Edit) -> Edit:
 
 
 def _anchors(old: Sequence[str], new: Sequence[str], stretch: Edit) -> list[tuple[int, int]]:
-    """Patience diff: of the items that occur once on each side, the longest run that keeps its order."""
+    """Returns the index pairs of items to treat as unchanged, chosen as in patience diff.
+
+    Of the items that occur exactly once on each side, these are the longest sequence that is in the same order on both.
+    """
     x_start, x_end, y_start, y_end = stretch
     in_old, in_new = Counter(old[x_start:x_end]), Counter(new[y_start:y_end])
     places = {new[y]: y for y in range(y_start, y_end) if in_new[new[y]] == 1 and in_old.get(new[y]) == 1}
@@ -89,7 +95,7 @@ def _anchors(old: Sequence[str], new: Sequence[str], stretch: Edit) -> list[tupl
 
 
 def _shortest(old: Sequence[str], new: Sequence[str], stretch: Edit) -> list[Edit]:
-    """Myers' search, within a budget that is linear in the stretch."""
+    """Returns the shortest diff of a range by Myers' algorithm, or the range as one edit if that takes too long."""
     x_start, x_end, y_start, y_end = stretch
     if x_start == x_end or y_start == y_end:
         return [] if x_start == x_end and y_start == y_end else [stretch]
@@ -114,6 +120,7 @@ def _shortest(old: Sequence[str], new: Sequence[str], stretch: Edit) -> list[Edi
 
 
 def _trace_back(rounds: list[dict[int, int]], diagonal: int) -> list[Edit]:
+    """Returns the edits along the path that `_shortest` found."""
     edits = []
     for previous in reversed(rounds[1:]):
         inserted = previous.get(diagonal + 1, -1) > previous.get(diagonal - 1, -2)

@@ -1,4 +1,4 @@
-"""FieldsV1, the form in which managedFields hold a set of paths."""
+"""Works with FieldsV1, the format in which managedFields store a set of paths."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -11,11 +11,12 @@ from kubedrift.fields.values import canonical
 from kubedrift.objects import Object
 from kubedrift.shapes import ShapeError, shape_error
 
-_Index = dict[tuple[str, ...], dict[tuple[str, ...], Any]]  # By the key fields that items state, then by their values.
+# List items are indexed by the names of the key fields that they have, and then by those fields' values.
+_Index = dict[tuple[str, ...], dict[tuple[str, ...], Any]]
 
 
 def member_key(member: str) -> tuple[tuple[str, str], ...] | None:
-    """The key that a member such as `k:{"name":"app"}` or `v:"x"` stands for, if it is one."""
+    """Returns the list key that a member such as `k:{"name":"app"}` or `v:"x"` stands for, or else None."""
     if not member.startswith(("k:", "v:")):
         return None
     try:
@@ -28,16 +29,19 @@ def member_key(member: str) -> tuple[tuple[str, str], ...] | None:
 
 
 def union(one: Object, other: Object) -> Object:
-    """An empty node is itself a member of the set, which `.` says once it has children."""
+    """Returns the union of two field sets.
+
+    An empty node is itself a member of its set. When it gains children, a `.` entry records that.
+    """
     if not one or not other:
         return {".": {}, **one, **other} if one or other else {}
     return {**one, **{member: union(one[member], node) if member in one else node for member, node in other.items()}}
 
 
 def leaves_found(fields: Object, value: Any) -> Iterator[bool]:
-    """For each leaf of the set, whether `value` has it."""
+    """Yields, for each leaf of the field set, whether `value` has that field."""
     for member, node, children in _members_with_values(fields, value):
-        # Whoever writes inside an item owns its key as well, which says nothing.
+        # A manager that sets any field of a list item also owns the item's key fields, so those are not counted.
         naming = {".", *(f"f:{name}" for name, _ in member_key(member) or ())}
         inside = {name: child for name, child in node.items() if name not in naming}
         if children and inside:
@@ -47,7 +51,7 @@ def leaves_found(fields: Object, value: Any) -> Iterator[bool]:
 
 
 def within(fields: Object, value: Any) -> Object:
-    """The part of the set that `value` has."""
+    """Returns the part of the field set that exists in `value`."""
     kept: Object = {".": {}} if "." in fields else {}
     for member, node, children in _members_with_values(fields, value):
         if children and ((inner := within(node, children[0])) or not node):
@@ -56,7 +60,7 @@ def within(fields: Object, value: Any) -> Object:
 
 
 def _members_with_values(fields: Object, value: Any) -> Iterator[tuple[str, Object, list[Any]]]:
-    """Each member, with its node and with what it names in `value`."""
+    """Yields each member of the field set, its node, and the values that it refers to in `value`."""
     indexes: dict[tuple[str, ...], _Index] = {}
     for member, node in fields.items():
         if member.startswith("f:"):
@@ -69,7 +73,7 @@ def _members_with_values(fields: Object, value: Any) -> Iterator[tuple[str, Obje
 
 
 def _by_fields(items: list[Any], names: tuple[str, ...]) -> _Index:
-    """An index, so that a long list is not searched once for each of its items."""
+    """Indexes list items by their key fields, so that a long list is not searched once for each item."""
     index: _Index = {}
     for item in items:
         if names == (SET_MEMBER,):
@@ -81,13 +85,16 @@ def _by_fields(items: list[Any], names: tuple[str, ...]) -> _Index:
 
 
 def _items_with(pairs: dict[str, str], index: _Index) -> list[Any]:
-    """A manifest may leave a key field to its default. An item that states more of the key comes first."""
+    """Returns the items that match a key, those that state the most key fields first.
+
+    A manifest may omit a key field that has a default, such as a port's protocol.
+    """
     keys = ((index[names], tuple(pairs[name] for name in names)) for names in sorted(index, key=len, reverse=True))
     return [items[key] for items, key in keys if key in items]
 
 
 def field_set_error(fields: Object) -> ShapeError | None:
-    """A field set is maps all the way down."""
+    """Returns a shape error unless the field set consists only of nested maps."""
     for member, node in fields.items():
         if found := field_set_error(node) if type(node) is dict else shape_error(node, dict):
             return ShapeError((member, *found.path), found.reason)
@@ -95,7 +102,7 @@ def field_set_error(fields: Object) -> ShapeError | None:
 
 
 def implied_schema(field_sets: Iterable[Object]) -> Schema:
-    """Which lists are keyed, and by what, for an object whose schema is not known."""
+    """Infers which lists are keyed, and by which fields, from the managedFields of an object with no known schema."""
     merged: Object = {}
     for fields in field_sets:
         merged = union(merged, fields)

@@ -1,4 +1,4 @@
-"""An atomic list that somebody else added to, and that the manifest has changed since it was last deployed."""
+"""Merges an atomic list three ways, for when another manager added items and the manifest has changed too."""
 
 from collections import OrderedDict, defaultdict
 from collections.abc import Hashable
@@ -9,11 +9,11 @@ from kubedrift.fields.values import canonical, contains, find_in_order, weave
 
 
 class Pool:
-    """The items of a list, each of which can be taken once. They are indexed by the values in them."""
+    """The items of a list, indexed by their content so that a match can be found quickly. Each can be taken once."""
 
     def __init__(self, items: list[Any]) -> None:
         self._items = items
-        # A plain dict would step over its deleted entries each time that it is read from the start.
+        # OrderedDict finds its first entry at once. A plain dict would scan past all the deleted ones each time.
         self._by_key: defaultdict[Hashable, OrderedDict[int, None]] = defaultdict(OrderedDict)
         for index, item in enumerate(items):
             for key in (canonical(item), *_index_keys(item)):
@@ -21,13 +21,18 @@ class Pool:
 
     @property
     def left(self) -> list[int]:
+        """Returns the indexes of the items that have not been taken."""
         return list(self._by_key[()])
 
     def take_equal(self, wanted: Any) -> int | None:
+        """Takes the first item that equals `wanted`, and returns its index, or None."""
         return self._take(next(iter(self._by_key[canonical(wanted)]), None))
 
     def take_containing(self, wanted: Any) -> int | None:
-        """Whatever contains `wanted` has all its keys, so the holders of the rarest one are the only candidates."""
+        """Takes the first item that contains `wanted`, and returns its index, or None.
+
+        Such an item has all the index keys of `wanted`, so only the items with the rarest of those keys are checked.
+        """
         candidates = min((self._by_key[key] for key in _index_keys(wanted)), key=len)
         return self._take(next((index for index in candidates if contains(self._items[index], wanted)), None))
 
@@ -39,7 +44,7 @@ class Pool:
 
 
 def _index_keys(item: Any) -> set[Hashable]:
-    """Each scalar with the name of its field, and the empty key that every item has."""
+    """Returns a (field name, value) key for each scalar in the item, and the key `()`, which every item has."""
     keys: set[Hashable] = {()}
     pending = [("", item)]
     while pending:
@@ -54,7 +59,7 @@ def _index_keys(item: Any) -> set[Hashable]:
 
 
 class Slot(NamedTuple):
-    """One item of the merged list, by its index in each list that has it."""
+    """One item of the merged list, given as its index in each of the three lists, or None where it is missing."""
 
     expected: int | None
     live: int | None
@@ -62,7 +67,10 @@ class Slot(NamedTuple):
 
 
 def merge_three_ways(deployed: list[Any], expected: list[Any], live: list[Any]) -> list[Slot] | None:
-    """The expected items, with the additions where they are now. None if additions cannot be told from edits."""
+    """Returns the expected items, with the items that others added to the live list kept in their positions.
+
+    `deployed` is the list as it was last deployed. Returns None if additions cannot be told from edits.
+    """
     additions = Pool(live)
     now_at = [_take(additions, item) for item in deployed]
     if None in now_at and find_in_order(live, expected) is None:
@@ -83,6 +91,6 @@ def merge_three_ways(deployed: list[Any], expected: list[Any], live: list[Any]) 
 
 
 def _take(live: Pool, deployed_item: Any) -> int | None:
-    """The live index of a deployed item, if it is still there."""
+    """Takes the live item that matches a deployed item, and returns its index, or None if it is gone."""
     index = live.take_equal(deployed_item)
     return live.take_containing(deployed_item) if index is None else index

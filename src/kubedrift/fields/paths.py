@@ -15,7 +15,7 @@ _PLAIN_KEY_VALUE = re.compile(r'[^\s,\[\]"*\\\x00-\x1f\x7f-\x9f]+')
 
 
 class Key(NamedTuple):
-    """Names an item of a keyed list. Keys can repeat, so `nth` counts the earlier items with the same one."""
+    """Identifies an item of a keyed list. Keys can repeat, so `nth` counts the earlier items with the same key."""
 
     pairs: tuple[tuple[str, str], ...]
     nth: int = 0
@@ -39,11 +39,12 @@ class Cursor:
 
 
 def key_text(value: Any) -> str:
+    """Returns the value of a key field as text."""
     return value if isinstance(value, str) else json.dumps(value)
 
 
 def item_keys(items: list[Any], schema: Schema) -> list[Key]:
-    """The key of each item of a keyed list. A key field that is left out counts as its default."""
+    """Returns the key of each item of a keyed list. An omitted key field counts as its default."""
     seen: Counter[tuple[tuple[str, str], ...]] = Counter()
     keys = []
     for item in items:
@@ -59,19 +60,21 @@ def item_keys(items: list[Any], schema: Schema) -> list[Key]:
 
 def _key_value(item: Any, name: str, schema: Schema) -> Any:
     value = item.get(name) if isinstance(item, dict) else None
-    # Built-in types, which alone have names, cannot tell an empty string from an absent one.
+    # Only built-in types have a schema name, and they treat an empty string as an omitted field.
     if value is None or (value == "" and schema.name):
         return schema.child(name).default
     return value
 
 
 def schema_at(schema: Schema, path: Path) -> Schema:
+    """Returns the schema of the value at `path`."""
     for step in path:
         schema = schema.child(step) if isinstance(step, str) else schema.items
     return schema
 
 
 def format_path(path: Path) -> str:
+    """Returns the path as reports print it."""
     return "".join(map(_format_step, path)).removeprefix(".")
 
 
@@ -88,14 +91,14 @@ def _format_key_value(value: str) -> str:
 
 
 class Navigator:
-    """Follows paths into one value. It keys each list once, however many paths lead through it."""
+    """Looks up paths in one value. Each keyed list is indexed once, however many paths lead through it."""
 
     def __init__(self, root: Any, schema: Schema = UNKNOWN) -> None:
         self.root, self._schema = root, schema
         self._indexes: dict[int, dict[Key, int]] = {}
 
     def walk(self, path: Path) -> Iterator[tuple[str | int, Any]]:
-        """The field name or index and the value at each step, for as much of `path` as exists."""
+        """Yields the field name or list index, and the value, at each step of `path`, for as far as the path exists."""
         value, schema = self.root, self._schema
         for step in path:
             position: str | int | None
@@ -111,12 +114,12 @@ class Navigator:
             yield position, value
 
     def get(self, path: Path) -> Any:
-        """The value at `path`, or ABSENT."""
+        """Returns the value at `path`, or ABSENT."""
         values = [self.root, *(value for _, value in self.walk(path))]
         return values[-1] if len(values) > len(path) else ABSENT
 
     def items_by_name(self, path: Path) -> dict[str, Any]:
-        """The items of the keyed list at `path`, by the values of their keys, as a `reorder` names them."""
+        """Returns the items of the keyed list at `path`, under the names that a `reorder` change gives them."""
         items, schema = self.get(path), schema_at(self._schema, path)
         names = (",".join(value for _, value in key.pairs) for key in item_keys(items, schema))
         return dict(zip(names, items, strict=True))
@@ -130,10 +133,12 @@ class Navigator:
 
 
 class PathSet:
+    """A set of paths that can be searched for ancestors and descendants."""
+
     def __init__(self, paths: Iterable[Path]) -> None:
         self._paths = set(paths)
         self._ancestors = {path[:depth] for path in self._paths for depth in range(len(path))}
 
     def overlaps(self, path: Path) -> bool:
-        """Is `path` at, above or below a member?"""
+        """Checks whether `path` is at, above or below any path in the set."""
         return path in self._ancestors or any(path[:depth] in self._paths for depth in range(len(path) + 1))

@@ -28,7 +28,7 @@ class PatternError(KubedriftError):
 
 
 class Item(NamedTuple):
-    """A list item on the way to a field: a pattern may name it by its index or by any of its fields."""
+    """A list item in a path that is being matched. A pattern may select it by its index or by any of its fields."""
 
     position: int | None
     value: Any
@@ -41,7 +41,7 @@ _Test = Callable[[Visit], bool]
 
 @cache
 def glob(text: str) -> Callable[[str], bool]:
-    """A test in which `*` matches any text, and nothing else is special."""
+    """Returns a function that matches names against `text`, in which only `*` is special: it matches anything."""
     if "*" not in text:
         return lambda name: name == text
     escaped = re.sub(r"[?\[]", r"[\g<0>]", text)
@@ -49,11 +49,16 @@ def glob(text: str) -> Callable[[str], bool]:
 
 
 def matches_any(globs: Iterable[str], name: str) -> bool:
+    """Checks whether `name` matches any of the globs."""
     return any(glob(text)(name) for text in globs)
 
 
 class Pattern:
-    """Matched a step at a time: a state is the number of the pattern's steps that have been passed."""
+    """A parsed path pattern, which can be matched one step at a time while an object is walked.
+
+    A state is the number of the pattern's steps matched so far. Because of `**`, several states can be possible at
+    once.
+    """
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -63,12 +68,14 @@ class Pattern:
         self.start = self._with_skips({0})
 
     def _with_skips(self, states: set[int]) -> States:
+        """Adds the states that are reached when `**` matches no steps."""
         for state, test in enumerate(self._tests):
             if test is None and state in states:
                 states.add(state + 1)
         return frozenset(states)
 
     def advance(self, states: States, visit: Visit) -> States:
+        """Returns the states after one more field or list item. An empty result means that no match is possible."""
         return self._advance_by_field(states, visit) if isinstance(visit, str) else self._advance(states, visit)
 
     def _advance(self, states: States, visit: Visit) -> States:
@@ -81,6 +88,7 @@ class Pattern:
         return self._with_skips(following) if following else frozenset()
 
     def follow(self, visits: Iterable[Visit]) -> States:
+        """Returns the states after a whole path."""
         states = self.start
         for visit in visits:
             if not (states := self.advance(states, visit)):
@@ -88,14 +96,16 @@ class Pattern:
         return states
 
     def is_match(self, states: States) -> bool:
+        """Checks whether the whole pattern has been matched."""
         return len(self._tests) in states
 
     def covers(self, visits: Iterable[Visit]) -> bool:
+        """Checks whether the path is at or below a place that the pattern names."""
         return self.is_match(self.follow(visits))
 
 
 def trail_of(path: Path) -> list[Visit]:
-    """A path as visits that know no more of an item than the path does."""
+    """Converts a path to the steps that a Pattern matches. Each list item has only its key fields or its index."""
     return [
         step if isinstance(step, str) else Item(None, dict(step.pairs)) if isinstance(step, Key) else Item(step, None)
         for step in path
@@ -103,6 +113,7 @@ def trail_of(path: Path) -> list[Visit]:
 
 
 def _parse(text: str) -> list[_Test | None]:
+    """Returns a test for each step of a pattern, with None for `**`. Raises PatternError."""
     tests: list[_Test | None] = []
     at = 0
     while at < len(text) or not tests:

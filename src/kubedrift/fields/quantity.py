@@ -1,4 +1,4 @@
-"""Resource quantities (`500m`, `1.5Gi`, `1e9`), read and spelt as the API server does."""
+"""Parses and formats resource quantities (`500m`, `1.5Gi`, `1e9`) as the API server does."""
 
 import re
 from functools import lru_cache
@@ -14,7 +14,7 @@ _NANO, _MILLI = -9, -3
 
 
 class _Amount(NamedTuple):
-    """`digits` times ten to the `power`. Never multiplied out, since the power can be huge."""
+    """The number `digits * 10**power`. It is kept in two parts because the power can be huge."""
 
     digits: int
     power: int
@@ -27,13 +27,16 @@ class _Quantity(NamedTuple):
 
 
 def same_quantity(one: Any, other: Any) -> bool:
-    """Are both quantities, and of the same value?"""
+    """Checks whether both values are quantities, and equal in amount."""
     first, second = _parse(_text(one)), _parse(_text(other))
     return first is not None and second is not None and first.amount == second.amount
 
 
 def canonical_quantity(value: Any, *, round_to_milli: bool = False) -> str | None:
-    """The server's spelling, or None if this is no quantity. Resource lists are rounded up to `1m`."""
+    """Returns the quantity as the server would store it, or None if the value is not a quantity.
+
+    `round_to_milli` rounds up to a multiple of `1m`, as the server does in resource lists.
+    """
     return _canonical(_text(value), round_to_milli)
 
 
@@ -53,9 +56,9 @@ def _canonical(text: str, round_to_milli: bool) -> str | None:
     amount = _round_up(quantity.amount, _MILLI) if round_to_milli else quantity.amount
     if quantity.keeps_spelling and amount == quantity.amount:
         return text
-    spelt = _spell(amount, quantity.notation)
-    # Storing reads the text once more, which turns a binary quantity spelt without a suffix into a decimal one.
-    return _spell(amount, "decimal") if quantity.notation == "binary" and not spelt.endswith("i") else spelt
+    result = _spell(amount, quantity.notation)
+    # The server parses its own output again, so a binary quantity that ends up with no suffix becomes decimal.
+    return _spell(amount, "decimal") if quantity.notation == "binary" and not result.endswith("i") else result
 
 
 def _parse(text: str) -> _Quantity | None:
@@ -73,12 +76,13 @@ def _parse(text: str) -> _Quantity | None:
             amount = _Amount(_INT64_MAX if digits > 0 else -_INT64_MAX, 0)
         return _Quantity(amount, "binary", not fraction and len(written) + 3 * step <= 14 and digits % 8 != 0)
     power = (int(exponent) if exponent else _DECIMAL[decimal]) - len(fraction)
-    # The server keeps the text that it was given where a quick test takes it for canonical.
+    # The server keeps the original text if it passes this quick test for being canonical already.
     keeps = len(written) <= 18 and power >= _NANO and power % 3 == 0 and written[0] != "0" and written[-3:] != "000"
     return _Quantity(_round_up(_reduced(digits, power), _NANO), "exponent" if exponent else "decimal", keeps)
 
 
 def _reduced(digits: int, power: int) -> _Amount:
+    """Returns the amount with its trailing zeros moved into the power, so that equal amounts compare equal."""
     if digits == 0:
         return _Amount(0, 0)
     while digits % 10 == 0:
@@ -87,7 +91,7 @@ def _reduced(digits: int, power: int) -> _Amount:
 
 
 def _round_up(amount: _Amount, power: int) -> _Amount:
-    """Away from zero, to a multiple of ten to the `power`."""
+    """Rounds away from zero, to a multiple of `10**power`."""
     if amount.power >= power:
         return amount
     size = -(-abs(amount.digits) // 10 ** min(power - amount.power, 2 * _LONGEST))
@@ -95,6 +99,7 @@ def _round_up(amount: _Amount, power: int) -> _Amount:
 
 
 def _spell(amount: _Amount, notation: str) -> str:
+    """Formats an amount in binary, decimal or exponent notation."""
     digits, power = amount
     if digits == 0:
         return "0"
@@ -110,7 +115,7 @@ def _spell(amount: _Amount, notation: str) -> str:
 
 
 def smaller_quantity(one: Any, other: Any) -> bool:
-    """Are both quantities, and is the first the smaller?"""
+    """Checks whether both values are quantities, and the first is the smaller."""
     first, second = _parse(_text(one)), _parse(_text(other))
     if first is None or second is None:
         return False

@@ -30,12 +30,12 @@ _KEYWORDS: dict[str, Shape] = {
     "x-kubernetes-validations": list,
 }
 SCHEMA_SHAPE = Map(may_have=_KEYWORDS)
-"""What `Schema` takes for granted in a compact node. One that comes from a file is checked against it."""
+"""The shape that `Schema` expects of a compact node. Schemas that come from files are checked against it."""
 _KEYWORDS.update(properties=Map(others=SCHEMA_SHAPE), items=SCHEMA_SHAPE, additionalProperties=SCHEMA_SHAPE)
 
 
 def compact(node: Object) -> Object:
-    """An OpenAPI schema without its prose, and with each `$ref` as a bare definition name."""
+    """Returns an OpenAPI schema with only the keywords used here, and each `$ref` as a bare definition name."""
     kept = {keyword: value for keyword, value in node.items() if keyword in _KEPT_KEYWORDS}
     for part in (node, *node.get("allOf", ())):
         if "$ref" in part:
@@ -51,7 +51,7 @@ def compact(node: Object) -> Object:
 
 
 def references(node: Object) -> Iterator[str]:
-    """The names of the definitions that a compact node refers to."""
+    """Yields the names of the definitions that a compact node refers to."""
     pending = [node]
     while pending:
         node = pending.pop()
@@ -71,7 +71,7 @@ class Schema:
 
     @cached_property
     def type(self) -> str:
-        """An OpenAPI type, or `quantity`, `int-or-string` or `any`."""
+        """Returns an OpenAPI type, or `quantity`, `int-or-string` or `any`."""
         if self.name == _QUANTITY:
             return "quantity"
         if self.node.get("x-kubernetes-int-or-string") or self.node.get("format") == "int-or-string":
@@ -84,7 +84,7 @@ class Schema:
 
     @cached_property
     def values(self) -> Schema | None:
-        """The schema of a map's values; None for anything but a map."""
+        """Returns the schema of a map's values, or None if this is not a map with arbitrary keys."""
         node = self.node.get("additionalProperties")
         return None if node is None else Schema(node, self._definitions)
 
@@ -93,11 +93,12 @@ class Schema:
         return Schema(self.node["items"], self._definitions) if "items" in self.node else UNKNOWN
 
     def child(self, name: str) -> Schema:
+        """Returns the schema of a field or map value, or UNKNOWN."""
         return self.fields.get(name) or self.values or UNKNOWN
 
     @cached_property
     def list_type(self) -> str:
-        """`map`, `set` or `atomic`. Older servers publish only the patch strategy for many lists."""
+        """Returns `map`, `set` or `atomic`. Older servers publish only a patch strategy for many lists."""
         if declared := self.node.get("x-kubernetes-list-type"):
             has_keys = self.node.get("x-kubernetes-list-map-keys") or "x-kubernetes-patch-merge-key" in self.node
             return "atomic" if declared == "map" and not has_keys else str(declared)
@@ -107,7 +108,7 @@ class Schema:
 
     @cached_property
     def keys(self) -> tuple[str, ...]:
-        """The sorted fields that name an item of a keyed list; empty for any other list."""
+        """Returns the sorted names of a keyed list's key fields, or nothing for any other list."""
         if self.list_type != "map":
             return ()
         return tuple(sorted(self.node.get("x-kubernetes-list-map-keys") or [self.node["x-kubernetes-patch-merge-key"]]))
@@ -125,7 +126,7 @@ class Schema:
         return list(self.node.get("required", ()))
 
     def definitions_used(self) -> dict[str, Object]:
-        """The named definitions that this node leads to, its own included."""
+        """Returns the named definitions that this node refers to, directly or indirectly, including its own."""
         used: dict[str, Object] = {}
         pending = list(references(self.node))
         while pending:
@@ -136,4 +137,4 @@ class Schema:
 
 
 UNKNOWN = Schema({}, {})
-"""Stands wherever no schema says anything: maps are walked, and lists are atomic."""
+"""The schema of a value that has none: its maps are compared field by field, and its lists are atomic."""

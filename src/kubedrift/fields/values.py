@@ -1,4 +1,4 @@
-"""Equality and alignment of JSON values."""
+"""Compares JSON values, and merges the orders of lists."""
 
 import json
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -10,7 +10,7 @@ canonical = json.JSONEncoder(sort_keys=True, check_circular=False, separators=("
 
 
 def same(one: Any, other: Any) -> bool:
-    """Equality that, unlike Python's, tells `true` from `1`."""
+    """Checks two JSON values for equality. Unlike Python's `==`, it tells `true` from `1`."""
     if one != other:
         return False
     if isinstance(one, dict | list):
@@ -19,7 +19,7 @@ def same(one: Any, other: Any) -> bool:
 
 
 def _same_members(one: Any, other: Any) -> bool:
-    """For equal containers that print differently, which 1 and 1.0 do as well."""
+    """Checks that two containers, equal by `==`, have booleans in the same places. 1 and 1.0 count as equal."""
     pending = [(one, other)]
     while pending:
         one, other = pending.pop()
@@ -31,7 +31,7 @@ def _same_members(one: Any, other: Any) -> bool:
 
 
 def contains(whole: Any, part: Any) -> bool:
-    """Is `whole` the same as `part` but for added fields and list items?"""
+    """Checks whether `whole` equals `part`, apart from added fields and list items."""
     if isinstance(whole, dict) and isinstance(part, dict):
         return all(name in whole and contains(whole[name], value) for name, value in part.items())
     if isinstance(whole, list) and isinstance(part, list):
@@ -40,7 +40,7 @@ def contains(whole: Any, part: Any) -> bool:
 
 
 def find_in_order(whole: list[Any], part: list[Any]) -> list[int] | None:
-    """Rising indexes of the items of `whole` that contain those of `part`, or None if one is missing."""
+    """Returns ascending indexes of items in `whole` that contain the items of `part`, or None if one is missing."""
     candidates = enumerate(whole)
     found = []
     for wanted in part:
@@ -52,7 +52,7 @@ def find_in_order(whole: list[Any], part: list[Any]) -> list[int] | None:
 
 
 def weave(base: Iterable[K], extras: Iterable[K], order: Sequence[K]) -> list[K]:
-    """`base`, with each of `extras` put right after the member that comes before it in `order`."""
+    """Returns `base` with each of `extras` inserted right after the member that precedes it in `order`."""
     base, extras = list(base), set(extras)
     in_base = set(base)
     followers: dict[K | None, list[K]] = {}
@@ -66,5 +66,5 @@ def weave(base: Iterable[K], extras: Iterable[K], order: Sequence[K]) -> list[K]
 
 
 def in_live_order(items: Mapping[K, Any], live_keys: Sequence[K]) -> list[Any]:
-    """The items, those that are live in their live order, and each new one after its predecessor."""
+    """Returns the items in the order of `live_keys`, with each new item after the one that precedes it in `items`."""
     return [items[key] for key in weave((key for key in live_keys if key in items), items, list(items))]

@@ -1,22 +1,28 @@
-"""Fields that rule each other out. The manifest's choice displaces a live one, whoever owns that."""
+"""Lists the fields that exclude each other.
+
+If the manifest sets one, a live alternative is removed, whoever owns it.
+"""
 
 from collections.abc import Callable
 
 from kubedrift.objects import Object
 
-# Given a struct as the manifest has it, and the name of a field that it lacks: is that field ruled out?
+# Takes a struct from the manifest and the name of a field that it lacks, and checks whether that field is excluded.
 RuledOut = Callable[[Object, str], bool]
 
 
 def _one_of(*names: str) -> RuledOut:
+    """Returns a rule that allows only one of the named fields."""
     return lambda struct, name: name in names and any(other in struct for other in names)
 
 
 def _one_besides(*shared: str) -> RuledOut:
+    """Returns a rule that allows only one field, apart from the `shared` ones."""
     return lambda struct, name: name not in shared and any(other not in shared for other in struct)
 
 
 def _by_type(**types_of_field: tuple[str, ...]) -> RuledOut:
+    """Returns a rule that allows each named field only with the listed values of `type`."""
     return lambda struct, name: name in types_of_field and struct.get("type") not in (None, *types_of_field[name])
 
 

@@ -1,4 +1,4 @@
-"""What the server and its clients write for their own records. None of it is ever compared."""
+"""Lists the fields that the server and its clients write for their own records. These are never compared."""
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
@@ -19,9 +19,9 @@ ANNOTATIONS = frozenset({
     "autoscaling.alpha.kubernetes.io/current-metrics",
 })  # fmt: skip
 
-# By schema type and field, wherever the type occurs.
+# These are (schema type, field) pairs, which apply wherever the type occurs.
 NESTED_FIELDS = frozenset({
-    # A mirror of serviceAccountName. Left in a write, it would bring a removed name back.
+    # This is an alias of serviceAccountName. Leaving it in a write would restore a name that was removed.
     ("io.k8s.api.core.v1.PodSpec", "serviceAccount"),
     # Servers before 1.34 print it as null in every template.
     ("io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta", "creationTimestamp"),

@@ -1,4 +1,7 @@
-"""What real API servers showed about the built-in types. `scripts/probe.py` writes the data."""
+"""Reads what real API servers were seen to do with each field of the built-in types.
+
+`scripts/probe.py` records that data from several Kubernetes releases, which are called the probed releases.
+"""
 
 import json
 from functools import cache
@@ -11,7 +14,8 @@ DATA = Path(__file__).with_name("data")
 
 KEEPS_ZERO, ROUNDS, GATED = "z", "r", "g"
 _RELEASES_BEHIND_A_GATE = 3
-# Where a field's description misleads the probe: the releases in which the server may really drop it.
+# The probe infers feature gates from field descriptions, and is wrong for these fields. Each row gives the minor
+# releases in which the server may really drop the field.
 _GATED_IN: dict[tuple[str, str], range] = {
     ("apiextensions.v1.JSONSchemaProps", "default"): range(0),
     ("apiextensions.v1.JSONSchemaProps", "x-kubernetes-validations"): range(0),
@@ -43,15 +47,15 @@ _PREFIXES = (
 class Field(NamedTuple):
     """How the server stores one field."""
 
-    keeps_zero: bool = False  # A stated false, 0 or "" differs from no value.
+    keeps_zero: bool = False  # The server stores an explicit false, 0 or "", instead of dropping it.
     rounds: bool = False  # Its quantities are rounded up to 1m.
     gated: bool = False  # A feature gate may switch it off.
-    default: Any = ABSENT  # What an otherwise empty object gets.
+    default: Any = ABSENT  # The value that the field gets in an otherwise empty object.
     guessed: bool = False  # The release was not probed, and those on either side disagree on the default.
 
 
 def short_name(definition: str) -> str:
-    """`core.v1.Pod` for `io.k8s.api.core.v1.Pod`: how the tables name a type."""
+    """Returns the name that the tables use for a type, such as `core.v1.Pod` for `io.k8s.api.core.v1.Pod`."""
     for prefix in _PREFIXES:
         if definition.startswith(prefix):
             return definition[len(prefix) :]
@@ -59,6 +63,7 @@ def short_name(definition: str) -> str:
 
 
 def probed_minors() -> list[int]:
+    """Returns the minor versions of the probed releases, oldest first."""
     minors: list[int] = _probed()["minors"]
     return minors
 
@@ -68,7 +73,7 @@ def knows_type(name: str) -> bool:
 
 
 def field(type_name: str, name: str, kind: str, minor: int) -> Field | None:
-    """The field as it behaves inside an object of this kind; None if no probed server had it."""
+    """Returns how the server stores a field in an object of this kind, or None if no probed release had the field."""
     minors = probed_minors()
     older = max((probed for probed in minors if probed <= minor), default=minors[0])
     newer = min((probed for probed in minors if probed >= minor), default=minors[-1])
@@ -79,6 +84,7 @@ def field(type_name: str, name: str, kind: str, minor: int) -> Field | None:
 
 
 def _probed_field(type_name: str, name: str, kind: str, minor: int) -> Field | None:
+    """Returns the field's record for the nearest release, preferring one that is specific to this kind."""
     types = _probed()["types"]
     special = [span for span in types.get(f"{type_name} in {kind}", {}).get(name, ()) if span[0] <= minor <= span[1]]
     spans = special or types.get(type_name, {}).get(name)
@@ -91,7 +97,10 @@ def _probed_field(type_name: str, name: str, kind: str, minor: int) -> Field | N
 
 
 def _is_recent(type_name: str, name: str, minor: int) -> bool:
-    """A field that is added to a type starts behind a gate, whether or not its description says so."""
+    """Checks whether the field was added to its type in the last few releases.
+
+    A new field starts behind a feature gate, whether or not its description says so.
+    """
     first: int = _probed()["types"][type_name][name][0][0]
     return _first_minor(type_name) < first and minor - first < _RELEASES_BEHIND_A_GATE
 
@@ -103,7 +112,7 @@ def _first_minor(type_name: str) -> int:
 
 @cache
 def probed_defaults() -> dict[tuple[str, str], Any]:
-    """By type and field, a value that the server fills in for some kind and release; never a null."""
+    """Returns, by type and field, a non-null default that the server fills in for at least one kind and release."""
     found: dict[tuple[str, str], Any] = {}
     for where, fields in _probed()["types"].items():
         for name, spans in fields.items():
@@ -115,7 +124,11 @@ def probed_defaults() -> dict[tuple[str, str], Any]:
 
 @cache
 def bundled() -> dict[str, Any]:
-    """`kinds` (plural, scope and definition, by "apiVersion kind") and their compact schema `definitions`."""
+    """Returns the bundled schemas.
+
+    `kinds` maps "apiVersion kind" to a plural, a scope and a definition's name, and `definitions` maps those names to
+    compact schemas.
+    """
     return dict(json.loads((DATA / "schemas.json").read_bytes()))
 
 

@@ -1,4 +1,4 @@
-"""The defaults that depend on other fields. Those that do not are probed: see `builtin`."""
+"""Rules for the defaults that depend on other fields. Fixed defaults are in the probed data that `builtin` reads."""
 
 import re
 from collections.abc import Callable
@@ -7,9 +7,9 @@ from typing import Any
 from kubedrift.objects import Object, dig
 
 Rule = Callable[[Object, Any], Any]
-"""The value of an absent field, or None for none.
+"""Returns the default of an omitted field, or None if it gets none.
 
-It is given the stated fields beside it, and the probed default of an otherwise empty object (or None).
+The arguments are the struct that lacks the field, and the field's default in an otherwise empty object (or None).
 """
 
 _RBAC = "rbac.authorization.k8s.io"
@@ -20,6 +20,8 @@ def _never(_: Object, __: Any) -> None:
 
 
 def _pull_policy(image_field: str) -> Rule:
+    """Returns the rule for a pull policy: Always for a `latest` or untagged image, and otherwise IfNotPresent."""
+
     def rule(source: Object, usual: Any) -> str | None:
         if usual is None:
             return None
@@ -33,7 +35,10 @@ def _pull_policy(image_field: str) -> Rule:
 
 
 def _is_image_reference(image: str) -> bool:
-    """The server finds no tag in what it cannot parse, such as a placeholder in capitals."""
+    """Checks whether the server can parse an untagged or `latest` image.
+
+    If it cannot, as with a placeholder in capitals, it does not treat the image as `latest`.
+    """
     host = r"(?:[a-zA-Z0-9](?:[a-zA-Z0-9-]*[a-zA-Z0-9])?)"
     part = r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*"
     digest = r"sha256:[0-9a-f]{64}|sha384:[0-9a-f]{96}|sha512:[0-9a-f]{128}"
@@ -46,11 +51,12 @@ def _empty_dir_without_source(volume: Object, _: Any) -> Object | None:
 
 
 def _when(field: str, *values: Any) -> Rule:
-    """The usual default, but only while a field has one of these values (None: is not stated)."""
+    """Returns a rule that gives the usual default only if `field` has one of these values. None means omitted."""
     return lambda parent, usual: usual if parent.get(field) in values else None
 
 
 def _copy_of(field: str) -> Rule:
+    """Returns a rule that defaults to the value of another field."""
     return lambda parent, usual: parent.get(field, usual)
 
 
@@ -93,7 +99,7 @@ CONDITIONAL: dict[str, dict[str, Rule]] = {
     "apps.v1.DaemonSetUpdateStrategy": {"rollingUpdate": _when("type", None, "RollingUpdate")},
     "apps.v1.DeploymentStrategy": {"rollingUpdate": _when("type", None, "RollingUpdate")},
     "apps.v1.StatefulSetUpdateStrategy": {"rollingUpdate": _when("type", None)},
-    # These differ by direction: see `defaults_derived`.
+    # These defaults differ between scaleUp and scaleDown, so `defaults_derived` sets them.
     "autoscaling.v2.HPAScalingRules": dict.fromkeys(("policies", "stabilizationWindowSeconds"), _never),
     "autoscaling.v2beta2.HPAScalingRules": dict.fromkeys(("policies", "stabilizationWindowSeconds"), _never),
     "batch.v1.JobSpec": {
@@ -111,7 +117,7 @@ CONDITIONAL: dict[str, dict[str, Rule]] = {
         "externalTrafficPolicy": _external_traffic_policy,
         "internalTrafficPolicy": _when("type", None, "ClusterIP", "NodePort", "LoadBalancer"),
         "allocateLoadBalancerNodePorts": lambda spec, _: spec.get("type") == "LoadBalancer" or None,
-        # Allocated, not defaulted: see `defaults_service`.
+        # The server allocates these on a write, which `defaults_writes` models.
         "ipFamilies": _never,
         "ipFamilyPolicy": _never,
     },
@@ -123,10 +129,10 @@ CONDITIONAL: dict[str, dict[str, Rule]] = {
 }
 
 KEEPS_EMPTY = frozenset({("autoscaling.v2.HPAScalingRules", "policies")})
-"""Lists that get no default where they are stated empty."""
+"""These lists get no default if they are explicitly empty."""
 
 NOT_DEFAULTS = frozenset({
-    # A PUT that leaves these out keeps the live value, so their absence restores nothing.
+    # A PUT that omits these keeps the live value, instead of resetting it to a default.
     ("core.v1.ServiceSpec", "ipFamilies"),
     ("core.v1.ServiceSpec", "ipFamilyPolicy"),
 })  # fmt: skip

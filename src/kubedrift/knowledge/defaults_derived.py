@@ -1,4 +1,4 @@
-"""Rules that rewrite a value once its own fields have their defaults: aliases, merges and copies between levels."""
+"""Rules that derive fields from other fields, such as aliases and copies. They run after a struct's own defaults."""
 
 from binascii import b2a_base64
 from collections.abc import Callable
@@ -8,9 +8,11 @@ from kubedrift.objects import Object, dig
 
 
 class Derivation(NamedTuple):
+    """A function that changes a struct in place, and the kinds and releases in which it applies."""
+
     rewrite: Callable[[Object], None]
-    fills: tuple[tuple[str, str], ...] = ()  # The types and fields that it can give a value.
-    kinds: tuple[str, ...] = ()  # Only inside these kinds; empty for all.
+    fills: tuple[tuple[str, str], ...] = ()  # These are the (type, field) pairs that it can fill in.
+    kinds: tuple[str, ...] = ()  # It applies only inside these kinds, or in all if this is empty.
     minors: range = range(1000)
 
 
@@ -24,6 +26,7 @@ def _service_account_alias(spec: Object) -> None:
 
 
 def _host_ports(spec: Object) -> None:
+    """Defaults each hostPort to its containerPort in a pod that uses the host's network."""
     if spec.get("hostNetwork"):
         for container in _containers_of(spec):
             for port in container.get("ports", ()):
@@ -32,6 +35,7 @@ def _host_ports(spec: Object) -> None:
 
 
 def _fill_from(parent: Object, field: str, source: str) -> None:
+    """Adds the entries of the map `source` that the map `field` lacks."""
     if source in parent:
         parent[field] = {**parent[source], **parent.get(field, {})}
 
@@ -66,7 +70,10 @@ def _claim_template_types(spec: Object) -> None:
 
 
 def _cpu_metric_last(spec: Object) -> None:
-    """Stored as autoscaling/v1, an autoscaler holds its CPU target apart from its other metrics."""
+    """Moves an autoscaler's CPU utilization metric to the end.
+
+    A server that stores autoscalers as autoscaling/v1 keeps that metric in a separate field, and returns it last.
+    """
 
     def is_cpu_utilization(metric: Object) -> bool:
         return dig(metric, "resource", "name") == "cpu" and bool(
@@ -78,6 +85,7 @@ def _cpu_metric_last(spec: Object) -> None:
 
 
 def _string_data(secret: Object) -> None:
+    """Moves a Secret's stringData into its data, encoded as base64."""
     if "stringData" in secret:
         data = secret.setdefault("data", {})
         for key, text in secret.pop("stringData").items():
@@ -105,6 +113,7 @@ def _scaling_rules(behavior: Object) -> None:
 
 
 def _pod_cidrs(spec: Object) -> None:
+    """Makes a Node's podCIDR equal to the first of its podCIDRs."""
     if "podCIDR" in spec and spec.get("podCIDRs", [None])[0] != spec["podCIDR"]:
         spec["podCIDRs"] = [spec["podCIDR"]]
     elif "podCIDRs" in spec:
@@ -132,7 +141,7 @@ DERIVED: dict[str, list[Derivation]] = {
         Derivation(_service_account_alias, (("core.v1.PodSpec", "serviceAccount"),)),
         Derivation(_host_ports, _HOST_PORT, minors=range(28)),
         Derivation(_host_ports, _HOST_PORT, kinds=("Pod",)),
-        # Not listed as filling `requests`: there, a value that nobody owns may come from a LimitRange.
+        # `requests` is not listed in `fills`, because a request with no field manager may come from a LimitRange.
         Derivation(_requests_from_limits, kinds=("Pod",)),
     ],
     "core.v1.ReplicationController": [Derivation(_labels_from_template)],

@@ -1,4 +1,4 @@
-"""What the server does to a whole object on a create or an update, after defaulting."""
+"""Models what the server does to a whole object on a create or an update, after it has applied defaults."""
 
 from collections.abc import Callable, Iterator
 from copy import deepcopy
@@ -10,7 +10,7 @@ Write = Callable[[Object, Object | None], None]
 """Changes the object in place. The second argument is the live object, or None for a create."""
 
 UnverifiedCheck = Callable[[Object, Object | None], Iterator[str]]
-"""Names what the model cannot tell about a settled object, given the live one."""
+"""Yields the unverified reasons of a normalized object. The second argument is the live object, or None."""
 
 _TARGET_FIELDS = {"Utilization": "averageUtilization", "AverageValue": "averageValue", "Value": "value"}
 _NODE_TAINTS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
@@ -36,6 +36,7 @@ def _has_health_check(spec: Object) -> bool:
     return _is_load_balancer(spec) and spec.get("externalTrafficPolicy") == "Local"
 
 
+# A Service has each of these fields only while its condition holds.
 _NEEDED_WHILE: dict[str, Callable[[Object], bool]] = {
     "clusterIP": _has_address,
     "clusterIPs": _has_address,
@@ -46,10 +47,12 @@ _NEEDED_WHILE: dict[str, Callable[[Object], bool]] = {
     "loadBalancerClass": _is_load_balancer,
     "externalTrafficPolicy": _is_reachable_from_outside,
 }
+# An update that omits one of these keeps the live value.
 _CARRIED_OVER = ("clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy", "healthCheckNodePort")
 
 
 def _write_service(service: Object, live: Object | None) -> None:
+    """Sets a Service's addresses and ports as the server would."""
     spec = service.setdefault("spec", {})
     if live is not None:
         _update_service(spec, live.get("spec") or {})
@@ -72,6 +75,7 @@ def _unverified_in_service(service: Object, live: Object | None) -> Iterator[str
 
 
 def _both_allocate(spec: Object, old: Object) -> bool:
+    """Checks whether both the new and the old Service have node ports allocated automatically."""
     return all(each.get("allocateLoadBalancerNodePorts", True) for each in (spec, old))
 
 
@@ -80,6 +84,7 @@ def _node_ports(spec: Object) -> dict[str | None, int]:
 
 
 def _update_service(spec: Object, old: Object) -> None:
+    """Keeps the allocated values that an update omits, and drops those that the new type of Service cannot have."""
     for field, needed in _NEEDED_WHILE.items():
         if field not in old or not needed(old):
             continue
@@ -100,6 +105,7 @@ def _update_service(spec: Object, old: Object) -> None:
 
 
 def _update_families(spec: Object, old: Object) -> None:
+    """Adjusts clusterIPs and ipFamilies when a Service is single-stack, or names only its first family."""
     for field in ("clusterIPs", "ipFamilies"):
         stated, before = spec.get(field), old.get(field)
         if not stated or not before:
@@ -112,6 +118,7 @@ def _update_families(spec: Object, old: Object) -> None:
 
 
 def _update_node_ports(spec: Object, old: Object) -> None:
+    """Keeps the node ports that an update omits, or drops them if the new type of Service has none."""
     ports = spec.get("ports", ())
     before = _node_ports(old)
     stated = {port["nodePort"] for port in ports if "nodePort" in port}
@@ -127,7 +134,7 @@ def _update_node_ports(spec: Object, old: Object) -> None:
 
 
 def _write_pod(pod: Object, live: Object | None) -> None:
-    """The admission plugins that every cluster runs: tolerations, priority and service account."""
+    """Applies the admission plugins that every cluster runs: default tolerations, priority and service account."""
     spec = pod.setdefault("spec", {})
     tolerations = spec.setdefault("tolerations", [])
     tolerated = {item.get("key") for item in tolerations if item.get("effect") in (None, "NoExecute")}
@@ -146,6 +153,7 @@ def _write_pod(pod: Object, live: Object | None) -> None:
 
 
 def _write_namespace(namespace: Object, live: Object | None) -> None:
+    """Adds the `kubernetes` finalizer on a create. An update cannot change spec.finalizers."""
     spec = namespace.setdefault("spec", {})
     finalizers = spec.pop("finalizers", [])
     if live is not None:
@@ -157,11 +165,13 @@ def _write_namespace(namespace: Object, live: Object | None) -> None:
 
 
 def _write_service_account(account: Object, _: Object | None) -> None:
+    """Keeps only the name of each reference to a Secret."""
     if "secrets" in account:
         account["secrets"] = [{"name": item["name"]} if "name" in item else {} for item in account["secrets"]]
 
 
 def _write_claim(claim: Object, live: Object | None) -> None:
+    """Copies a claim's dataSource to dataSourceRef or the reverse, and drops a dataSource of an unsupported kind."""
     spec = claim.setdefault("spec", {})
     source, reference = spec.get("dataSource"), spec.get("dataSourceRef")
     if source and not reference:
@@ -175,6 +185,7 @@ def _write_claim(claim: Object, live: Object | None) -> None:
 
 
 def _write_signing_request(request: Object, live: Object | None) -> None:
+    """Keeps the live spec, because the server ignores changes to it."""
     if live is not None and "spec" in live:
         request["spec"] = deepcopy(live["spec"])
 
@@ -190,6 +201,7 @@ WRITES: dict[str, Write] = {
 
 
 def _has_any_field(value: Any, fields: set[str]) -> bool:
+    """Checks whether any of the fields occurs in the value, at any depth."""
     if isinstance(value, dict):
         return bool(fields & value.keys()) or _has_any_field(list(value.values()), fields)
     return isinstance(value, list) and any(_has_any_field(item, fields) for item in value)

@@ -10,12 +10,16 @@ from kubedrift.objects import Object, dig
 
 
 class Immutable(NamedTuple):
+    """A rule that the fields at `paths` cannot be changed, apart from those at `but`."""
+
     paths: tuple[str, ...]
     but: tuple[str, ...] = ()
-    when: Callable[[Object, Object], bool] | None = None  # Of the live object and the new one.
+    # If set, the rule applies only when this is true of the live object and the new one.
+    when: Callable[[Object, Object], bool] | None = None
 
 
 def _once_set(path: str) -> Immutable:
+    """Returns a rule that a field cannot be changed once it has a value."""
     return Immutable((path,), when=lambda live, _: bool(dig(live, *path.split("."))))
 
 
@@ -28,6 +32,8 @@ def _keeps_an_address(live: Object, new: Object) -> bool:
 
 
 def _changes_first(field: str) -> Immutable:
+    """Returns a rule that the first item of a Service's list cannot be changed."""
+
     def when(live: Object, new: Object) -> bool:
         before, after = dig(live, "spec", field), dig(new, "spec", field)
         return _keeps_an_address(live, new) and bool(before and after) and before[0] != after[0]
@@ -48,6 +54,7 @@ def _may_have_started(job: Object, _: Object) -> bool:
 
 
 def _is_not_elastic(_: Object, job: Object) -> bool:
+    """Checks that a Job is not an elastic Indexed Job, whose completions may change along with its parallelism."""
     spec = job.get("spec") or {}
     return spec.get("completionMode") != "Indexed" or spec.get("completions") != spec.get("parallelism")
 
@@ -79,6 +86,7 @@ def _is_ungated(pod: Object, _: Object) -> bool:
 
 
 def _replaces_range(live: Object, new: Object) -> bool:
+    """Checks whether an update does more than append to a ServiceCIDR's ranges."""
     before, after = (dig(ranges, "spec", "cidrs") or [] for ranges in (live, new))
     return bool(after[: len(before)] != before)
 
@@ -178,4 +186,4 @@ IMMUTABLE: dict[tuple[str, str], list[Immutable]] = {
 GROW_ONLY: dict[tuple[str, str], tuple[str, ...]] = {
     ("", "PersistentVolumeClaim"): ("spec", "resources", "requests", "storage"),
 }
-"""A quantity that may rise but not fall."""
+"""The path of a quantity that an update may increase but not decrease."""

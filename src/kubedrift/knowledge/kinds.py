@@ -7,7 +7,7 @@ SECRET: GroupKind = ("", "Secret")
 CRD: GroupKind = ("apiextensions.k8s.io", "CustomResourceDefinition")
 AUTOSCALER: GroupKind = ("autoscaling", "HorizontalPodAutoscaler")
 
-# Kinds that scale their `spec.scaleTargetRef`, with what that reference means where it is silent.
+# These kinds scale their `spec.scaleTargetRef`. Each maps to the defaults of that reference.
 # KEDA works through an HPA, but removes it while scaling is paused.
 SCALERS: dict[GroupKind, dict[str, str]] = {
     AUTOSCALER: {},
@@ -16,10 +16,10 @@ SCALERS: dict[GroupKind, dict[str, str]] = {
 
 REPLICAS = ("spec", "replicas")
 
-# Kinds whose controller replaces running pods when `spec.template` changes.
+# The controllers of these kinds replace running pods when `spec.template` changes.
 WORKLOADS = frozenset({("apps", "Deployment"), ("apps", "StatefulSet"), ("apps", "DaemonSet")})
 
-# Keyed lists whose order has meaning, by the schema type that holds them. Unkeyed lists are always ordered.
+# Order has meaning in these keyed lists, given as (schema type, field). Lists without keys are always ordered.
 ORDERED_LISTS = frozenset({
     ("io.k8s.api.core.v1.Container", "env"),
     ("io.k8s.api.core.v1.EphemeralContainer", "env"),
@@ -31,10 +31,11 @@ ORDERED_LISTS = frozenset({
 # A custom resource's schema has no type names, but pod templates embedded in one keep these field names.
 ORDERED_CUSTOM_LISTS = frozenset({"env", "initContainers"})
 
-# Fields that no manager owns once they are stale, though no admission put them there.
+# These fields can be left with no field manager, which does not mean that admission added them.
 ORPHANED_FIELDS = frozenset({("io.k8s.api.core.v1.PodSpec", "serviceAccountName")})
 
-# Paths that hold the same setting, in another API version or as a write-only alias: who owns one owns the other.
+# The paths of each pair hold the same setting, in another API version or as a write-only alias. A field manager that
+# owns one also owns the other.
 SAME_SETTING: dict[GroupKind, tuple[tuple[tuple[str, ...], tuple[str, ...]], ...]] = {
     SECRET: ((("stringData",), ("data",)),),
     AUTOSCALER: (
@@ -49,7 +50,8 @@ GARBLED_DRY_RUNS: dict[GroupKind, int] = {AUTOSCALER: 26}
 
 _IN_TEMPLATE = ("spec", "template", "spec")
 
-# These kinds have one pod spec, and none of its fields is named like a top-level field.
+# This is the path of each kind's pod spec. The text report omits it from paths, and ignore rules may omit it too. That
+# is unambiguous, because no field of a pod spec has the name of a top-level field.
 POD_SPECS: dict[GroupKind, tuple[str, ...]] = {
     ("", "ReplicationController"): _IN_TEMPLATE,
     ("apps", "DaemonSet"): _IN_TEMPLATE,

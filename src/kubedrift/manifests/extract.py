@@ -1,4 +1,4 @@
-"""Finds the Kubernetes objects in a document, and says why where there is none."""
+"""Finds the Kubernetes objects in a document, and explains why a document is not a valid object."""
 
 import os
 from bisect import bisect_right
@@ -17,7 +17,7 @@ _Duplicates = list[tuple[str, int]]
 
 _LEAVE_OUT = "move it out of the folder, or name the manifests with -f"
 _KUSTOMIZE = f"this is kustomize's input, not a Kubernetes object; use -k on its folder, or {_LEAVE_OUT}"
-# Files that sit beside manifests, by the start of their name.
+# These files are often found next to manifests. Each is recognized by the start of its name.
 _NOT_MANIFESTS = {
     "kustomization.": _KUSTOMIZE,
     "values": f"this looks like Helm values, not a Kubernetes object; render the chart, or {_LEAVE_OUT}",
@@ -26,7 +26,7 @@ _NOT_MANIFESTS = {
 
 
 def extract(document: Document, *, editable: bool) -> Iterator[Manifest | Failure]:
-    """The document's object, or the items of its List, however deeply Lists are nested."""
+    """Yields the document's object, or each item of its List, however deeply Lists are nested."""
     return _extract(document, document.value, (), document.duplicate_keys, editable)
 
 
@@ -40,7 +40,8 @@ def _extract(
             error := _missing_separator(document, path, duplicates) or _object_error(value, file if not path else "")
         ):
             yield Manifest(value, document, path, duplicate_keys=duplicates, editable=editable)
-        elif dig(value, "metadata", "annotations", LOCAL_CONFIG) != "true":  # That need be no object of a cluster.
+        # A local-config document is only input for a tool, so it need not be a valid object.
+        elif dig(value, "metadata", "annotations", LOCAL_CONFIG) != "true":
             yield Failure(Source(file, document.line_of((*path, *error[0]))), error[1])
         return
     items = [] if value["items"] is None else value["items"]
@@ -48,31 +49,40 @@ def _extract(
         yield Failure(Source(file, document.line_of((*path, "items"))), f"items is {type_name(items)}, not a list")
         return
     by_item = _duplicates_by_item(document, path, len(items), duplicates) if duplicates else {}
-    for _, line in by_item.get(-1, ()):  # A second `items` would hide objects, and there is no manifest to warn about.
+    # A duplicate key is normally a warning on its object. In a List it is an error, since a second `items` would hide
+    # objects.
+    for _, line in by_item.get(-1, ()):
         yield Failure(Source(file, line), "duplicate key in a List; put --- between documents")
     for index, item in enumerate(items):
-        # The API server leaves the type off the items of a typed list.
+        # The API server omits apiVersion and kind from the items of a typed list, such as a PodList.
         if isinstance(item, dict) and value["kind"] != "List" and not item.get("kind") and not item.get("apiVersion"):
             item.update(apiVersion=value.get("apiVersion"), kind=value["kind"].removesuffix("List"))
         yield from _extract(document, item, (*path, "items", index), by_item.get(index, []), editable)
 
 
 def _missing_separator(document: Document, path: _Path, duplicates: _Duplicates) -> tuple[_Path, str] | None:
-    """As `cat` leaves two files. The first object would go unchecked, and --prune would delete it."""
+    """Detects two objects with no `---` between them, as `cat` produces from two files.
+
+    The second would overwrite the first, which would then go unchecked and be deleted by --prune.
+    """
     if duplicates and all((key, document.line_of((*path, key))) in duplicates for key in ("kind", "metadata")):
         return ("kind",), "a second object repeats the keys of the first; put --- between documents"
     return None
 
 
 def _name_if_hook(value: Any) -> None:
-    """A Helm hook may have only a generateName. It needs a name just long enough to be counted and skipped."""
+    """Names a Helm hook after its generateName if it has no name, so that it can be counted and skipped."""
     metadata = dig(value, "metadata")
     if dig(metadata, "annotations", HELM_HOOK) and metadata.get("generateName") and not metadata.get("name"):
         metadata["name"] = metadata["generateName"]
 
 
 def _is_list(value: Any) -> bool:
-    """A custom kind may end in "List" and have `items`. It then has a name of its own, and its items have none."""
+    """Checks whether the value is a List of objects.
+
+    A custom resource may also have `items` and a kind that ends in "List". It is told apart by having a name while its
+    items do not.
+    """
     if not isinstance(value, dict) or "items" not in value or not str(value.get("kind")).endswith("List"):
         return False
     if value["kind"] == "List" or not dig(value, "metadata", "name"):
@@ -82,7 +92,7 @@ def _is_list(value: Any) -> bool:
 
 
 def _duplicates_by_item(document: Document, path: _Path, count: int, duplicates: _Duplicates) -> dict[int, _Duplicates]:
-    """The repeated keys by the index of the item that they are in. Those of the List itself are under -1."""
+    """Groups duplicate keys by the index of the item that contains them. The List's own go under -1."""
     starts = [document.line_of((*path, "items", index)) for index in range(count)]
     by_item: dict[int, _Duplicates] = {}
     for key, line in duplicates:
@@ -92,7 +102,7 @@ def _duplicates_by_item(document: Document, path: _Path, count: int, duplicates:
 
 
 def _object_error(value: Any, file: str) -> tuple[_Path, str] | None:
-    """Where and why `value` is not an object that can be looked up in a cluster."""
+    """Returns the path and reason if `value` is not an object that can be looked up in a cluster."""
     if not isinstance(value, dict):
         return (), f"expected a Kubernetes object with apiVersion and kind, but found {type_name(value)}"
     if missing := [field for field in ("apiVersion", "kind") if value.get(field) in (None, "")]:
@@ -111,6 +121,7 @@ def _object_error(value: Any, file: str) -> tuple[_Path, str] | None:
 
 
 def _metadata_error(body: Object) -> tuple[_Path, str] | None:
+    """Returns the path and reason if the object's name or namespace is missing or unusable."""
     metadata = body.get("metadata")
     if metadata is not None and not isinstance(metadata, dict):
         return ("metadata",), f"metadata is {type_name(metadata)}, not a map"
@@ -126,12 +137,13 @@ def _metadata_error(body: Object) -> tuple[_Path, str] | None:
 
 
 def _text_error(value: Any, field: str) -> str | None:
+    """Returns the reason if the value cannot be used as an apiVersion, kind, name or namespace."""
     if not isinstance(value, str):
         advice = "" if isinstance(value, dict | list) else "; put it in quotes"
         return f"{field} is {type_name(value)}, not text{advice}"
     if "{{" in value:
         return TEMPLATE_REASON
-    # These go into a request's path, where they would name some other object.
+    # These values become part of a request's URL, where such characters could address a different object.
     if field != "apiVersion" and (value in (".", "..") or "/" in value or "%" in value):
         return f"{field} may not be '.' or '..', or contain '/' or '%'"
     return None

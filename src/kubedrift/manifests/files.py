@@ -1,4 +1,4 @@
-"""Turns a path or a pattern into the files that it stands for, and reads them."""
+"""Expands a path or a glob pattern into files, and reads them."""
 
 import errno
 import glob
@@ -15,11 +15,12 @@ _EXTENSIONS = (".yaml", ".yml", ".json")
 _OWN_CONFIGURATION = ".kubedrift.yaml"
 
 
-Admits = Callable[[str, bool], bool]  # Given a path within a folder, and whether it is a folder itself.
+# Decides whether to read a folder's entry, given its path and whether it is a folder.
+Admits = Callable[[str, bool], bool]
 
 
 def is_kpt_package(path: str) -> bool:
-    """kpt needs no Kptfile where a ResourceGroup names the inventory."""
+    """Checks whether a folder is a kpt package: it has a Kptfile, or a ResourceGroup that names its inventory."""
     if not path or path == "-":
         return False
     if os.path.isfile(os.path.join(path, "Kptfile")):  # noqa: PTH113, PTH118 (pathlib raises on some errors)
@@ -36,17 +37,18 @@ def _is_manifest_or_folder(path: str, is_folder: bool) -> bool:
 class File(NamedTuple):
     path: str
     data: bytes
-    is_regular: bool  # False for a pipe, such as the shell's <(...).
+    is_regular: bool  # This is false for a pipe, such as the shell's <(...).
 
 
 class FileFinder:
-    """Reads each file once, however many inputs or links lead to it."""
+    """Finds and reads files. Each is read once, however many inputs or links lead to it."""
 
     def __init__(self, *, recursive: bool, admits: Admits = _is_manifest_or_folder) -> None:
         self._recursive, self._admits = recursive, admits
         self._seen: set[object] = set()
 
     def find(self, pattern: str) -> Iterator[File | Failure]:
+        """Yields the files that a file name, folder name or glob pattern stands for."""
         paths = [pattern]
         if not os.path.lexists(pattern) and any(character in pattern for character in "*?["):
             # Go's patterns, which kubectl uses, negate a class with ^ and let * match a leading dot.
@@ -65,6 +67,7 @@ class FileFinder:
                 yield failure
 
     def _empty_folder(self, path: str, *, is_named: bool) -> Failure | None:
+        """Returns the failure for a folder with no manifests. A folder that only matched a pattern may be empty."""
         message = "the folder holds no .yaml, .yml or .json file"
         if not self._recursive and any(isinstance(found, str) for found in _walk(path, True, self._admits)):
             return Failure(Source(path), f"{message}, but its subfolders do; add -R to read them")
@@ -87,7 +90,10 @@ class FileFinder:
 
 
 def _walk(folder: str, recursive: bool, admits: Admits) -> Iterator[str | Failure]:
-    """Manifest files as kubectl walks them: by name, depth first. Links to folders are not followed."""
+    """Yields the manifest files of a folder in kubectl's order: by name, depth first.
+
+    Links to folders are not followed.
+    """
     try:
         with os.scandir(folder) as scan:
             entries = sorted(scan, key=lambda entry: entry.name)

@@ -1,4 +1,4 @@
-"""The values of `-f`, read into manifests."""
+"""Reads the values of `-f` into manifests."""
 
 import csv
 import re
@@ -18,12 +18,13 @@ STDIN = "<stdin>"
 
 
 def split_inputs(flag_values: Iterable[str]) -> list[str]:
-    """Split each value at its commas. As in kubectl, double quotes protect a name that holds one."""
+    """Splits each `-f` value at its commas. As in kubectl, double quotes protect a name that contains a comma."""
     inputs = []
     for value in flag_values:
         if '"' in value:
             inputs += [name for row in csv.reader(value.splitlines()) for name in row]
-        elif _is_url(value):  # A comma in a password or a token must not turn the rest into a file name in a report.
+        # A password or token may contain a comma. Splitting there would print the rest of it as a file name.
+        elif _is_url(value):
             inputs += re.split(r",(?=https?://)", value) if "@" in value or "?" in value else value.split(",")
         else:
             first, *rest = re.split(r",(?=https?://)", value, maxsplit=1)
@@ -32,7 +33,7 @@ def split_inputs(flag_values: Iterable[str]) -> list[str]:
 
 
 def load(inputs: Sequence[str], *, recursive: bool) -> Iterator[Manifest | Failure]:
-    """The objects of files, folders, patterns, URLs and `-`, read as they are asked for, in input order."""
+    """Lazily yields the objects of files, folders, patterns, URLs and `-` (standard input), in input order."""
     finder = FileFinder(recursive=recursive)
     for name in dict.fromkeys(inputs):
         if name == "-":
@@ -47,13 +48,14 @@ def load(inputs: Sequence[str], *, recursive: bool) -> Iterator[Manifest | Failu
 
 
 def parse_file(found: File | Failure) -> Iterator[Manifest | Failure]:
+    """Returns the objects of a file, or passes on the failure to read it."""
     if isinstance(found, Failure):
         return iter([found])
     return _parse(found.data, found.path, editable=found.is_regular and not _is_stream(found.path))
 
 
 def parse(data: bytes | str, name: str) -> Iterator[Manifest | Failure]:
-    """The objects of text that is no file of the user's, such as a renderer's output."""
+    """Returns the objects of text that cannot be edited, such as a renderer's output."""
     return _parse(data, name, editable=False)
 
 
@@ -70,7 +72,7 @@ def _is_url(name: str) -> bool:
 
 
 def _is_stream(path: str) -> bool:
-    """Whether the path names a descriptor, which the shell may have pointed at a regular file."""
+    """Checks whether the path names a file descriptor, which the shell may have redirected from a regular file."""
     return path.startswith(("/dev/stdin", "/dev/fd/"))
 
 
@@ -98,13 +100,13 @@ def _load_url(url: str) -> Iterator[Manifest | Failure]:
 
 
 def public_url(url: str) -> str:
-    """The URL without its login, query and fragment, any of which may be a credential."""
+    """Returns the URL without its login, query and fragment, any of which may be a credential."""
     scheme, _, rest = url.partition("://")
     address, *query = re.split(r"[?#]", rest, maxsplit=1)
     if not re.fullmatch(r"(?:[^/]*@)?(?:\[[^/@]*\]|[^/:@]*)(?::\d*)?", address.partition("/")[0]) or (
         "/" not in address and "@" in "".join(query)
     ):
-        # A password with a bare / ? or # in it: the host is whatever follows the last @.
+        # The password contains an unescaped /, ? or #, so take the host to be whatever follows the last @.
         address = re.split(r"[?#]", rest.rpartition("@")[2])[0]
     host, slash, path = address.partition("/")
     return f"{scheme}://{host.rpartition('@')[2]}{slash}{path}"

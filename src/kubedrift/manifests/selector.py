@@ -1,4 +1,4 @@
-"""Label selectors, in the grammar of kubectl's `-l`."""
+"""Parses and evaluates label selectors, in the grammar of kubectl's `-l`."""
 
 import re
 from collections.abc import Mapping
@@ -20,6 +20,8 @@ class SelectorError(KubedriftError):
 
 
 class Requirement(NamedTuple):
+    """One condition of a selector, such as `app=web` or `!canary`."""
+
     key: str
     operator: str  # One of: exists, absent, in, notin, <, >.
     values: tuple[str, ...] = ()
@@ -47,12 +49,15 @@ class Selector(NamedTuple):
 
 
 def parse_selector(text: str) -> Selector:
-    """Raises SelectorError."""
+    """Parses a label selector. Raises SelectorError if it is not valid."""
     return _Parser(text).selector()
 
 
 def _label_text(value: object) -> str:
-    """A manifest may hold `version: 2` unquoted. It is selected as meant, so that its error is seen."""
+    """Returns a label's value as text.
+
+    A manifest with an unquoted `version: 2` is then still selected, and its type error gets reported.
+    """
     if isinstance(value, bool):
         return str(value).lower()
     return "" if value is None else str(value)
@@ -116,6 +121,7 @@ class _Parser:
         return self._tokens[-1]
 
     def _accept(self, token: str) -> bool:
+        """Consumes the next token if it is `token`, and says whether it did."""
         return self._peek() == token and bool(self._tokens.pop())
 
     def _unexpected(self, expected: str) -> SelectorError:

@@ -1,4 +1,4 @@
-"""Which changes the server would refuse in an update, so that the object needs recreating."""
+"""Finds the changes that the server would refuse in an update, for which the object must be recreated."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -15,7 +15,10 @@ _IMMUTABILITY_RULES = ("self==oldSelf", "oldSelf==self")
 
 
 def immutable_changes(live: Object, normalized: Object, schema: Schema | None, changed: Iterable[Path]) -> set[Path]:
-    """Those of the `changed` paths that an update may not touch. Give `live` with its status, where there is one."""
+    """Returns those of the `changed` paths that an update may not change.
+
+    `live` should include its status, because some rules depend on it.
+    """
     kind = (group_of(normalized.get("apiVersion", "")), normalized.get("kind", ""))
     paths = set(changed)
     refused = {
@@ -35,12 +38,13 @@ def immutable_changes(live: Object, normalized: Object, schema: Schema | None, c
 
 
 def _covers(pattern: str, path: Path) -> bool:
+    """Checks whether the path is at or below the dotted pattern."""
     steps = pattern.split(".")
     return len(path) >= len(steps) and all(wanted in ("*", step) for wanted, step in zip(steps, path, strict=False))
 
 
 def _touches(path: Path, pattern: str, live: Object, normalized: Object) -> bool:
-    """Is the change at or below the pattern, or above it with a difference there?"""
+    """Checks whether a change affects the pattern: it is at or below it, or above it and the value there differs."""
     steps = tuple(pattern.split("."))
     if path == steps[: len(path)]:
         return bool(dig(live, *steps) != dig(normalized, *steps))
@@ -48,7 +52,11 @@ def _touches(path: Path, pattern: str, live: Object, normalized: Object) -> bool
 
 
 def _breaks_rule(sides: tuple[Navigator, Navigator], schema: Schema, path: Path) -> bool:
-    """A transition rule binds only a value that exists before and after, and that the server can pair up."""
+    """Checks whether a change breaks a CRD's `self == oldSelf` validation rule.
+
+    The server applies such a rule only to a value that exists before and after the update, and never inside a list
+    without keys.
+    """
     depth = 0
     while not _has_immutability_rule(schema):
         if depth == len(path) or isinstance(step := path[depth], int):
@@ -67,7 +75,7 @@ def _has_immutability_rule(schema: Schema) -> bool:
 
 
 def _is_reordering(old: Any, new: Any, schema: Schema) -> bool:
-    """The server compares sets and keyed lists without regard to order."""
+    """Checks whether a set or keyed list has only changed its order, which the server ignores when it compares them."""
     if schema.list_type == "atomic" or not isinstance(old, list) or not isinstance(new, list):
         return False
     return Counter(map(canonical, old)) == Counter(map(canonical, new))

@@ -1,4 +1,7 @@
-"""Tells the server's refusals apart. A denial, a missing permission and an immutable field share their codes."""
+"""Classifies and explains the server's refusals of a write.
+
+The status code is not enough: an admission denial can have the code of a missing permission or of an immutable field.
+"""
 
 import re
 from enum import Enum, auto
@@ -19,7 +22,9 @@ _CAUSES = {
 
 
 class Refusal(Enum):
-    NOT_ALLOWED = auto()  # Says nothing about the object: this user may not try.
+    """Why the server refused a write."""
+
+    NOT_ALLOWED = auto()  # This user may not make the request, which says nothing about the object.
     DENIED = auto()
     INVALID = auto()
     STALE = auto()  # The object has changed, come or gone since it was read.
@@ -27,6 +32,7 @@ class Refusal(Enum):
 
 
 def classify(error: ApiError) -> Refusal:
+    """Returns the type of refusal that an error stands for."""
     if names_a_denier(error):
         return Refusal.DENIED
     if error.lacks_permission or error.code == 405 or any(text in error.message for text in _CANNOT_TRY):
@@ -39,25 +45,33 @@ def classify(error: ApiError) -> Refusal:
 
 
 def names_a_denier(error: ApiError) -> bool:
-    """A webhook or a policy refused, so the rest of the message is its author's and can say anything."""
+    """Checks whether an admission webhook or policy refused.
+
+    If so, the rest of the message is free text from its author, and cannot be relied on.
+    """
     return _DENIER.search(error.message) is not None
 
 
 def says_immutable(error: ApiError) -> bool:
+    """Checks whether the message says that a field cannot be changed."""
     return any(text in error.message for text in ("immutable", "may not change", "may not be changed"))
 
 
 def collides_with_itself(error: ApiError) -> bool:
-    """For a dry-run create of an object that exists: is the live object all that is in the way?"""
+    """Checks whether a dry-run create failed on quota, a port or an IP that the live object may still hold."""
     return not names_a_denier(error) and any(text in error.message for text in _HELD_BY_THE_OLD_OBJECT)
 
 
 def refused_fields(error: ApiError) -> list[str]:
+    """Returns the paths of the fields that the error's causes name."""
     return [cause["field"] for cause in error.causes if _FIELD.fullmatch(cause.get("field") or "")]
 
 
 def explain(error: ApiError, *, secret: bool) -> str:
-    """The refusal in one line. The server's words about a Secret can echo its values in any form, so none are used."""
+    """Returns the refusal as one line.
+
+    The server's message about a Secret can echo its values in any form, so for a Secret it is left out.
+    """
     denied = classify(error) is Refusal.DENIED
     if not secret or isinstance(error, BadReply) or (error.lacks_permission and not denied):
         return f"denied by admission: {error.message}" if denied else str(error)

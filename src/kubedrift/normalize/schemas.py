@@ -1,4 +1,4 @@
-"""Schemas for when no cluster gives one: the bundled built-in kinds, and CRDs read from manifests."""
+"""Provides schemas without a cluster: the bundled ones of built-in kinds, and those of CRDs in the manifests."""
 
 from functools import cache
 
@@ -12,6 +12,7 @@ _OBJECT_META = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"
 
 
 def builtin_resource(api_version: str, kind: str) -> Resource | None:
+    """Returns the discovery information of a built-in kind, or None for any other kind."""
     entry = bundled()["kinds"].get(f"{api_version} {kind}")
     if entry is None:
         return None
@@ -20,7 +21,7 @@ def builtin_resource(api_version: str, kind: str) -> Resource | None:
 
 @cache
 def builtin_schema(api_version: str, kind: str) -> Schema | None:
-    """The kind's schema in the newest probed release that served it."""
+    """Returns a built-in kind's schema, from the newest probed release that served it, or None for any other kind."""
     entry = bundled()["kinds"].get(f"{api_version} {kind}")
     return None if entry is None else Schema({"$ref": entry["definition"]}, bundled()["definitions"])
 
@@ -31,14 +32,14 @@ def object_meta_schema() -> Schema:
 
 
 def crd_schema(crd: Object, version: str) -> Schema | None:
-    """The schema that the server would publish for this version; None if the CRD has none that can be read."""
+    """Returns the schema that the server would publish for a CRD's version, or None if it has no valid one."""
     versions = dig(crd, "spec", "versions")
     for entry in versions if isinstance(versions, list) else ():
         if dig(entry, "name") == version and isinstance(declared := dig(entry, "schema", "openAPIV3Schema"), dict):
             try:
                 root = _published(compact(_without_nulls(declared)), is_resource=True)
             except (AttributeError, TypeError, RecursionError):
-                return None  # The CRD is malformed, which settling the CRD itself reports.
+                return None  # The CRD is malformed. That is reported when the CRD itself is normalized.
             if shape_error(root, SCHEMA_SHAPE):
                 return None
             gvk = {"group": dig(crd, "spec", "group"), "kind": dig(crd, "spec", "names", "kind"), "version": version}
@@ -47,7 +48,7 @@ def crd_schema(crd: Object, version: str) -> Schema | None:
 
 
 def _without_nulls(node: Object | None) -> Object:
-    """A keyword with no value counts as left out. Defaults are data, and keep their nulls."""
+    """Returns a schema without its null keywords, which count as omitted. Nulls inside default values are kept."""
     kept = {keyword: value for keyword, value in (node or {}).items() if value is not None}
     if "properties" in kept:
         kept["properties"] = {name: _without_nulls(field) for name, field in kept["properties"].items()}
@@ -58,7 +59,7 @@ def _without_nulls(node: Object | None) -> Object:
 
 
 def _published(node: Object, *, is_resource: bool = False) -> Object:
-    """Gives the root and each embedded resource the fields that every object has."""
+    """Adds apiVersion, kind and metadata to the root schema and to each embedded resource, as the server does."""
     for child in (*node.get("properties", {}).values(), node.get("items"), node.get("additionalProperties")):
         if child:
             _published(child)

@@ -1,1 +1,1 @@
-"""Renders a Plan."""
+"""Renders a Plan as text, JSON, Markdown, HTML, a unified diff or GitHub annotations."""

@@ -1,4 +1,7 @@
-"""The lines under a change whose values are too large for one row. Only text that both sides share is left out."""
+"""Formats values for reports: on one line, as YAML, or as a diff of two large values.
+
+A diff leaves out only text that both sides share.
+"""
 
 import json
 import re
@@ -14,19 +17,22 @@ from kubedrift.yamlio.writer import dump
 
 _CONTEXT_LINES = 2
 _CONTEXT_CHARACTERS = 20
-# Cut by content and not by position, so that two sides of a base64 blob fall back into step after an insertion.
+# Tokens end where the type of character changes, not at fixed offsets, so that two base64 strings line up again after
+# an insertion.
 _TOKEN = re.compile(r"[A-Z]?[a-z]{1,32}|[A-Z]{1,32}|[0-9]{1,32}|.", re.DOTALL)
 _WORD = re.compile(r"[\w/][\w./:@+=%-]*(?<!:)", re.ASCII)
 _NOT_A_STRING = re.compile(r"true|false|null|yes|no|on|off|y|n|[\d_.]+(e[-+]?\d+)?|0[xob][\da-f_]+", re.IGNORECASE)
 
 
 class Line(NamedTuple):
+    """A piece of text with its terminal style."""
+
     text: str
     style: Style | None = None
 
 
 def value_lines(value: Any, style: Style, width: int) -> list[Line]:
-    """A value that comes or goes."""
+    """Returns the lines that show an added or removed value."""
     if isinstance(value, str) and "\n" in value.strip():
         return [Line(_visible(line), style) for line in _split(value)]
     if len(short := inline(value)) <= width or not isinstance(value, dict | list):
@@ -35,7 +41,7 @@ def value_lines(value: Any, style: Style, width: int) -> list[Line]:
 
 
 def diff_lines(old: Any, new: Any, width: int) -> list[Line]:
-    """A value that is replaced."""
+    """Returns the lines that show how a replaced value differs from its replacement."""
     if isinstance(old, str) and isinstance(new, str):
         if "\n" not in old and "\n" not in new:
             return list(_within_line(old, new, width))
@@ -50,7 +56,7 @@ def diff_lines(old: Any, new: Any, width: int) -> list[Line]:
 
 
 def inline_pair(old: Any, new: Any) -> tuple[str, str]:
-    """Both values in one line each, spelt out in ASCII where they would look alike."""
+    """Returns each value on one line. If the two would look alike, their non-ASCII characters are escaped."""
     one, other = inline(old), inline(new)
     if _appearance(one) == _appearance(other):
         return one.encode("ascii", "backslashreplace").decode(), other.encode("ascii", "backslashreplace").decode()
@@ -66,15 +72,17 @@ def _pair(old: str, new: str) -> list[Line]:
 
 
 def _appearance(text: str) -> str:
-    """What is left of a text for a reader who cannot count spaces, or tell composed letters from decomposed."""
+    """Returns the text without white space or Unicode variants, so that texts that look alike compare equal."""
     return "".join(unicodedata.normalize("NFKC", text).split())
 
 
 def _visible(line: str) -> str:
+    """Escapes a line, and quotes it if it has trailing white space."""
     return quote(line) if line != line.rstrip() else escape(line)
 
 
 def _between_lines(old: list[str], new: list[str], width: int) -> Iterator[Line]:
+    """Yields a line-by-line diff with a little context, and a count of the unchanged lines that it skips."""
     shown = 0
     for span, edits in find_hunks(old, new, _CONTEXT_LINES):
         yield from _skipped(span.old_start - shown)
@@ -101,6 +109,7 @@ def _context(lines: list[str], width: int) -> Iterator[Line]:
 
 
 def _replaced(old: list[str], new: list[str], width: int) -> Iterator[Line]:
+    """Yields the `-` and `+` lines of one edit. Long lines are cut down to the parts that differ."""
     if len(old) == len(new) and any(len(line) > width for line in old):
         for one, other in zip(old, new, strict=True):
             yield from _within_line(one, other, width) if len(one) > width else _replaced([one], [other], width)
@@ -115,7 +124,7 @@ def _replaced(old: list[str], new: list[str], width: int) -> Iterator[Line]:
 
 
 def _within_line(old: str, new: str, width: int) -> Iterator[Line]:
-    """Each part of a long line that differs, with a little text around it."""
+    """Yields each part of a long line that differs, with a little text around it."""
     if max(len(old), len(new)) + 4 <= width or old == new:
         yield from _pair(*inline_pair(old, new)) if old != new else _context([old], width)
         return
@@ -130,7 +139,7 @@ def _within_line(old: str, new: str, width: int) -> Iterator[Line]:
 
 
 def _differing_parts(old: str, new: str) -> list[Edit]:
-    """In characters. Parts whose context would touch are joined."""
+    """Returns the character ranges that differ. Ranges so close that their context would touch are joined."""
     old_tokens, new_tokens = _TOKEN.findall(old), _TOKEN.findall(new)
     old_at, new_at = (list(accumulate(map(len, tokens), initial=0)) for tokens in (old_tokens, new_tokens))
     parts: list[Edit] = []
@@ -144,7 +153,10 @@ def _differing_parts(old: str, new: str) -> list[Edit]:
 
 
 def inline(value: Any) -> str:
-    """Flow-style YAML. A string goes bare only if it is one word that cannot be taken for another type."""
+    """Returns the value as one line of flow-style YAML.
+
+    A string is unquoted only if it is one word that cannot be mistaken for another type.
+    """
     if isinstance(value, str):
         return value if _WORD.fullmatch(value) and not _NOT_A_STRING.fullmatch(value) else quote(value)
     if isinstance(value, dict):
@@ -155,5 +167,5 @@ def inline(value: Any) -> str:
 
 
 def yaml_lines(value: Any) -> list[str]:
-    """Not yet escaped for a terminal."""
+    """Returns the value as lines of block YAML. The caller must still escape them for a terminal."""
     return dump(value).removesuffix("\n").split("\n")

@@ -1,4 +1,4 @@
-"""GitHub's workflow commands: an annotation on the line of each change."""
+"""Renders GitHub Actions workflow commands, which annotate the manifest line of each change."""
 
 import os
 from collections.abc import Iterator
@@ -27,7 +27,10 @@ class _Annotation(NamedTuple):
 
 
 def render_annotations(plan: Plan, workspace: str, basis: Basis = MANIFESTS) -> str:
-    """Files are named from `workspace`, the root of the repository."""
+    """Returns one workflow command per line, errors first.
+
+    File names are relative to `workspace`, the repository's root.
+    """
     names, root = Names(plan), Path(workspace).resolve()
     annotations = [_Annotation("notice", None, "kubedrift", escape(note)) for note in plan.notes]
     for item in plan.objects:
@@ -59,7 +62,7 @@ def _command(annotation: _Annotation, root: Path) -> str:
 
 
 def _location(source: Source | None, root: Path) -> dict[str, str]:
-    """Standard input, a URL and a renderer's output are no file to annotate."""
+    """Returns the `file` and `line` properties, or none for input that is not a file, such as stdin or a URL."""
     if source is None or not os.path.isfile(source.file):  # noqa: PTH113 - Path's raises for a name that is too long
         return {}
     path = Path(source.file).resolve()

@@ -1,4 +1,7 @@
-"""The JSON report. Its keys are a contract: more may be added, and none renamed."""
+"""Renders the JSON report, for one cluster or many.
+
+Scripts rely on its keys, so they may be added but never renamed.
+"""
 
 import json
 from textwrap import indent
@@ -10,10 +13,11 @@ from kubedrift.report.terminal import defuse
 from kubedrift.results import Change, ClusterResult, Fleet, ObjectResult, Plan
 
 SCHEMA_VERSION = 1
-_STATUSES = ("unchanged", "changed", "error")  # By exit status.
+_STATUSES = ("unchanged", "changed", "error")  # A cluster's exit status is an index into this.
 
 
 def to_document(plan: Plan, *, show_kept: bool) -> dict[str, Any]:
+    """Returns the report as plain data."""
     return {
         "schemaVersion": SCHEMA_VERSION,
         "cluster": plan.cluster,
@@ -24,7 +28,7 @@ def to_document(plan: Plan, *, show_kept: bool) -> dict[str, Any]:
 
 
 def render_json(plan: Plan, *, show_kept: bool) -> str:
-    """The document in ASCII, one object a line: Python's encoder is several times slower when it indents."""
+    """Returns the report as ASCII JSON with one object per line. Full indentation would be several times slower."""
     document = to_document(plan, show_kept=show_kept)
     objects = ",".join(f"\n    {json.dumps(item)}" for item in document.pop("objects"))
     head = "".join(f'  "{key}": {json.dumps(value)},\n' for key, value in document.items())
@@ -75,6 +79,7 @@ def _source(source: Source | None) -> dict[str, Any] | None:
 
 
 def render_fleet_json(fleet: Fleet, *, show_kept: bool) -> str:
+    """Returns the report on many clusters. Each cluster's `report` is what a run on that cluster alone would give."""
     head = f'  "schemaVersion": {SCHEMA_VERSION},\n  "summary": {json.dumps(cluster_counts(fleet))},\n'
     clusters = ",\n".join(_cluster(cluster, show_kept) for cluster in fleet.clusters)
     return defuse(f'{{\n{head}  "clusters": [\n{indent(clusters, "    ")}\n  ]\n}}\n')

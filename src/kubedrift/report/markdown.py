@@ -1,4 +1,7 @@
-"""The Markdown report: one comment for a pull request, within GitHub's limit."""
+"""Renders the Markdown report: one pull request comment, within GitHub's size limit.
+
+Text from manifests or the cluster appears only as code, where GitHub does not turn it into links, mentions or HTML.
+"""
 
 import html
 import re
@@ -13,7 +16,7 @@ from kubedrift.report.text import change_lines
 from kubedrift.report.wording import MANIFESTS, Basis, Names, clip, consequences, place, plural
 from kubedrift.results import ObjectResult, Plan
 
-LIMIT = 65_536  # Characters to GitHub. Counting UTF-8 bytes is safe however it counts them.
+LIMIT = 65_536  # GitHub's limit is in characters. It is applied to UTF-8 bytes here, which is never fewer.
 MARKER = "<!-- kubedrift -->"
 _ROOM_FOR_FOOTER = 500
 _SHORT_LINE = 300
@@ -26,16 +29,17 @@ _LONGEST_SPAN = 1000
 class _Section(NamedTuple):
     head: str
     entries: list[str]
-    left_out: str  # What the footer calls the entries, with a place for their number.
+    left_out: str  # The footer's words for entries that did not fit, with `{}` for their number.
 
 
 def render_markdown(plan: Plan, *, show_kept: bool, basis: Basis = MANIFESTS) -> str:
+    """Returns the comment. If it would be too long, details are shortened, and then entries are left out."""
     names = Names(plan)
     differing = [item for item in plan.objects if item.status in ("changed", "create", "prune") or item.changes]
     differing.sort(key=lambda item: [mark not in consequences(item, basis) for mark in _SEVERE])
     with_kept = [item for item in plan.objects if show_kept and item.kept and item.status == "unchanged"]
     details = [(names(item), lines) for item in (*differing, *with_kept) if (lines := _details(item, show_kept, basis))]
-    # In the order of their claim to the room, which is also the order on the page.
+    # Sections appear in this order. When space runs out, the earlier ones have priority.
     sections = [
         _Section("\n#### Not checked\n\n", list(_not_checked(plan, names)), "{} of the objects not checked"),
         _Section("\n#### Notes on the run\n\n", [f"- {_code(note)}\n" for note in plan.notes], "{} of the run's notes"),
@@ -56,7 +60,7 @@ def render_markdown(plan: Plan, *, show_kept: bool, basis: Basis = MANIFESTS) ->
 
 
 def render_failure(message: str) -> str:
-    """For a run that ended with no Plan, so that an earlier comment does not stand."""
+    """Returns the comment for a run that failed outright, so that it can replace an earlier run's comment."""
     return f"{MARKER}\n### kubedrift: nothing could be checked\n\n{_code(message)}\n"
 
 
@@ -93,6 +97,7 @@ def _row(item: ObjectResult, names: Names, basis: Basis) -> str:
 
 
 def _notes(plan: Plan, names: Names) -> Iterator[str]:
+    """Yields each note once, with the first few objects that it applies to."""
     objects: defaultdict[str, list[str]] = defaultdict(list)
     for item in plan.objects:
         managers = (kept.manager for kept in item.kept if kept.reason == "unknown-manager")
@@ -111,7 +116,7 @@ def _details(item: ObjectResult, show_kept: bool, basis: Basis) -> list[str]:
 
 
 def _shortened(lines: list[str]) -> list[str]:
-    """So that one large object does not crowd out the others."""
+    """Shortens one object's details, so that a large object leaves room for the others."""
     kept, room = [], _SHORT_DETAILS
     for line in lines:
         kept.append(clip(line, _SHORT_LINE))
@@ -122,7 +127,10 @@ def _shortened(lines: list[str]) -> list[str]:
 
 
 def _truncated(headline: str, sections: list[_Section]) -> str:
-    """Whole entries only, so that no table, fence or fold is left open."""
+    """Returns as much of the report as fits, with a footer that says what is missing.
+
+    Only whole entries are left out, so that no table, code fence or `<details>` stays open.
+    """
     parts, left_out = [headline], []
     room = LIMIT - _ROOM_FOR_FOOTER - _size(headline)
     for head, entries, wording in sections:
@@ -146,6 +154,7 @@ def _size(text: str) -> int:
 
 
 def _code(text: str) -> str:
+    """Returns the text as an inline code span."""
     text = _one_line(text)
     ticks = _ticks(text, 1)
     pad = " " if text.startswith(("`", " ")) or text.endswith(("`", " ")) else ""
@@ -153,12 +162,18 @@ def _code(text: str) -> str:
 
 
 def _cell(text: str) -> str:
-    """Code in a table. Parsers disagree on a backslash before a pipe, so such a pipe is spelt out."""
+    """Returns the text as code for a table cell.
+
+    Markdown parsers disagree about a pipe after a backslash, so such a pipe is written as a Unicode escape.
+    """
     return _code(text.replace("\\|", "\\\\u007c")).replace("|", "\\|")
 
 
 def _folded(title: str, lines: list[str]) -> str:
-    """`lines` are already escaped for a terminal."""
+    """Returns a collapsed `<details>` block that shows `lines` as a diff.
+
+    They must already be escaped for a terminal.
+    """
     body = defuse("\n".join(lines))
     fence = _ticks(body, 3)
     summary = f"<summary><code>{html.escape(_one_line(title))}</code></summary>"
@@ -170,4 +185,5 @@ def _one_line(text: str) -> str:
 
 
 def _ticks(text: str, least: int) -> str:
+    """Returns a run of backticks that is longer than any in the text."""
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

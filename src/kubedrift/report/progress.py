@@ -1,4 +1,4 @@
-"""A progress bar that short runs never show, and never pay for."""
+"""Shows a progress bar on long runs. Short runs neither show it nor import rich."""
 
 import sys
 import threading
@@ -14,7 +14,10 @@ if TYPE_CHECKING:
 
 @contextmanager
 def progress_bar(*, stream: TextIO | None = None, delay: float = 1.0) -> Iterator[Callable[[int, int], None]]:
-    """Yields `advance(done, total)`, which any thread may call. The bar is erased on the way out."""
+    """Yields `advance(done, total)`, which any thread may call.
+
+    The bar appears after `delay` seconds, and is erased when the block ends.
+    """
     stream = stream or sys.stderr
     if not is_terminal(stream):
         yield lambda done, total: None
@@ -31,6 +34,8 @@ def progress_bar(*, stream: TextIO | None = None, delay: float = 1.0) -> Iterato
 
 
 class _Bar:
+    """A progress bar that appears once `allow` has been called and a first count has arrived."""
+
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
         self._lock = threading.Lock()

@@ -1,4 +1,4 @@
-"""What goes to stderr with every output format: notes, errors, and the closing count."""
+"""Counts results, and renders the notes, errors and totals that go to stderr with every output format."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -14,7 +14,10 @@ _PATHS_NAMED = 3
 
 
 class Counts(NamedTuple):
-    """`drifted` is a part of `changed`, and `unverified` cuts across the statuses."""
+    """The number of objects with each status.
+
+    `drifted` objects are also counted in `changed`, and `unverified` objects can have any status.
+    """
 
     objects: int
     unchanged: int
@@ -42,11 +45,13 @@ def count(plan: Plan) -> Counts:
 
 
 def render_summary(plan: Plan, *, colour: bool) -> str:
+    """Returns the notes, the errors and the line of totals."""
     paint = Paint(colour)
     return defuse("".join(f"{line}\n" for line in (*message_lines(plan, paint), count_line(count(plan), paint))))
 
 
 def message_lines(plan: Plan, paint: Paint) -> list[str]:
+    """Returns the notes and errors. A message that applies to several objects is printed once."""
     names = Names(plan)
     notes: defaultdict[str, list[ObjectResult]] = defaultdict(list)
     errors: defaultdict[str, list[ObjectResult]] = defaultdict(list)
@@ -77,6 +82,7 @@ def _messages(label: str, messages: dict[str, list[ObjectResult]], names: Names)
 
 
 def _unknown_managers(label: str, plan: Plan, names: Names) -> Iterator[str]:
+    """Yields a note for each unknown field manager whose fields were kept, with advice on how to classify it."""
     fields: defaultdict[str, list[str]] = defaultdict(list)
     for item in plan.objects:
         for kept in item.kept:
@@ -91,6 +97,7 @@ def _unknown_managers(label: str, plan: Plan, names: Names) -> Iterator[str]:
 
 
 def _some(entries: list[str], most: int) -> Iterator[str]:
+    """Yields the first entries as indented lines, and then a count of the rest."""
     named = entries if len(entries) <= most + 1 else entries[:most]
     yield from (f"    {entry}" for entry in named if entry)
     if len(named) < len(entries):
@@ -102,6 +109,7 @@ def _joined(*parts: str) -> str:
 
 
 def count_line(counts: Counts, paint: Paint) -> str:
+    """Returns the line of totals, such as `3 objects: 1 changed, 2 in sync`."""
     drifted = f" ({counts.drifted} drifted)" if counts.drifted else ""
     parts = [
         (counts.changed, paint(f"{counts.changed} changed{drifted}", "yellow")),
@@ -115,5 +123,6 @@ def count_line(counts: Counts, paint: Paint) -> str:
 
 
 def cluster_counts(fleet: Fleet) -> dict[str, int]:
+    """Returns the number of clusters in all, and with each status."""
     statuses = Counter(cluster.exit_status for cluster in fleet.clusters)
     return {"clusters": len(fleet.clusters), "unchanged": statuses[0], "changed": statuses[1], "error": statuses[2]}

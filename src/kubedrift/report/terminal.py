@@ -1,4 +1,4 @@
-"""Colour, and the escaping that keeps text from manifests or the cluster from acting on a terminal."""
+"""Colours text, and escapes text from manifests or the cluster so that it cannot control a terminal or a CI runner."""
 
 import os
 import re
@@ -16,11 +16,12 @@ _LOG_COMMAND = r"(?m)^([^\S\n]*):(?=:)"
 
 
 def is_terminal(stream: TextIO) -> bool:
-    """Is this a terminal that understands escape sequences?"""
+    """Checks whether the stream is a terminal that understands escape sequences."""
     return stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
 def use_colour(stream: TextIO) -> bool:
+    """Decides whether to colour a stream. NO_COLOR and FORCE_COLOR override the check for a terminal."""
     if os.environ.get("NO_COLOR"):
         return False
     if forced := os.environ.get("FORCE_COLOR"):
@@ -38,18 +39,18 @@ class Paint(NamedTuple):
 
 
 def escape(text: str) -> str:
-    """One line of visible text: control, bidirectional and invisible characters are spelt out."""
+    """Returns the text as one visible line, with escapes for control, bidirectional and invisible characters."""
     return _BEYOND_PLAIN_ASCII.sub(_spell_if_hidden, text)
 
 
 def quote(text: str, *, ascii_only: bool = False) -> str:
-    """A double-quoted YAML string. No two texts are quoted alike."""
+    """Returns the text as a double-quoted YAML string. Different texts always give different results."""
     inner = text.replace("\\", "\\\\").replace('"', '\\"')
     return '"' + _BEYOND_PLAIN_ASCII.sub(_spell if ascii_only else _spell_if_hidden, inner) + '"'
 
 
 def defuse(lines: str) -> str:
-    """The same lines, of which a CI runner takes none for a command. In JSON, the data stays the same."""
+    """Escapes anything that a CI runner would take for a workflow command. JSON still decodes to the same data."""
     if "::" in lines:
         lines = re.sub(_LOG_COMMAND, r"\1\\u003a", lines)
     return lines.replace("##[", r"#\u0023[")

@@ -1,4 +1,4 @@
-"""The text report: what differs, object by object, grouped by cause."""
+"""Renders the text report: what differs, object by object, grouped by cause."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -47,7 +47,7 @@ _NARROWEST = 40
 
 
 class _Row(NamedTuple):
-    """A sign, then a subject, a detail and marks in columns, then any lines that belong under them."""
+    """One row of the report: a sign, then the subject, detail and marks in columns, then any lines under them."""
 
     sign: Line
     subject: Line
@@ -72,7 +72,7 @@ class _Columns(NamedTuple):
 def render_text(
     plan: Plan, *, colour: bool, show_kept: bool, width: int, now: datetime | None = None, basis: Basis = MANIFESTS
 ) -> str:
-    """Empty when all is clean, unless `show_kept` has something to list."""
+    """Returns the report. It is empty when everything is in sync, unless `show_kept` has fields to list."""
     paint, names = Paint(colour), Names(plan)
     width, now = max(width, _NARROWEST), now or datetime.now(UTC)
     shown = [
@@ -86,19 +86,20 @@ def render_text(
     for item, title in zip(shown, titles, strict=True):
         lines += _draw(title, columns, "", paint, width)
         lines += _body(item, paint, show_kept, width, now, basis)
-    # The errors go to stderr, but stdout alone must not read as clean either.
+    # Error messages go to stderr. This line keeps someone who reads only stdout from thinking that all is in sync.
     if failed := sum(item.status == "error" for item in plan.objects):
         lines.append(paint(f"? {plural(failed, 'object')} could not be checked", "red"))
     return defuse("".join(f"{line}\n" for line in lines))
 
 
 def change_lines(item: ObjectResult, basis: Basis, *, show_kept: bool = False, width: int = 120) -> list[str]:
-    """What stands under an object's title, without colour or indent, for other reports to embed."""
+    """Returns the lines under an object's title, without colour or indent, for other reports to embed."""
     lines = _body(item, Paint(False), show_kept, width, datetime.now(UTC), basis)
     return [line.removeprefix(_INDENT) for line in lines]
 
 
 def headings(basis: Basis) -> dict[Cause, Line]:
+    """Returns the heading for each cause of a change."""
     return {**HEADINGS, "manifest": HEADINGS["manifest"]._replace(text=basis.heading)}
 
 
@@ -118,6 +119,7 @@ def _title(item: ObjectResult, name: str) -> _Row:
 
 
 def _body(item: ObjectResult, paint: Paint, show_kept: bool, width: int, now: datetime, basis: Basis) -> Iterator[str]:
+    """Yields an object's changes grouped by cause, and then its kept fields if `show_kept` is set."""
     prefix = "".join(f"{step}." for step in POD_SPECS.get((group_of(item.api_version), item.kind), ()))
     groups = {
         heading: [_change_row(change, prefix, width, now) for change in item.changes if change.cause == cause]
@@ -142,6 +144,7 @@ def _kept_rows(item: ObjectResult, prefix: str) -> Iterator[_Row]:
 
 
 def _change_row(change: Change, prefix: str, width: int, now: datetime) -> _Row:
+    """Returns the row for a change. Values that do not fit on its line go below it."""
     path = escape(change.path.removeprefix(prefix))
     row = _Row(_OP_SIGNS[change.op], Line(path), _in_one_line(change), list(change_marks(change, now)), [])
     room = width - len(_GUTTER) - 1
@@ -173,19 +176,20 @@ def _in_one_line(change: Change) -> list[Line]:
 
 
 def change_marks(change: Change, now: datetime) -> Iterator[Line]:
+    """Yields the labels that follow a change, such as `immutable`, or the field manager that made it."""
     if change.op == "reorder":
         yield Line("reordered", "yellow")
     if change.immutable:
         yield Line("immutable", "red")
     if change.held_by:
         yield Line(f"held by {escape(change.held_by)}", "yellow")
-    # Who deployed the old value says nothing about a change in the manifest.
+    # For a change in the manifest, the field manager only deployed the old value, so it is not named.
     if change.manager and change.cause != "manifest" and change.manager != change.held_by:
         yield Line(escape(change.manager) + (f", {age(change.time, now)}" if change.time else ""), "dim")
 
 
 def _fit_columns(rows: list[_Row], width: int) -> _Columns:
-    """Columns that suit most rows. One that is far wider than the rest goes unaligned."""
+    """Returns column widths that suit most rows. A row that is far wider than the rest is left unaligned."""
     subjects = [len(row.subject.text) for row in rows]
     subject = max((length for length in subjects if length <= width // 2), default=0)
     room = width - 2 - subject - _GAP - max((row.marks_width for row in rows), default=0)
@@ -193,6 +197,7 @@ def _fit_columns(rows: list[_Row], width: int) -> _Columns:
 
 
 def _draw(row: _Row, columns: _Columns, indent: str, paint: Paint, width: int) -> Iterator[str]:
+    """Yields the lines of a row, padded to the columns as far as the width allows."""
     used = len(indent) + 2 + len(row.subject.text) + _GAP + row.detail_width + row.marks_width
     after_subject = max(0, min(columns.subject - len(row.subject.text), width - used))
     column_end = columns.subject + columns.detail - len(row.subject.text) - after_subject

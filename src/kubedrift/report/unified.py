@@ -1,4 +1,7 @@
-"""The unified report: a patch from each live object to what would be stored, as YAML."""
+"""Renders the unified report: a patch from each live object to what would be stored, as YAML.
+
+It also names each object's file, both in the patch and in the folders given to an external diff program.
+"""
 
 import os
 from collections.abc import Iterator
@@ -11,7 +14,7 @@ from kubedrift.report.terminal import Paint, Style, escape
 from kubedrift.results import ObjectResult, Plan
 
 _CONTEXT_LINES = 3
-_LONGEST_FILE_NAME = 240  # File systems allow 255 bytes, and `patch` adds a suffix for its drafts.
+_LONGEST_FILE_NAME = 240  # File systems allow 255 bytes, and `patch` adds a suffix for its temporary files.
 _DIGEST_LENGTH = 12
 _SAFE_IN_FILE_NAME = "@+=," if os.name == "nt" else ":@+=,"
 
@@ -31,8 +34,10 @@ def _patch(name: str, item: ObjectResult, paint: Paint) -> Iterator[str]:
 
 
 def hunk_lines(old: list[str], new: list[str], paint: Paint, context: int = _CONTEXT_LINES) -> Iterator[str]:
+    """Yields the hunks of a unified diff between two lists of lines."""
+
     def signed(sign: str, lines: list[str], style: Style | None) -> Iterator[str]:
-        # A tab is harmless, and inside a block scalar its escape would be other data.
+        # Tabs are not escaped. They are harmless, and an escape would change the data in a block scalar.
         return (paint(sign + "\t".join(map(escape, line.split("\t"))), style) for line in lines)
 
     for span, edits in find_hunks(old, new, context):
@@ -47,14 +52,15 @@ def hunk_lines(old: list[str], new: list[str], paint: Paint, context: int = _CON
 
 
 def _range(start: int, end: int) -> str:
-    """An empty range is named by the line before it."""
+    """Formats a hunk's line range. By convention, an empty range starts at the line before it."""
     return f"{start + (end > start)},{end - start}"
 
 
 def differing_files(plan: Plan) -> dict[str, ObjectResult]:
-    """The objects that differ, under kubectl's `[group.]version.Kind.namespace.name`.
+    """Returns the objects that differ, by file name in kubectl's form: `[group.]version.Kind.namespace.name`.
 
-    RBAC allows nearly any character in a name. No two names clash, even where a file system ignores case.
+    Names are percent-encoded, because those of RBAC objects can contain nearly any character. No two file names clash,
+    even on a file system that ignores case.
     """
     files = {}
     taken = set()

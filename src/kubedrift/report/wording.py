@@ -1,4 +1,4 @@
-"""Names, ages and numbers, worded the same way in every report for people."""
+"""Words names, ages and numbers the same way in every human-readable report."""
 
 from collections import Counter
 from datetime import UTC, datetime
@@ -8,16 +8,16 @@ from kubedrift.objects import ObjectId, group_of
 from kubedrift.report.terminal import escape
 from kubedrift.results import ObjectResult, Plan
 
-# The unit, its seconds, and the least number that is worth saying in it.
+# Each row has a unit, its length in seconds, and the smallest count for which that unit is used.
 _AGES = (("y", 365 * 86400, 2), ("d", 86400, 2), ("h", 3600, 1), ("min", 60, 1))
 
 
 class Basis(NamedTuple):
-    """The words for what a command compares the cluster with."""
+    """The wording for what a command compares the cluster with: manifests, a backup or the last deploy."""
 
-    column: str  # Stands over its values, beside the cluster's.
-    heading: str  # Stands over the changes whose cause is `manifest`.
-    can_be_applied: bool = True  # If not, a difference has no consequences.
+    column: str  # The title of the column of values that is shown beside the cluster's.
+    heading: str  # The heading of the changes whose cause is `manifest`.
+    can_be_applied: bool = True  # If false, reports say what was found instead of what an apply would do.
 
 
 MANIFESTS = Basis("In the manifest", "changed in the manifest")
@@ -39,11 +39,15 @@ class Names:
 
 
 def place(item: ObjectResult) -> str:
+    """Returns the object's file and line, escaped for a terminal."""
     return escape(str(item.source)) if item.source else ""
 
 
 def consequences(item: ObjectResult, basis: Basis) -> list[str]:
-    """What making the cluster match would do to this object, gravest first; or else what was found."""
+    """Returns what an apply would do to this object, the most severe first.
+
+    If there is nothing to apply, as in a scan, returns the cause of the differences instead.
+    """
     if not basis.can_be_applied:
         return ["edited by hand" if any(change.cause == "drift" for change in item.changes) else "cause unknown"]
     overwritten = [change for change in item.changes if not change.held_by]
@@ -59,6 +63,7 @@ def consequences(item: ObjectResult, basis: Basis) -> list[str]:
 
 
 def clip(text: str, most: int) -> str:
+    """Cuts text to `most` characters, and says how many were left out."""
     return text if len(text) <= most else f"{text[:most]}… ({plural(len(text) - most, 'more character')})"
 
 
@@ -67,6 +72,7 @@ def plural(number: int, noun: str) -> str:
 
 
 def age(time: str, now: datetime) -> str:
+    """Returns a timestamp as an age, such as `3 h ago`. One that cannot be parsed is returned as it is."""
     try:
         then = datetime.fromisoformat(time)
     except ValueError:
@@ -75,5 +81,5 @@ def age(time: str, now: datetime) -> str:
     for unit, length, least in _AGES:
         if seconds >= least * length:
             return f"{seconds // length} {unit} ago"
-    # Clocks differ a little, but a time well in the future has no age.
+    # A time up to a minute in the future is put down to clock skew. A later one is printed as it is.
     return "just now" if seconds > -60 else escape(time)

@@ -1,1 +1,1 @@
-"""YAML and JSON as kubectl reads them."""
+"""Reads and writes YAML and JSON the way kubectl does."""

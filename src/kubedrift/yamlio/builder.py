@@ -1,4 +1,7 @@
-"""Builds plain data from YAML events. This is the hottest loop of a run."""
+"""Builds plain data from YAML parser events, and finds the line of each key.
+
+`Builder` is the hottest loop of a run, so it records no lines. `_Outliner` finds them in a second pass, on demand.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -25,7 +28,10 @@ _Children = dict[str | int, Outline]
 
 
 class _Memo(dict[str, Any]):
-    """Manifests repeat a few hundred words. A hit costs no Python call, and equal keys share one string."""
+    """Caches what each unquoted scalar means.
+
+    Manifests repeat a few hundred words, and a cache hit needs no Python call.
+    """
 
     def __init__(self, convert: Callable[[Scalar], Scalar]) -> None:
         self._convert = convert
@@ -42,19 +48,20 @@ _PLAIN_KEYS = _Memo(as_key)
 
 
 class Builder:
-    """Reads the documents of one input, which share one allowance for alias expansion."""
+    """Reads the YAML documents of one input. They share one limit on how far aliases may expand."""
 
     def __init__(self, file: str) -> None:
         self._file = file
         self._alias_budget = limits.MAX_ALIAS_VALUES
         self._first_line = 1
         self._next: NextEvent
-        # An anchor's cell is empty while its value is being read. A scalar is kept as its event: it may become a key.
+        # Each anchor maps to a list that is empty while its value is being read, and then holds that value. A scalar is
+        # stored as its event, because an alias may use it as a key or as a value.
         self._anchors: dict[str, list[Any]] = {}
         self._duplicates: list[tuple[str, int]] = []
 
     def document(self, text: str, first_line: int) -> Document | None:
-        """The one document in `text`, or None if it is empty. Raises ReadError."""
+        """Returns the one document in `text`, or None if it is empty. Raises ReadError."""
         self._first_line, self._anchors, self._duplicates = first_line, {}, []
         try:
             self._next = open_events(text)
@@ -71,10 +78,11 @@ class Builder:
             if value is None:
                 return None
             return Document(value, source, self._duplicates, lambda: _Outliner(text, first_line).root())
-        # Raised out here so that PyYAML's error, which holds an excerpt, is not chained to ours.
+        # PyYAML's error quotes the input, which may be a Secret. Raising outside `except` keeps it from being chained.
         raise ReadError(Source(self._file, first_line + line), reason)
 
     def _expect_end(self, text: str) -> None:
+        """Raises ReadError if anything follows the document."""
         reason = "more follows the end of the document, and kubectl would silently drop it; start a document with ---"
         try:
             self._next()
@@ -92,6 +100,7 @@ class Builder:
         return ReadError(Source(self._file, self._first_line + event.start_mark.line), reason)
 
     def _node(self, event: Any, depth: int) -> Any:
+        """Returns the value that starts at `event`."""
         kind = type(event)
         if kind is ScalarEvent:
             return self._scalar(event, event, as_value)
@@ -111,7 +120,7 @@ class Builder:
     def _mapping(self, depth: int) -> dict[str, Any]:
         next_event = self._next
         result: dict[str, Any] = {}
-        inherited: set[str] | None = None  # Keys that came from a merge, which it is no mistake to state again.
+        inherited: set[str] | None = None  # These keys came from `<<`, so stating one again is not a duplicate.
         while True:
             event = next_event()
             kind = type(event)
@@ -127,7 +136,7 @@ class Builder:
                     self._repeat(key, event, inherited)
                 event = next_event()
                 kind = type(event)
-                # The first two cases are shortcuts through `_node`.
+                # The first two branches do what `_node` would do, and save a call in the most common cases.
                 if kind is ScalarEvent and not (event.tag or event.anchor):
                     result[key] = event.value if event.style else _PLAIN_VALUES[event.value]
                 elif kind is MappingStartEvent and not event.anchor and depth <= limits.MAX_DEPTH:
@@ -145,6 +154,7 @@ class Builder:
         return result
 
     def _scalar(self, event: Any, place: Any, convert: Callable[[Scalar], Any]) -> Any:
+        """Returns a scalar's value. `place` is the event itself, or the alias that refers to it."""
         if event is not place:
             self._spend(len(event.value) // limits.CHARACTERS_PER_VALUE, place)
         elif event.anchor is not None:
@@ -161,13 +171,17 @@ class Builder:
         return self._scalar(target, event, as_key)
 
     def _repeat(self, key: str, event: Any, inherited: set[str] | None) -> None:
+        """Records a duplicate key, unless it only overrides one that a merge key brought in."""
         if inherited and key in inherited:
             inherited.remove(key)
         else:
             self._duplicates.append((key, self._first_line + event.start_mark.line))
 
     def _merge(self, result: dict[str, Any], inherited: set[str], depth: int) -> set[str]:
-        """Unlike the YAML standard, go-yaml lets a merge overwrite the keys that came before it."""
+        """Applies a merge key (`<<`) to `result`, and returns the keys that merges have added so far.
+
+        Unlike the YAML standard, kubectl's parser lets a merge overwrite the keys that came before it.
+        """
         event = self._next()
         value = self._node(event, depth)
         for other in reversed(value) if isinstance(value, list) else [value]:
@@ -178,6 +192,7 @@ class Builder:
         return inherited
 
     def _follow(self, alias: Any) -> Any:
+        """Returns what an alias refers to."""
         cell = self._anchors.get(alias.anchor)
         if cell is None:
             raise self._error(alias, "an alias has no anchor before it in its document; quote text that starts with *")
@@ -186,6 +201,7 @@ class Builder:
         return cell[0]
 
     def _copy(self, value: Any, alias: Any, depth: int) -> Any:
+        """Returns a deep copy of an aliased value, and counts its size against the alias limit."""
         if type(value) is not dict and type(value) is not list:
             self._spend(1 + len(value) // limits.CHARACTERS_PER_VALUE if isinstance(value, str) else 1, alias)
             return value
@@ -198,20 +214,26 @@ class Builder:
         return {key: self._copy(item, alias, depth + 1) for key, item in value.items()}
 
     def _spend(self, values: int, alias: Any) -> None:
+        """Counts `values` against the alias limit, and raises ReadError once it is exceeded."""
         self._alias_budget -= values
         if values and self._alias_budget < 0:
             raise self._error(alias, limits.TOO_MANY_ALIASES)
 
 
 class _Outliner:
+    """Finds the line of every key and list item in a YAML document that is known to be valid.
+
+    A value that comes from an alias or a merge key gets the lines of its anchor.
+    """
+
     def __init__(self, text: str, first_line: int) -> None:
         self._next = open_events(text)
         self._first_line = first_line
         self._anchors: dict[str | None, tuple[Any, _Children]] = {}
 
     def root(self) -> Outline:
-        self._next()  # The start of the stream,
-        self._next()  # and of the document.
+        self._next()  # Skip the event that starts the stream.
+        self._next()  # Skip the event that starts the document.
         event = self._next()
         return Outline(self._line(event), self._children(event))
 
@@ -233,7 +255,7 @@ class _Outliner:
         return children
 
     def _add_entry(self, key: Any, children: _Children) -> None:
-        self._children(key)  # A key can bear an anchor.
+        self._children(key)  # A key can have an anchor too, which this call records.
         scalar = key if type(key) is ScalarEvent else self._anchors[key.anchor][0]
         below = self._children(self._next())
         if not is_merge_key(key):

@@ -1,4 +1,4 @@
-"""What reading gives: a document that knows its lines, or an error that knows its place."""
+"""The results of reading: a document that can give the line of any field, or an error with its file and line."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -20,14 +20,14 @@ class ReadError(KubedriftError):
 
 
 class Outline(NamedTuple):
-    """The line of a key or list item, and those of everything under it."""
+    """The line of a key or list item, with the outlines of everything under it."""
 
     line: int
     children: dict[str | int, "Outline"]
 
 
 class Document:
-    """One value of a YAML or JSON stream."""
+    """One parsed document of a YAML or JSON stream."""
 
     __slots__ = ("_make_outline", "_outline", "duplicate_keys", "source", "value")
 
@@ -36,15 +36,16 @@ class Document:
     ) -> None:
         self.value = value
         self.source = source
-        self.duplicate_keys = duplicate_keys  # Key and line of each repeat. The last one wins, as in kubectl.
+        # This lists the key and line of each duplicate. As in kubectl, the last value wins.
+        self.duplicate_keys = duplicate_keys
         self._make_outline = make_outline
         self._outline: Outline | None = None
 
     def line_of(self, path: Sequence[str | int]) -> int:
-        """The line of the key or item at `path`, or of its nearest ancestor that exists."""
+        """Returns the line of the key or item at `path`, or of its nearest ancestor that exists."""
         if not path:
             return self.source.line or 1
-        if self._outline is None:  # Most documents are never asked, so the first parse keeps no lines.
+        if self._outline is None:  # Lines are found on first use, because most documents never need them.
             self._outline = self._make_outline()
         node = self._outline
         for step in path:

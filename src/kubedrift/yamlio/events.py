@@ -1,4 +1,4 @@
-"""PyYAML's event stream, and its errors in words that quote nothing from the input."""
+"""Wraps PyYAML's event parser, and rewords its errors so that they quote nothing from the input."""
 
 import re
 from collections.abc import Callable
@@ -23,13 +23,14 @@ _HINTS = {
 
 
 def open_events(text: str) -> NextEvent:
-    """A function that gives the next event of `text`."""
+    """Returns a function that gives the next parser event of `text` on each call."""
     if yaml.__with_libyaml__:
-        return yaml._yaml.CParser(text).get_event  # The bare parser: a loader would set up more than is used.
+        return yaml._yaml.CParser(text).get_event  # The bare parser is quicker to set up than a loader.
     return yaml.BaseLoader(text).get_event
 
 
 def scalar_of(event: Any) -> Scalar:
+    """Returns the YAML value of a scalar event, taking its tag and quotes into account."""
     if event.tag is not None:
         return resolve_tagged(event.tag, event.value)
     return str(event.value) if event.style else resolve(event.value)
@@ -40,7 +41,7 @@ def is_merge_key(event: Any) -> bool:
 
 
 def explain(error: yaml.YAMLError, text: str) -> tuple[int, str]:
-    """The line, counted from 0, and the reason of a syntax error."""
+    """Returns the line (counted from 0) and the reason of a syntax error."""
     if not isinstance(error, yaml.MarkedYAMLError):
         found = re.search(_UNPRINTABLE, text)
         line = text.count("\n", 0, found.start()) if found else 0
@@ -48,13 +49,13 @@ def explain(error: yaml.YAMLError, text: str) -> tuple[int, str]:
             return line, "the input holds NUL bytes: it is binary, or UTF-16 without a byte order mark"
         return line, "the input holds a control character; write it as an escape in double quotes"
     problem = error.problem or "syntax error"
-    if not yaml.__with_libyaml__:  # libyaml's messages are constants, but these quote what they found.
+    if not yaml.__with_libyaml__:  # Unlike libyaml, the pure Python parser quotes the input in its messages.
         problem = re.sub(r""",? but (?:found|got).*| ?['"].*['"]""", "", problem)
-    # Something left open is noticed far from the mistake, so point at where it began.
+    # The parser notices an unclosed quote or a missing colon only later, so report the line where the value began.
     left_open = problem.startswith(("could not find expected", "found unexpected end of stream"))
     mark = error.context_mark if left_open else error.problem_mark
     line = min(mark.line, text.count("\n") - 1) if mark else 0
-    if "nesting depth" in problem:  # libyaml looks ahead, so its own limit can come before ours.
+    if "nesting depth" in problem:  # libyaml reads ahead, so it can hit its own depth limit before ours.
         return line, TOO_DEEP
     hint = next((f"; {words}" for start, words in _HINTS.items() if start in problem), "")
     return line, f"invalid YAML: {problem}{hint}"

@@ -1,4 +1,7 @@
-"""JSON values as kubectl reads them. JSON is not quite YAML (surrogate pairs, `\\/`), and it parses far faster."""
+"""Reads JSON the way kubectl does.
+
+JSON has its own reader because YAML lacks some of its escapes, such as surrogate pairs, and is far slower to parse.
+"""
 
 import json
 import re
@@ -14,7 +17,10 @@ TOKEN = r'"(?:[^"\\]++|\\.)*+"|[{}\[\]\n]|[^\s,:{}\[\]"]+'
 
 
 def read_json(text: str, start: int, source: Source) -> tuple[Document, int]:
-    """The value at `start`, which is on the line of `source`, and the offset of its end. Raises ReadError."""
+    """Returns the JSON value at offset `start`, and the offset of its end.
+
+    `source` gives the line of `start`. Raises ReadError.
+    """
     first_line = source.line or 1
     has_duplicates = False
 
@@ -44,7 +50,7 @@ def read_json(text: str, start: int, source: Source) -> tuple[Document, int]:
         if has_duplicates:
             _outline(own_text, first_line, duplicates)
         return Document(value, source, duplicates, lambda: _outline(own_text, first_line, [])), end
-    raise failure  # Out here, so that the decoder's error, which holds the whole text, is not chained to it.
+    raise failure  # The decoder's error holds the whole input. Raising outside `except` keeps it from being chained.
 
 
 def _integer(text: str) -> Scalar:
@@ -56,6 +62,7 @@ def _float(text: str) -> Scalar:
 
 
 def _check(value: Any, text: str, source: Source) -> None:
+    """Raises ReadError if the value is nested too deeply, or contains half of a surrogate pair."""
     level = [value]
     for _ in range(limits.MAX_DEPTH):
         level = [
@@ -81,7 +88,7 @@ def _tokens(text: str, line: int) -> Iterator[tuple[str, int]]:
 
 
 def _outline(text: str, first_line: int, duplicates: list[tuple[str, int]]) -> Outline:
-    """The lines of valid JSON. Repeated keys are added to `duplicates`."""
+    """Returns the line of every key and item in valid JSON, and adds any duplicate keys to `duplicates`."""
     root = Outline(first_line, {})
     tokens = _tokens(text, first_line)
     stack = [(next(tokens)[0], root.children)]

@@ -1,13 +1,13 @@
-"""How much input is read before it is refused. docs/input.md states the same figures."""
+"""Limits on the size and depth of input. docs/input.md states the same figures."""
 
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
 MAX_BYTES = 256 * 1024 * 1024
-MAX_DEPTH = 200  # Later walkers recurse, and Python's stack ends at 1,000 frames.
-MAX_ALIAS_VALUES = 1_000_000  # For one input, however many documents it holds.
-CHARACTERS_PER_VALUE = 64  # A long string behind an alias counts as many values.
+MAX_DEPTH = 200  # The code that compares objects is recursive, and Python's stack ends at 1,000 frames.
+MAX_ALIAS_VALUES = 1_000_000  # All the documents of one input share this limit.
+CHARACTERS_PER_VALUE = 64  # An aliased string counts as one value for each this many characters.
 
 TOO_LARGE = f"the input is larger than the limit of {MAX_BYTES // 1024**2} MiB"
 TOO_DEEP = f"maps and lists are nested deeper than the limit of {MAX_DEPTH} levels"
@@ -15,8 +15,8 @@ TOO_MANY_ALIASES = f"aliases expand to more than the limit of {MAX_ALIAS_VALUES:
 
 
 def read_limited(stream: BinaryIO) -> bytes:
-    """All of a stream, or a little more than the limit, which the reader then refuses."""
-    data = BytesIO()  # Unlike a join, it hands its bytes over without a second copy.
+    """Reads a stream to its end, or until just past MAX_BYTES, in which case parsing refuses the result."""
+    data = BytesIO()  # Joining a list of chunks would need a second copy of the data.
     while data.tell() <= MAX_BYTES and (chunk := stream.read(1 << 16)):
         data.write(chunk)
     return data.getvalue()

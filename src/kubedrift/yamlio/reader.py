@@ -24,7 +24,10 @@ TEMPLATE_REASON = "this looks like an unrendered template ({{ ... }}); render it
 
 
 def read_documents(data: bytes | str, file: str) -> Iterator[Document | ReadError]:
-    """Every document that is not empty, in order. A broken one gives an error in its place, and reading goes on."""
+    """Yields each document that is not empty, in order.
+
+    A broken document yields a ReadError in its place, and reading continues with the next one.
+    """
     try:
         text = _decode(data, file)
     except ReadError as error:
@@ -32,7 +35,7 @@ def read_documents(data: bytes | str, file: str) -> Iterator[Document | ReadErro
         return
     builder = Builder(file)
     line = 1
-    # The added break lets a separator on the first line match. Every piece then starts with the break before it.
+    # The added newline lets a separator on the first line match. Every piece then starts with a newline.
     for piece in _SEPARATOR.split(f"\n{text}"):
         if chunk := piece[1:].removeprefix("\ufeff"):
             yield from _read_chunk(chunk, Source(file, line), builder)
@@ -40,7 +43,10 @@ def read_documents(data: bytes | str, file: str) -> Iterator[Document | ReadErro
 
 
 def read_one(data: bytes | str, file: str) -> Document:
-    """The only document of a file, whose value is None if it is empty. Raises ReadError, also for a repeated key."""
+    """Returns the only document of a file.
+
+    Its value is None if the file is empty. Raises ReadError for broken input, a second document or a duplicate key.
+    """
     found = None
     for document in read_documents(data, file):
         if isinstance(document, ReadError):
@@ -54,6 +60,7 @@ def read_one(data: bytes | str, file: str) -> Document:
 
 
 def _decode(data: bytes | str, file: str) -> str:
+    """Returns the input as text with LF line endings, a final newline and no byte order mark."""
     if len(data) > limits.MAX_BYTES:
         raise ReadError(Source(file), limits.TOO_LARGE)
     text = (data if isinstance(data, str) else _decode_bytes(data, file)).removeprefix("\ufeff")
@@ -79,7 +86,7 @@ def _decode_bytes(data: bytes, file: str) -> str:
 
 
 def _read_chunk(text: str, source: Source, builder: Builder) -> Iterator[Document | ReadError]:
-    """What lies between two separators: one YAML document, or any number of JSON ones."""
+    """Reads the text between two `---` separators: one YAML document, or any number of JSON ones."""
     if not text.isascii() and (bad := re.search("[\ud800-\udfff]", text)):
         yield ReadError(_advance(source, text, 0, bad.start()), "the input is not valid UTF-8; save the file as UTF-8")
         return
@@ -92,7 +99,7 @@ def _read_chunk(text: str, source: Source, builder: Builder) -> Iterator[Documen
         place = _advance(source, text, done, start)
         try:
             document, done = read_json(text, start, place)
-        except ReadError as error:  # It may still be YAML in flow style.
+        except ReadError as error:  # Text that is not valid JSON may still be YAML in flow style.
             json_error = error if text.startswith('"', _skip_space(text, start + 1)) else None
             break
         source = _advance(place, text, start, done)
@@ -104,6 +111,7 @@ def _read_chunk(text: str, source: Source, builder: Builder) -> Iterator[Documen
 def _read_yaml(
     text: str, source: Source, builder: Builder, json_error: ReadError | None
 ) -> Iterator[Document | ReadError]:
+    """Reads one YAML document. If that fails and the text looked like JSON, yields `json_error` instead."""
     try:
         document = builder.document(text, source.line or 1)
     except ReadError as error:
@@ -118,7 +126,10 @@ def _read_yaml(
 
 
 def _resume_json(text: str, source: Source) -> Iterator[Document | ReadError]:
-    """The values after a broken one. Nothing marks where it ends, so a brace in the first column starts the next."""
+    """Yields the JSON values that follow a broken one.
+
+    The end of the broken value cannot be known, so each `{` in the first column is taken to start a new value.
+    """
     start = _skip_space(text, 0)
     broken, *rest = re.split(r"(?m)^(?=\{)", text[start + 1 :])
     source = _advance(source, text, 0, start + 1 + len(broken))
@@ -131,7 +142,7 @@ def _resume_json(text: str, source: Source) -> Iterator[Document | ReadError]:
 
 
 def _with_likely_cause(error: ReadError, text: str, source: Source) -> ReadError:
-    """The parser names the rule that broke, which is seldom what the author did."""
+    """Replaces a syntax error with its likely cause, such as an unrendered template, if one is recognized."""
     if "limit" in error.reason:
         return error
     index = (error.source.line or 1) - (source.line or 1)
@@ -141,7 +152,8 @@ def _with_likely_cause(error: ReadError, text: str, source: Source) -> ReadError
     if "\r---" in text:
         return ReadError(source, "lines end in CR alone, where kubectl sees no ---; save the file with LF or CRLF")
     for pattern, reason in _PASTED_IN:
-        for near in (0, *range(max(index - 1, 0), min(index + 2, len(lines)))):  # The parser may trip only later.
+        # The parser's line can be off, so check the lines around it and the document's first line.
+        for near in (0, *range(max(index - 1, 0), min(index + 2, len(lines)))):
             if re.search(pattern, lines[near]):
                 return ReadError(Source(source.file, (source.line or 1) + near), reason)
     return error
@@ -153,4 +165,5 @@ def _skip_space(text: str, offset: int) -> int:
 
 
 def _advance(source: Source, text: str, start: int, end: int) -> Source:
+    """Returns `source` moved down by the number of lines in `text[start:end]`."""
     return Source(source.file, (source.line or 1) + text.count("\n", start, end))

@@ -1,4 +1,4 @@
-"""What an unquoted or tagged scalar means to kubectl, which reads it with go-yaml v2 and turns it into JSON."""
+"""Gives unquoted and tagged scalars the meaning that kubectl does: it parses with go-yaml v2, then converts to JSON."""
 
 import binascii
 import math
@@ -33,7 +33,7 @@ class ScalarError(ValueError):
 
 
 def resolve(text: str) -> Scalar:
-    """The YAML value of an unquoted scalar."""
+    """Returns the YAML value of an unquoted scalar."""
     if text in _WORDS:
         return _WORDS[text]
     if text[0] in "0123456789+-":
@@ -62,7 +62,7 @@ def _integer(digits: str) -> int | None:
 
 
 def resolve_tagged(tag: str, text: str) -> Scalar:
-    """The YAML value of a scalar with an explicit tag. An unknown tag makes a string."""
+    """Returns the YAML value of a scalar with an explicit tag. An unknown tag makes it a string."""
     if tag == _STANDARD_TAG + "binary":
         try:
             return binascii.a2b_base64(text.replace("\n", ""), strict_mode=True).decode()
@@ -77,7 +77,7 @@ def resolve_tagged(tag: str, text: str) -> Scalar:
 
 
 def as_value(value: Scalar) -> Scalar:
-    """The value after its trip through Go's JSON, where whole floats lose their point and huge integers their tail."""
+    """Returns the value after Go's JSON conversion: whole floats become integers, and huge integers are rounded."""
     if isinstance(value, int) and value not in _INT64:
         value = float(value)
     if not isinstance(value, float):
@@ -94,7 +94,7 @@ def as_value(value: Scalar) -> Scalar:
 
 
 def as_key(value: Scalar) -> str:
-    """The string that a scalar becomes as the key of a map."""
+    """Returns the string that a scalar becomes when it is the key of a map."""
     if value is None:
         raise ScalarError("a key is null or empty; quote it if it is text")
     if isinstance(value, bool):
@@ -103,7 +103,7 @@ def as_key(value: Scalar) -> str:
 
 
 def _float_key(value: float) -> str:
-    """Go's shortest `%g` of a 32-bit float."""
+    """Formats a float as kubectl does for a key: with Go's shortest `%g` form, at 32-bit precision."""
     single = _single_precision(value)
     if not math.isfinite(single):
         return str(single).replace("inf", ".inf").replace("nan", ".nan")

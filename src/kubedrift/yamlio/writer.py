@@ -1,7 +1,7 @@
 """Writes plain data as block YAML in kubectl's style, which reads back to the same value here and in kubectl.
 
-PyYAML's emitter will not do: it gives up on a literal block for a tab or a trailing space, and one changed line of a
-configuration file then shows as a change to all of it.
+PyYAML's emitter is not used because it quotes any text that has a tab or a trailing space, instead of writing a literal
+block. One changed line of an embedded configuration file would then show as a change to the whole file.
 """
 
 import math
@@ -14,25 +14,28 @@ from kubedrift.yamlio.scalars import resolve
 
 _COLLECTIONS = (dict, list, tuple)
 _LONGEST_SIMPLE_KEY = 1000  # YAML parsers look no further than 1,024 characters for the colon.
-# Characters that YAML forbids or takes for line breaks.
+# YAML forbids these characters, or treats them as line breaks.
 _NEEDS_ESCAPE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff"
 _UNWRITABLE = re.compile(f"[{_NEEDS_ESCAPE}]")
 _ESCAPED = re.compile(f'["\\\\\t\n{_NEEDS_ESCAPE}]')
 _SHORT_ESCAPES = {'"': '\\"', "\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"}
 _IS_SYNTAX = re.compile(r"""^(?:[ #,\[\]{}&*!|>'"%@`]|[-?:](?: |$)|---|\.\.\.)|: | #|[: ]$""")
-# Dates, base-60 numbers and the like: strings to kubectl, but not to other YAML 1.1 readers.
+# kubectl reads dates, base-60 numbers and the like as strings, but other YAML 1.1 readers need them quoted.
 _MISREAD_ELSEWHERE = re.compile(r"\d{4}-\d\d?-\d\d?(?:[Tt ].*)?|[-+]?\d[\d_]*(?::[0-5]?\d)+(?:\.[\d_]*)?|=|<<")
 
 
 def dump(value: Any, *, sort_keys: bool = True) -> str:
-    """One document, with a final line break and no separator."""
+    """Returns the value as one YAML document, with a final newline and no `---`."""
     if isinstance(value, _COLLECTIONS) and value:
         return "\n".join(_block(value, "", "", sort_keys)) + "\n"
     return inline(value) + "\n"
 
 
 def _block(value: Any, indent: str, lead: str, sort_keys: bool) -> Iterator[str]:
-    """The lines of a map or list. `lead` replaces the first line's indent, and holds the dashes of enclosing lists."""
+    """Yields the lines of a map or list.
+
+    `lead` replaces the indent of the first line, and holds the dashes of any enclosing lists.
+    """
     deeper = indent + "  "
     if not isinstance(value, dict):
         for item in value:
@@ -59,7 +62,10 @@ def _leaf(value: Any, indent: str) -> str:
 
 
 def literal(value: str, indent: str) -> str | None:
-    """A block scalar, if one can hold the text. Where the text starts blank, `indent` must be its parent's plus two."""
+    """Returns the text as a literal block (`|`), or None if a block cannot hold it.
+
+    If the text starts with white space, `indent` must be two more than its parent's.
+    """
     if not value.strip() or _UNWRITABLE.search(value):
         return None
     width = "2" if value[0] in " \t\n" else ""
@@ -69,6 +75,7 @@ def literal(value: str, indent: str) -> str | None:
 
 
 def inline(value: Any) -> str:
+    """Returns a scalar, or an empty map or list, as one line of YAML."""
     if isinstance(value, str):
         return _string(value)
     if value is None:
@@ -97,5 +104,5 @@ def double_quoted(text: str) -> str:
 
 
 def single_quoted(text: str) -> str:
-    """Double quotes where the text needs an escape."""
+    """Returns the text in single quotes, or in double quotes if it needs an escape."""
     return double_quoted(text) if "\n" in text or _UNWRITABLE.search(text) else "'" + text.replace("'", "''") + "'"

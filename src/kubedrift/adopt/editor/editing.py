@@ -1,4 +1,4 @@
-"""A YAML or JSON file whose values can be changed while every other byte stays."""
+"""Changes values in a YAML or JSON file, and leaves every other byte as it was."""
 
 import re
 from collections.abc import Sequence
@@ -20,12 +20,14 @@ _JSON_START = re.compile(r"[ \t\r\n]*(?=\{)")
 
 
 class _DocumentPosition(NamedTuple):
+    """Locates a document: the piece of text between two `---` lines, and its index within that piece."""
+
     piece: int
-    nth: int  # A piece between two separators can hold several JSON documents.
+    nth: int  # One piece can hold several JSON documents.
 
 
 class EditableText:
-    """Documents are numbered as `read_documents` gives them."""
+    """A file's content, open for editing. Documents are numbered in the order that `read_documents` yields them."""
 
     def __init__(self, data: bytes) -> None:
         if any(isinstance(document, ReadError) for document in read_documents(data, "")):
@@ -37,7 +39,7 @@ class EditableText:
         text = data.decode(self._encoding)
         self._newline = "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
         self._lacks_final_break = not text.endswith("\n")
-        # Documents are at the even places, and what comes between them at the odd ones.
+        # Even indexes hold the documents' text, and odd indexes hold the separators between them.
         self._pieces = _BEFORE_DOCUMENT.split(text + self._newline * self._lacks_final_break)
         self._positions = [
             _DocumentPosition(piece, nth)
@@ -51,13 +53,18 @@ class EditableText:
 
     @property
     def data(self) -> bytes:
+        """Returns the content in the encoding that the file had."""
         return self.text.encode(self._encoding)
 
     def _restore_ending(self, text: str) -> str:
+        """Removes the final newline again if the original file had none."""
         return re.sub(r"\r?\n\Z", "", text) if self._lacks_final_break else text
 
     def lines_of(self, document: int, path: Sequence[str | int]) -> range:
-        """The lines, counted from 0, of the value at `path`; or of the one around it, where an alias leads there."""
+        """Returns the lines (counted from 0) of the map or list at `path`.
+
+        If the path leads to an alias, a scalar or nothing, returns the lines of the nearest map or list around it.
+        """
         piece, nth = self._positions[document]
         text = self._pieces[piece]
         node = _roots(text)[nth][0]
@@ -69,11 +76,15 @@ class EditableText:
         return range(first + text.count("\n", 0, node.start), first + text.count("\n", 0, node.end) + 1)
 
     def value_at(self, document: int, path: Sequence[str | int]) -> Any:
+        """Returns the value at `path` as the text has it now, or ABSENT."""
         piece, nth = self._positions[document]
         return Navigator(_values(self._pieces[piece])[nth]).get(tuple(path))
 
     def replace(self, document: int, path: Sequence[str | int], value: Any) -> None:
-        """Raises NotEditable, and changes nothing, unless the text then reads back with that one difference."""
+        """Sets the value at `path`.
+
+        Raises NotEditable, and changes nothing, unless the edited text reads back with exactly that difference.
+        """
         piece, nth = self._positions[document]
         text = self._pieces[piece]
         root, is_json = _roots(text)[nth]
@@ -81,7 +92,7 @@ class EditableText:
         old, values[nth] = values[nth], _with_value(values[nth], path, value)
         if same(old, values[nth]):
             return
-        # A block scalar can swallow the comments or blank lines after it. Quotes cannot.
+        # A new block scalar can absorb the comments or blank lines after it. If it does, try again with quotes.
         for block_scalars in (True, False):
             style = Style(text, root, is_json=is_json, block_scalars=block_scalars)
             edited = Splicer(text, style, self._newline).document(root, old, values[nth])
@@ -94,9 +105,9 @@ class EditableText:
         raise NotEditable("the edited text would not read back as intended")
 
 
-@lru_cache(maxsize=1)  # Each item of a List asks for the same text.
+@lru_cache(maxsize=1)  # Every item of a List needs the same text parsed.
 def _roots(text: str) -> list[tuple[Node, bool]]:
-    """Each document, and whether it is JSON."""
+    """Returns the root node of each document in `text`, and whether that document is JSON."""
     roots, done = [], 0
     while start := _JSON_START.match(text, done):
         try:
@@ -104,7 +115,7 @@ def _roots(text: str) -> list[tuple[Node, bool]]:
         except ReadError:
             break
         roots.append((json_root(text, start.end()), True))
-    # Blanks stand in for the JSON, so that the offsets hold.
+    # The JSON that was already read is replaced by spaces, so that offsets in the remaining YAML stay correct.
     if text[done:].strip() and (root := yaml_root(re.sub(r"[^\n]", " ", text[:done]) + text[done:])):
         roots.append((root, False))
     return roots
@@ -115,6 +126,7 @@ def _values(text: str) -> list[Any]:
 
 
 def _with_value(whole: Any, path: Sequence[str | int], value: Any) -> Any:
+    """Returns a copy of `whole` that has `value` at `path`."""
     if not path:
         return value
     copy = whole.copy()

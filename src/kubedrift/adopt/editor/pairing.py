@@ -1,4 +1,4 @@
-"""Tells which items of a list are the old ones, moved or edited, so that they keep their text."""
+"""Matches the items of an edited list to the original items, so that moved and edited items keep their text."""
 
 from collections import defaultdict, deque
 from typing import Any
@@ -9,10 +9,10 @@ _MAX_PAIRS_TO_SCORE = 250_000
 
 
 def origins(old: list[Any], new: list[Any]) -> list[int | None]:
-    """For each new item, the index of the old one that it continues."""
+    """Returns, for each new item, the index of the old item that it came from, or None if it was added."""
     found: list[int | None] = [None] * len(new)
     before, after = list(map(canonical, old)), list(map(canonical, new))
-    # The common ends go first, or of two equal items the wrong one might be taken for removed.
+    # Match the common start and end first. Otherwise the wrong one of two equal items could count as removed.
     shortest = min(len(old), len(new))
     head = next((i for i in range(shortest) if before[i] != after[i]), shortest)
     tail = next((i for i in range(shortest - head) if before[-1 - i] != after[-1 - i]), shortest - head)
@@ -35,6 +35,7 @@ def origins(old: list[Any], new: list[Any]) -> list[int | None]:
 
 
 def _pair_similar_maps(old: list[Any], new: list[Any], found: list[int | None], free: set[int]) -> None:
+    """Matches the remaining maps, the most similar first. Updates `found`, and `free`, the unmatched old indexes."""
     unpaired = [index for index, origin in enumerate(found) if origin is None]
     pairs = [(i, j) for i in free for j in unpaired] if len(free) * len(unpaired) <= _MAX_PAIRS_TO_SCORE else []
     for unlikeness, _, i, j in sorted((-_likeness(old[i], new[j]), abs(i - j), i, j) for i, j in pairs):
@@ -44,6 +45,7 @@ def _pair_similar_maps(old: list[Any], new: list[Any], found: list[int | None], 
 
 
 def _likeness(old: Any, new: Any) -> float:
+    """Scores how similar two maps are. The same `name` outweighs everything else, and 0 means unrelated."""
     if not (isinstance(old, dict) and isinstance(new, dict)):
         return 0
     shared = sum(new[key] == value for key, value in old.items() if key in new)

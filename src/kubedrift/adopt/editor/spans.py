@@ -1,4 +1,4 @@
-"""Where each value of a valid document is written, to the character."""
+"""Parses a valid YAML or JSON document into nodes that record the character offsets of each value."""
 
 from __future__ import annotations
 
@@ -20,20 +20,25 @@ _COLON = re.compile(r"\s*:?")
 
 @dataclass
 class Node:
+    """A value in a document, and the offsets between which it is written."""
+
     kind: Literal["map", "list", "scalar", "alias"]
     start: int
     end: int
     style: str = ""  # A scalar's quote or block indicator, or "flow" for a map or list in brackets.
-    value: Any = None  # Of a scalar.
+    value: Any = None  # Only a scalar has a value.
     entries: list[NodeEntry] = field(default_factory=list)
-    is_shared: bool = False  # An alias refers to it.
+    is_shared: bool = False  # This is true if an alias refers to the node.
 
     @property
     def is_block(self) -> bool:
         return self.kind in ("map", "list") and not self.style
 
     def entry(self, key: str | int) -> NodeEntry | None:
-        """Of a repeated key, the one that wins."""
+        """Returns the entry with this key or index.
+
+        If a key is duplicated, returns the last, which is the one in effect.
+        """
         return next((entry for entry in reversed(self.entries) if entry.key == key), None)
 
     def walk(self) -> Iterator[Node]:
@@ -43,14 +48,16 @@ class Node:
 
 
 class NodeEntry(NamedTuple):
-    key: str | int | None  # An item's index; None for a merge key.
-    start: int  # Of the key or the dash.
-    head_end: int  # After the colon or the dash.
+    """One key and value of a map, or one item of a list."""
+
+    key: str | int | None  # A list item has its index here, and a merge key has None.
+    start: int  # The offset of the key or the dash.
+    head_end: int  # The offset just after the colon or the dash.
     node: Node
 
 
 def yaml_root(text: str) -> Node | None:
-    """None for an empty document."""
+    """Returns the root node of a YAML document, or None if the document is empty."""
     next_event = open_events(text)
     next_event()
     if type(next_event()) is StreamEndEvent:
@@ -60,6 +67,8 @@ def yaml_root(text: str) -> Node | None:
 
 
 class _YamlSpans:
+    """Builds nodes from YAML parser events."""
+
     def __init__(self, text: str, next_event: Any) -> None:
         self._text, self._next = text, next_event
         self._anchors: dict[str, tuple[Any, Node]] = {}
@@ -84,7 +93,8 @@ class _YamlSpans:
     def _scalar(self, event: Any, start: int, end: int) -> Node:
         if event.anchor and not event.tag:
             start = min(self._skip(start), end)
-        if event.style in ("|", ">"):  # Its mark takes in the blank lines after it, which only `+` makes content.
+        # The parser's span includes the blank lines after a block scalar, but they are content only with `+`.
+        if event.style in ("|", ">"):
             written = self._text[start:end]
             if "+" in written.split(maxsplit=1)[0]:
                 written = re.sub(r"\r?\n *\Z", "", written)
@@ -94,6 +104,7 @@ class _YamlSpans:
         return Node("scalar", start, end, event.style or "", scalar_of(event))
 
     def _fill(self, node: Node) -> None:
+        """Reads the entries of a map or list, and sets its end."""
         done = node.start
         while type(event := self._next()) not in (MappingEndEvent, SequenceEndEvent):
             if node.kind == "map":
@@ -105,7 +116,7 @@ class _YamlSpans:
         node.end = event.end_mark.index if node.style else done
 
     def _pair(self, event: Any) -> NodeEntry:
-        self.node(event)  # A key can bear an anchor, or be an alias.
+        self.node(event)  # A key can have an anchor or be an alias, which this call records.
         scalar = event if type(event) is ScalarEvent else self._anchors[event.anchor][0]
         key = None if is_merge_key(event) else as_key(scalar_of(scalar))
         colon = _COLON.match(self._text, event.end_mark.index)
@@ -113,11 +124,13 @@ class _YamlSpans:
         return NodeEntry(key, event.start_mark.index, colon.end(), self.node(self._next()))
 
     def _skip(self, offset: int) -> int:
+        """Returns the offset after any white space, comments, anchors and tags."""
         match = _BEFORE_CONTENT.match(self._text, offset)
         return match.end() if match else offset
 
 
 def json_root(text: str, start: int) -> Node:
+    """Returns the root node of the JSON value at offset `start`."""
     tokens = (token for token in re.compile(TOKEN).finditer(text, start) if token[0] != "\n")
     return _json_node(next(tokens), tokens)
 
@@ -142,7 +155,7 @@ def line_start(text: str, offset: int) -> int:
 
 
 def line_end(text: str, offset: int) -> int:
-    """After the line's break."""
+    """Returns the offset just after the newline that ends the line at `offset`."""
     return text.find("\n", offset) + 1 or len(text)
 
 
@@ -151,4 +164,5 @@ def column(text: str, offset: int) -> int:
 
 
 def starts_line(text: str, offset: int) -> bool:
+    """Checks whether only white space comes before `offset` on its line."""
     return not text[line_start(text, offset) : offset].strip()

@@ -1,4 +1,4 @@
-"""Rewrites the text of one document for a new value, and copies all that has not changed."""
+"""Rewrites the text of one document to hold a new value, copying the text of everything that has not changed."""
 
 import re
 from typing import Any, NamedTuple
@@ -15,19 +15,24 @@ _AFTER_FLOW_ENTRY = re.compile(r"(?P<comma>[ \t]*,)?(?P<comment>[ \t]*#[^\r\n]*)
 
 
 class NotEditable(KubedriftError):
-    """The text cannot take this change in place."""
+    """The change cannot be made by editing the file in place."""
 
 
 class _NewEntry(NamedTuple):
-    """One entry of the new map or list."""
+    """One entry of the new map or list, with its old and new values."""
 
-    origin: int | None  # Its place among the old entries.
+    origin: int | None  # Its index among the old entries, or None if it was added.
     key: str | None
     old: Any
     new: Any
 
 
 def _new_entries(node: Node, old: Any, new: Any) -> list[_NewEntry]:
+    """Returns the entries of the new map or list in the order to write them.
+
+    Added keys go last, unless the map's keys are sorted. Raises NotEditable if the change would affect an anchor or a
+    merge key.
+    """
     if node.is_shared:
         raise NotEditable(_SHARED)
     if node.kind == "list":
@@ -39,7 +44,7 @@ def _new_entries(node: Node, old: Any, new: Any) -> list[_NewEntry]:
     members = [
         _NewEntry(place, key, old[key], new[key])
         if isinstance(key := entry.key, str) and winners[key] == place and key in new
-        else _NewEntry(place, None, None, None)  # A merge key or an overruled repeat stays as it is.
+        else _NewEntry(place, None, None, None)  # A merge key or an overridden duplicate is left as it is.
         for place, entry in enumerate(node.entries)
         if entry.key is None or entry.key in new
     ]
@@ -52,16 +57,18 @@ def _new_entries(node: Node, old: Any, new: Any) -> list[_NewEntry]:
 
 
 def _keeps_its_shape(node: Node, new: Any) -> bool:
+    """Checks whether both values are non-empty maps or non-empty lists, which can be edited entry by entry."""
     return bool(node.entries and new) and isinstance(new, dict if node.kind == "map" else list)
 
 
 class Splicer:
-    """`text` ends with a line break."""
+    """Produces the edited text of one document. `text` must end with a newline."""
 
     def __init__(self, text: str, style: Style, newline: str) -> None:
         self._text, self._style, self._newline = text, style, newline
 
     def document(self, root: Node, old: Any, new: Any) -> str:
+        """Returns the whole text, with the document at `root` changed from `old` to `new`."""
         if not _keeps_its_shape(root, new):
             raise NotEditable("a whole document cannot be replaced")
         if root.is_block:
@@ -70,10 +77,15 @@ class Splicer:
         return self._text[: root.start] + self._flow(root, old, new) + self._text[root.end :]
 
     def _breaks(self, text: str) -> str:
+        """Converts newlines to the file's line ending."""
         return text.replace("\n", self._newline)
 
     def _block(self, node: Node, old: Any, new: Any, floor: int) -> tuple[int, int, str]:
-        """The span of whole lines that the entries take, from `floor` on, and its new text, with no dash in front."""
+        """Rewrites a block map or list, and returns the start and end of its old lines and their new text.
+
+        Comments are not looked for before the offset `floor`. The new text leaves out the dash of any enclosing list
+        item.
+        """
         text, indent = self._text, column(self._text, node.entries[0].start)
         gaps, comments, ends = [], [], []
         for entry in node.entries:
@@ -86,7 +98,7 @@ class Splicer:
         gaps[0] = ""
         members = _new_entries(node, old, new)
         staying = {member.origin for member in members if member.origin is not None}
-        # Blank lines keep their places. A comment moves with the entry below it, and outlives it.
+        # Blank lines stay where they are. A comment moves with the entry below it, and stays if that is removed.
         between = [gap + ("" if place in staying else comments[place]) for place, gap in enumerate(gaps)]
         slots, passed, lines = iter(sorted(staying)), 0, []
         for member in members:
@@ -101,12 +113,13 @@ class Splicer:
         return start, ends[-1], "".join(lines + between[passed:])
 
     def _comments_above(self, line: int, indent: int, floor: int) -> int:
+        """Returns the offset at which the comment lines directly above `line` begin."""
         while line > floor and self._text.startswith(" " * indent + "#", above := line_start(self._text, line - 1)):
             line = above
         return line
 
     def _end_of(self, entry: NodeEntry, indent: int) -> int:
-        """Comments that are indented under an entry are a part of it."""
+        """Returns the offset after an entry's last line, including any comments that are indented under it."""
         end = line_end(self._text, entry.node.end)
         inner_comment = re.compile(rf" {{{indent + 1},}}#")
         while inner_comment.match(self._text, end):
@@ -114,6 +127,7 @@ class Splicer:
         return end
 
     def _block_entry(self, entry: NodeEntry, end: int, member: _NewEntry) -> str:
+        """Returns the new text of an existing entry of a block map or list."""
         text, node = self._text, entry.node
         if same(member.old, member.new):
             return text[entry.start : end]
@@ -131,6 +145,7 @@ class Splicer:
         return (dash + lines[indent:] if fits_after_dash else dash.rstrip() + self._newline + lines) + text[stop:end]
 
     def _replaced(self, entry: NodeEntry, end: int, new: Any) -> str:
+        """Returns an entry with its whole value replaced, keeping the comment on its first line."""
         text, node = self._text, entry.node
         _refuse_if_shared(node)
         is_item = isinstance(entry.key, int)
@@ -144,6 +159,7 @@ class Splicer:
         return text[entry.start : entry.head_end] + lines + rest
 
     def _flow(self, node: Node, old: Any, new: Any) -> str:
+        """Returns the new text of a map or list that is written in brackets."""
         text, entries = self._text, node.entries
         stops = [*(entry.start for entry in entries[1:]), node.end]
         after = [text[entry.node.end : stop] for entry, stop in zip(entries, stops, strict=True)]
@@ -168,6 +184,7 @@ class Splicer:
         return "".join(parts)
 
     def _flow_entry(self, parent: Node, member: _NewEntry, margin: str | None) -> str:
+        """Returns the text of one entry in brackets, without its comma."""
         text, style = self._text, self._style
         if member.origin is None:
             head = "" if member.key is None else f"{style.key(member.key, parent, in_flow=True)}:{style.space}"
@@ -185,6 +202,7 @@ class Splicer:
 
 
 def _split(after_entry: str) -> re.Match[str]:
+    """Splits the text after an entry in brackets into its comma, its comment and the rest."""
     match = _AFTER_FLOW_ENTRY.match(after_entry)
     assert match
     return match

@@ -1,4 +1,7 @@
-"""Writes new values in the manner of the document that they join. `like` is the neighbour to take after."""
+"""Formats new values in the style of the document that they are added to.
+
+Throughout, `like` is an existing node whose quotes and layout the new value should copy.
+"""
 
 import json
 import re
@@ -13,7 +16,7 @@ _FLOW_SYNTAX = re.compile(r"[,\[\]{}?]|^:")
 
 
 class Style:
-    """Its texts break lines with LF."""
+    """Detects a document's indentation and spacing, and formats values to match. Its results use LF line endings."""
 
     def __init__(self, text: str, root: Node, *, is_json: bool, block_scalars: bool) -> None:
         self._text, self._is_json, self._block_scalars = text, is_json, block_scalars
@@ -33,24 +36,25 @@ class Style:
             self._json_step = self.margin(first.start).removeprefix(self.margin(root.start))
 
     def margin(self, offset: int) -> str:
-        """The indentation of the line."""
+        """Returns the indentation of the line at `offset`."""
         line = self._text[line_start(self._text, offset) : offset]
         return line[: len(line) - len(line.lstrip(" \t"))]
 
     def key(self, key: str, like: Node | None, *, in_flow: bool) -> str:
+        """Formats a key. It is quoted if all the keys of `like` have the same quotes."""
         if self._is_json:
             return json.dumps(key, ensure_ascii=False)
         quotes = {self._text[entry.start] for entry in like.entries} if like and like.kind == "map" else set()
         return self._scalar(key, quotes.pop() if len(quotes) == 1 else "", in_flow)
 
     def block_entry(self, key: str | None, value: Any, indent: int, like: Node | None, parent: Node | None) -> str:
-        """The lines of a pair, or with no key of an item."""
+        """Returns the lines of a key and its value, or of a list item if `key` is None."""
         head = "-" if key is None else f"{self.key(key, parent, in_flow=False)}:"
         first, below = self.block_value(value, indent, like, is_item=key is None)
         return f"{' ' * indent}{head}{first}\n{below}"
 
     def block_value(self, value: Any, indent: int, like: Node | None, *, is_item: bool) -> tuple[str, str]:
-        """What follows the colon or the dash on its line, and the lines below."""
+        """Formats a value in two parts: the text after the colon or dash on the same line, and the lines below."""
         gap = self._dash[1:] if is_item else " "
         if isinstance(value, str) and (lines := self._block_scalar(value, indent, like)):
             header, _, below = lines.partition("\n")
@@ -67,6 +71,7 @@ class Style:
         return first[indent + 1 :], below
 
     def _block_scalar(self, value: str, indent: int, like: Node | None) -> str | None:
+        """Returns the string as a block scalar, or None if it should stay on one line."""
         was_block = like is not None and like.style in ("|", ">")
         if not self._block_scalars or not ("\n" in value or was_block):
             return None
@@ -81,7 +86,10 @@ class Style:
         return lines
 
     def flow_value(self, value: Any, like: Node | None, *, in_flow: bool = True, margin: str | None = None) -> str:
-        """`margin` is given where the neighbours have a line each."""
+        """Formats a value as a scalar or in brackets.
+
+        `margin` is the indentation of its neighbours, if each of them is on a line of its own.
+        """
         if self._is_json:
             on_one_line = like is not None and like.entries and not starts_line(self._text, like.entries[0].start)
             if margin is None or on_one_line or not self._json_step:
@@ -107,7 +115,11 @@ class Style:
 
 
 def neighbour(parent: Node | None, key: str | None) -> Node | None:
-    """What a new entry takes after: its same_key, the last item, or the quotes that a map's values all have."""
+    """Returns the node whose style a new entry of `parent` should copy, if any.
+
+    That is a list's last item, a map's entry with the same key, or a string of a map whose strings all have the same
+    quotes.
+    """
     if parent is None or not parent.entries:
         return None
     if key is None:
@@ -124,6 +136,10 @@ def _chosen_quote(like: Node | None) -> str:
 
 
 def _members(value: dict[str, Any] | list[Any], like: Node | None) -> list[tuple[str | None, Any, Node | None]]:
+    """Returns the key, value and style example of each entry.
+
+    Keys follow the order of `like`, and `name` comes first among the others.
+    """
     if isinstance(value, list):
         return [(None, item, neighbour(like, None)) for item in value]
     places = {entry.key: place for place, entry in enumerate(like.entries if like else ())}

@@ -1,4 +1,4 @@
-"""A pure model of what the API server makes of an object: no cluster, no I/O beyond its own data."""
+"""Predicts what the API server would store for an object, without contacting a cluster."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -22,15 +22,19 @@ _ANYTHING = Schema({"type": "object", "x-kubernetes-preserve-unknown-fields": Tr
 
 
 class Normalized(NamedTuple):
+    """An object as the server would store it, with the reasons that it might store something else or reject it."""
+
     body: Object
-    unverified_reasons: list[str]  # Why the server might store something else. Empty where the model is sure.
+    unverified_reasons: list[str]  # This is empty if the model is certain of the result.
     problems: list[Problem]
-    is_typed: bool = False  # The server fixes every value's type, so none can be `true` here and `1` there.
+    is_typed: bool = False  # If true, the schema fixes every value's type, so `==` cannot confuse `true` with `1`.
 
 
 class _KindModel(NamedTuple):
+    """How to normalize one kind on one Kubernetes release."""
+
     normalize: Normalizer
-    type_name: str = ""  # Set for a built-in kind.
+    type_name: str = ""  # Only a built-in kind has a type name.
     unverified_reason: str = ""
     server_is_newer: bool = False
 
@@ -38,9 +42,10 @@ class _KindModel(NamedTuple):
 def normalize(
     body: Object, schema: Schema | None, *, live: Object | None = None, minor: int | None = None
 ) -> Normalized:
-    """What the server would store for a create, or for a PUT over `live`, less what it would allocate.
+    """Returns what the server would store for a create, or for a PUT over `live`.
 
-    Neither `body` nor the result has a status or the server's metadata. Nothing given is changed.
+    Values that the server allocates, such as a new clusterIP, are not predicted. Neither `body` nor the result has a
+    status or server-set metadata. The arguments are not modified.
     """
     model = _model_for(schema, str(body.get("apiVersion")), str(body.get("kind")), minor)
     notes = Notes()
@@ -48,13 +53,14 @@ def normalize(
         stored = model.normalize(_without_status(body), (), notes)
     except RecursionError:
         return Normalized(dict(body), [], [Problem((), "nested too deeply")])
-    stored.pop("status", None)  # A custom resource's schema can default it.
+    stored.pop("status", None)  # A custom resource's schema can give the status a default.
     if model.unverified_reason:
         notes.unverified_reasons.append(model.unverified_reason)
     if model.type_name:
         _finish_builtin(model, stored, live, notes)
     elif live is not None and notes.problems:
-        # A CRD can tighten after its objects are stored, and the server lets an unchanged value stand.
+        # A CRD can become stricter after objects are stored. The server still accepts an invalid value that is
+        # unchanged.
         new, old = Navigator(body), Navigator(live)
         notes.problems = [p for p in notes.problems if p.unknown_field or not same(new.get(p.path), old.get(p.path))]
     is_typed = bool(model.type_name) and not notes.free_form
@@ -62,50 +68,54 @@ def normalize(
 
 
 def _finish_builtin(model: _KindModel, stored: Object, live: Object | None, notes: Notes) -> None:
+    """Applies the server's create or update rules for a built-in kind, and records what the model cannot be sure of."""
     if write := WRITES.get(model.type_name):
         write(stored, live)
     if check := UNVERIFIED_CHECKS.get(model.type_name):
         notes.unverified_reasons.extend(check(stored, live))
-    # The server keeps a gated field that the live object already has.
+    # The server drops a field whose feature gate is off, unless the live object already has that field.
     for path in notes.gated:
         if Navigator(stored).get(path) is not ABSENT and Navigator(live).get(path) is ABSENT:
             notes.unverified_reasons.append(f"{format_path(path)}: a feature gate may switch it off")
     for path in notes.guessed:
         notes.unverified_reasons.append(f"{format_path(path)}: its default in this release is not known")
-        # A read applies defaults too, so what the live object lacks has none.
+        # The server also applies defaults on a read, so a field that the live object lacks has no default.
         if live is not None and Navigator(live).get(path) is ABSENT:
             Navigator(stored).get(path[:-1]).pop(path[-1], None)
     if model.server_is_newer and live is not None and _differs(stored, live):
-        # The difference may be a default that is newer than the model.
+        # The difference may be the default of a field that is newer than the model, so look for such fields in `live`.
         seen = Notes()
         model.normalize(_without_status(live), (), seen)
         notes.unverified_reasons.extend(r for r in seen.unverified_reasons if r not in notes.unverified_reasons)
 
 
 def is_builtin(schema: Schema) -> bool:
+    """Checks whether the schema is that of a built-in type that the model knows."""
     return builtin.knows_type(short_name(schema.name))
 
 
 def server_may_default(parent: Schema, field: str) -> bool:
-    """Can the server's defaulting, as opposed to admission, ever fill this field?"""
+    """Checks whether the server's defaulting, as opposed to admission, can ever fill in this field."""
     name = short_name(parent.name)
     if not builtin.knows_type(name):
         return field in parent.fields and parent.fields[field].default is not None
     if (name, field) in _filled_by_rules():
         return (name, field) not in NOT_DEFAULTS
     default = builtin.probed_defaults().get((name, field))
-    # A required field is printed even when blank, but validation then refuses it.
+    # The server prints a required field even when it is empty. That is no default, because validation rejects it.
     return default is not None and not (default in ("", 0) and field in parent.required)
 
 
 @lru_cache(maxsize=1)
 def _filled_by_rules() -> set[tuple[str, str]]:
+    """Returns the (type, field) pairs that a conditional or derived default can fill in."""
     conditional = {(name, field) for name, rules in CONDITIONAL.items() for field in rules}
     return conditional | {pair for rules in DERIVED.values() for derivation in rules for pair in derivation.fills}
 
 
 @lru_cache(maxsize=2048)
 def _model_for(schema: Schema | None, api_version: str, kind: str, minor: int | None) -> _KindModel:
+    """Chooses how to normalize a kind: as a built-in type, as a custom resource, or as is and unverified."""
     if schema is None:
         return _KindModel(SchemaNode(_ANYTHING, is_root=True).normalize, "", f"no schema is known for {kind}")
     name = short_name(schema.name)
@@ -122,7 +132,10 @@ def _model_for(schema: Schema | None, api_version: str, kind: str, minor: int | 
 
 
 def _is_custom(schema: Schema, api_version: str, kind: str) -> bool:
-    """A CRD's schema is named after its group, and refers to no type but ObjectMeta. Compiled types do neither."""
+    """Checks whether a schema comes from a CRD, and not from a type that is compiled into an API server.
+
+    A CRD's schema is named after its group, and refers to no other type than ObjectMeta.
+    """
     group, _, version = api_version.rpartition("/")
     name = ".".join([*reversed(group.split(".")), version, kind])
     return schema.name in ("", name) and not any(
@@ -135,4 +148,5 @@ def _without_status(body: Object) -> Object:
 
 
 def _differs(stored: Object, live: Object) -> bool:
+    """Checks whether any top-level field of `live`, other than metadata and status, differs in `stored`."""
     return any(stored.get(field) != live[field] for field in live.keys() - {"metadata", "status"})

@@ -1,4 +1,4 @@
-"""Settles custom resources, which the server prunes and defaults by their schema and otherwise stores as given."""
+"""Normalizes custom resources. The server prunes and defaults them by their schema, and stores the rest as given."""
 
 from functools import cache
 from typing import Any
@@ -18,7 +18,7 @@ _CONTAINERS = {"object": "a map", "array": "a list"}
 
 
 class SchemaNode:
-    """One place in a custom resource's schema. Its children are compiled on first use."""
+    """Normalizes the values at one position in a custom resource's schema. Child nodes are built on first use."""
 
     def __init__(self, schema: Schema, *, is_root: bool = False, preserves: bool = False) -> None:
         self._schema = schema
@@ -35,6 +35,7 @@ class SchemaNode:
         self.nullable = bool(schema.node.get("nullable"))
 
     def normalize(self, value: Any, path: LinkedPath, notes: Notes) -> Any:
+        """Returns the value as the server would store it, and records any problems in `notes`."""
         expected = self._schema.type
         if isinstance(value, dict) and expected in ("object", "any"):
             return self._map(value, path, notes)
@@ -70,6 +71,7 @@ class SchemaNode:
         return stored
 
     def _meta(self, name: str, value: Any, path: LinkedPath, notes: Notes) -> Any:
+        """Normalizes the apiVersion, kind or metadata of a resource or an embedded resource."""
         if value is None:
             return {} if name == "metadata" else ABSENT
         normalize = self._metadata if name == "metadata" and self._metadata else _checker("string")
@@ -82,14 +84,16 @@ class SchemaNode:
         return [None if item is ABSENT else item for item in items]
 
     def normalize_nullable(self, value: Any, path: LinkedPath, notes: Notes) -> Any:
+        """Normalizes a value that may be null. Unless the schema allows it, a null becomes the default, or ABSENT."""
         if value is not None:
             return self.normalize(value, path, notes)
-        # A bare `additionalProperties: true` is no schema, so nothing there forbids a null.
+        # A bare `additionalProperties: true` has an empty schema, which allows null.
         if self.nullable or not self._schema.node:
             return None
         return ABSENT if self.default is None else self.normalize(self.default, path, Notes())
 
     def _child(self, name: str) -> "SchemaNode | None":
+        """Returns the node for a field or map value, or None if the schema does not allow the field."""
         if name in self._schema.fields:
             return self._children.get(name) or self._children.setdefault(name, SchemaNode(self._schema.fields[name]))
         if self._schema.values is not None and self._element is None:
@@ -99,11 +103,15 @@ class SchemaNode:
 
 @cache
 def _checker(type_name: str) -> Normalizer:
-    """Checks the type alone: the server does not respell a custom resource's times or base64."""
+    """Returns a normalizer that only checks the type.
+
+    The server does not reformat a custom resource's times or base64.
+    """
     return scalar_normalizer(Schema({"type": type_name}, {}))
 
 
 def _metadata_normalizer(resource: Schema) -> Normalizer:
+    """Returns the normalizer for ObjectMeta, from the cluster's schema if it has one, or else the bundled schema."""
     published = resource.fields.get("metadata", UNKNOWN)
     is_real = short_name(published.name) == "meta.v1.ObjectMeta" and published.fields
     return Compiler("", probed_minors()[-1]).normalizer(published if is_real else object_meta_schema())

@@ -1,4 +1,4 @@
-"""What the model has to say about an object, beside its settled form."""
+"""Collects the problems and unverified reasons that come up while an object is normalized."""
 
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from kubedrift.fields.paths import format_path
 
 LinkedPath = tuple[Any, ...]
-"""A path as nested pairs, `(parent's path, step)`, and `()` at the root: cheap to extend, and rarely read."""
+"""A path as nested pairs, `(parent's path, step)`, with `()` as the root. Extending it copies nothing."""
 
 
 class Problem(NamedTuple):
@@ -19,16 +19,19 @@ class Problem(NamedTuple):
 
 
 class Notes:
+    """What the normalizers found while they walked one object."""
+
     __slots__ = ("free_form", "gated", "guessed", "problems", "unverified_reasons")
 
     def __init__(self) -> None:
         self.unverified_reasons: list[str] = []
         self.problems: list[Problem] = []
-        self.free_form = False  # Some value's type is not fixed by its schema.
-        self.gated: list[tuple[str | int, ...]] = []  # Stated fields that a feature gate may switch off.
-        self.guessed: list[tuple[str | int, ...]] = []  # Defaults that this release may not have.
+        self.free_form = False  # This is true if the schema leaves the type of some value open.
+        self.gated: list[tuple[str | int, ...]] = []  # These fields are set, but a feature gate may disable them.
+        self.guessed: list[tuple[str | int, ...]] = []  # These fields have a default that this release may lack.
 
     def unverified(self, path: LinkedPath, reason: str) -> None:
+        """Records why the server might store something else at `path`."""
         self.unverified_reasons.append(f"{format_path(flatten(path))}: {reason}")
 
     def invalid(self, path: LinkedPath, message: str) -> None:
@@ -40,6 +43,7 @@ class Notes:
         self.invalid(path, f"expected {expected}, found {found}{advice}")
 
     def unknown_field(self, path: LinkedPath, known: Iterable[str]) -> None:
+        """Records a field that the schema lacks, and suggests the most similar known field."""
         name = str(path[1])
         by_lower_case = {field.lower(): field for field in known}
         nearest = get_close_matches(name.lower(), by_lower_case, n=1)
@@ -48,7 +52,7 @@ class Notes:
 
 
 Normalizer = Callable[[Any, LinkedPath, Notes], Any]
-"""Returns a value as the server stores it, sharing nothing with the input; ABSENT for one of the wrong type."""
+"""Returns a copy of a value as the server would store it, or ABSENT if the value has the wrong type."""
 
 _TYPE_NAMES: dict[type, str] = {
     bool: "a boolean",
@@ -61,6 +65,7 @@ _TYPE_NAMES: dict[type, str] = {
 
 
 def flatten(path: LinkedPath) -> tuple[str | int, ...]:
+    """Converts a linked path to a flat tuple of steps."""
     steps = []
     while path:
         path, step = path
@@ -69,6 +74,7 @@ def flatten(path: LinkedPath) -> tuple[str | int, ...]:
 
 
 def copied(value: Any) -> Any:
+    """Returns a deep copy of a JSON value."""
     if isinstance(value, dict):
         return {key: copied(item) for key, item in value.items()}
     return [copied(item) for item in value] if isinstance(value, list) else value

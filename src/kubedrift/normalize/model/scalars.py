@@ -1,4 +1,4 @@
-"""Single values of built-in types, checked and respelt as the server does."""
+"""Checks and reformats the scalar values of built-in types as the server does."""
 
 import re
 from binascii import a2b_base64, b2a_base64
@@ -14,6 +14,7 @@ _TIMESTAMP = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)"
 
 
 def scalar_normalizer(schema: Schema, *, rounds: bool = False) -> Normalizer:
+    """Returns the normalizer for a scalar's schema. `rounds` makes it round quantities up to a multiple of `1m`."""
     if schema.type == "quantity":
         return _rounded_quantity if rounds else _quantity
     if schema.node.get("format") == "byte":
@@ -24,11 +25,14 @@ def scalar_normalizer(schema: Schema, *, rounds: bool = False) -> Normalizer:
 
 
 def _anything(value: Any, _: LinkedPath, notes: Notes) -> Any:
+    """Accepts a value of any type."""
     notes.free_form = True
     return copied(value)
 
 
 def _exactly(python_type: type, description: str) -> Normalizer:
+    """Returns a normalizer that accepts only values of one type."""
+
     def normalize(value: Any, path: LinkedPath, notes: Notes) -> Any:
         if isinstance(value, python_type):
             return value
@@ -78,7 +82,7 @@ def _base64(value: Any, path: LinkedPath, notes: Notes) -> Any:
         stored = b2a_base64(a2b_base64(text, strict_mode=True), newline=False).decode()
     except ValueError:
         stored = None
-    if stored is None or len(stored) != len(text):  # Python lets surplus padding pass.
+    if stored is None or len(stored) != len(text):  # Python accepts extra padding, and the server does not.
         notes.invalid(path, "expected base64")
         return ABSENT
     return stored

@@ -1,6 +1,6 @@
-"""Settles built-in types, which the server decodes into Go structs, defaults and prints again.
+"""Normalizes built-in types, which the server decodes into Go structs, fills with defaults and encodes again.
 
-Each type is compiled once into lookup tables, a field at a time as objects come to use it.
+Each type is compiled once into lookup tables. A field is added to them when an object first uses it.
 """
 
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from kubedrift.objects import ABSENT, Object
 _PLAIN: dict[str, type] = {"string": str, "integer": int, "boolean": bool, "int-or-string": int}
 _ZERO: dict[str, Any] = {"string": "", "integer": 0, "number": 0, "boolean": False, "quantity": "0", "object": {}}
 
-# OpenAPI gives these no structure, but a map or list in them holds schemas.
+# OpenAPI gives these CRD types no structure, but a map in them is a JSONSchemaProps, and so is a map in a list.
 _SCHEMA_UNIONS = ("JSONSchemaPropsOrArray", "JSONSchemaPropsOrBool", "JSONSchemaPropsOrStringArray")
 
 
@@ -27,7 +27,10 @@ class _CompiledField(NamedTuple):
 
 
 class Compiler:
-    """Builds the settlers for one kind on one release. Threads that race to build a part build equal ones."""
+    """Builds the normalizers for one kind on one Kubernetes release.
+
+    It needs no lock, because threads that build the same part at once get equal results.
+    """
 
     def __init__(self, kind: str, minor: int) -> None:
         self.kind = kind
@@ -35,6 +38,7 @@ class Compiler:
         self._structs: dict[str, _Struct] = {}
 
     def normalizer(self, schema: Schema, *, rounds: bool = False) -> Normalizer:
+        """Returns the normalizer for values of this schema."""
         if schema.fields:
             if not schema.name:
                 return _Struct(schema, self).normalize
@@ -53,11 +57,13 @@ class Compiler:
 
 
 class _Struct:
+    """Normalizes one Go struct type: drops its empty and unknown fields, and fills in its defaults."""
+
     def __init__(self, schema: Schema, compiler: Compiler) -> None:
         self._schema = schema
         self._compiler = compiler
         self._name = short_name(schema.name)
-        self._plain: dict[str, type] = {}  # Fields whose non-zero values of this type are stored as they are.
+        self._plain: dict[str, type] = {}  # A non-zero value of the listed type is stored as it is.
         self._slots: dict[str, _CompiledField] = {}
         self._known = {
             name: builtin.field(self._name, name, compiler.kind, compiler.minor) for name in schema.node["properties"]
@@ -102,6 +108,7 @@ class _Struct:
         return stored
 
     def _fill(self, stored: Object, path: LinkedPath) -> None:
+        """Adds the defaults of omitted fields, and then applies the rules that derive one field from another."""
         for name, rule, usual in self._rules:
             if name not in stored and (value := rule(stored, usual)) is not None:
                 stored[name] = self._default(name, value, path) if isinstance(value, dict | list) else value
@@ -115,11 +122,15 @@ class _Struct:
             rewrite(stored)
 
     def _default(self, name: str, value: Any, path: LinkedPath) -> Any:
-        """A default has defaults of its own. What is odd about it is not the user's to hear."""
+        """Normalizes a default value, which can have defaults of its own.
+
+        Its problems are not the user's, so they are not reported.
+        """
         slot = self._slots.get(name) or self._compile(name)
         return slot.normalize(value, (path, name), Notes()) if slot else copied(value)
 
     def _compile(self, name: str) -> _CompiledField | None:
+        """Builds and caches the normalizer for one field. Returns None if the schema has no such field."""
         if name not in self._known:
             return None
         schema, known = self._schema.fields[name], self._known[name]
@@ -140,7 +151,7 @@ class _Struct:
 
 
 def _list_of(normalize_item: Normalizer, schema: Schema) -> Normalizer:
-    zero = _ZERO.get(schema.type)  # What Go makes of a null.
+    zero = _ZERO.get(schema.type)  # Go decodes a null item as the zero value of its type.
 
     def normalize(value: Any, path: LinkedPath, notes: Notes) -> Any:
         if not isinstance(value, list):
@@ -175,6 +186,8 @@ def _map_of(normalize_item: Normalizer, schema: Schema) -> Normalizer:
 
 
 def _union_with(normalize_schema: Normalizer, keeps_scalars: bool) -> Normalizer:
+    """Returns the normalizer for a CRD field that holds a schema, a list or a scalar."""
+
     def normalize(value: Any, path: LinkedPath, notes: Notes) -> Any:
         notes.free_form = True
         if isinstance(value, list):
@@ -186,7 +199,7 @@ def _union_with(normalize_schema: Normalizer, keeps_scalars: bool) -> Normalizer
             return value if keeps_scalars else ABSENT
         start = len(notes.problems)
         stored = normalize_schema(value, path, notes)
-        # Below here even strict validation drops unknown fields in silence, and published CRDs rely on it.
+        # Here the server silently drops unknown fields even under strict validation, and published CRDs rely on that.
         notes.problems[start:] = [problem for problem in notes.problems[start:] if not problem.unknown_field]
         return stored
 
@@ -194,6 +207,8 @@ def _union_with(normalize_schema: Normalizer, keeps_scalars: bool) -> Normalizer
 
 
 def _unverified(normalize_field: Normalizer) -> Normalizer:
+    """Wraps the normalizer of a field that the model does not know, so that its use makes a result unverified."""
+
     def normalize(value: Any, path: LinkedPath, notes: Notes) -> Any:
         notes.unverified(path, "a field that the local model does not know")
         return normalize_field(value, path, notes)
@@ -202,6 +217,8 @@ def _unverified(normalize_field: Normalizer) -> Normalizer:
 
 
 def _gated(normalize_field: Normalizer) -> Normalizer:
+    """Wraps the normalizer of a field behind a feature gate, so that each use of the field is recorded."""
+
     def normalize(value: Any, path: LinkedPath, notes: Notes) -> Any:
         notes.gated.append(flatten(path))
         return normalize_field(value, path, notes)

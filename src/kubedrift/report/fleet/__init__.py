@@ -1,1 +1,1 @@
-"""Renders a Fleet."""
+"""Renders the results of a run on many clusters."""

@@ -1,4 +1,4 @@
-"""Lines the clusters' results up by object, and finds what they have in common."""
+"""Groups the results of many clusters by object, and finds what the clusters have in common."""
 
 import json
 from collections import defaultdict
@@ -13,36 +13,39 @@ ANY_NAMESPACE = "*"
 
 
 class Variant(NamedTuple):
-    """What exactly these contexts have in common about one object. `item` holds that and no more."""
+    """The changes, errors and notes that exactly these contexts share for one object. `item` contains only those."""
 
     contexts: tuple[str, ...]
     item: ObjectResult
 
 
 class Row(NamedTuple):
-    """One object. `item` serves to name it, and `cells` lacks the contexts that did not list it."""
+    """One object's result in each context that has one. `item` is used to name the object."""
 
     item: ObjectResult
     cells: dict[str, ObjectResult]
 
     @property
     def in_sync(self) -> bool:
+        """Checks whether the object is unchanged in every context that has it."""
         return all(cell.status == "unchanged" for cell in self.cells.values())
 
 
 class _Outcome(NamedTuple):
+    """Stands for an object's status and error, so that they can be grouped like its changes."""
+
     error: str | None
 
 
 class _Unverified(NamedTuple):
-    pass
+    """Stands for an object being unverified, so that this can be grouped like its changes."""
 
 
 _Fact = Change | Kept | str | _Outcome | _Unverified  # A string is a note.
 
 
 def rows_of(plans: Mapping[str, Plan]) -> list[Row]:
-    """An object that each context puts in its own default namespace is still one row."""
+    """Returns one row per object. An object that each context puts in its own default namespace is still one row."""
     by_name: defaultdict[Hashable, list[tuple[str, ObjectResult]]] = defaultdict(list)
     for context, plan in plans.items():
         for item in plan.objects:
@@ -52,7 +55,7 @@ def rows_of(plans: Mapping[str, Plan]) -> list[Row]:
 
 
 def variants_of(row: Row) -> list[Variant]:
-    """Each change, error and note appears in one variant. The most widespread come first."""
+    """Groups an object's changes, errors and notes by the contexts that share them, the most widely shared first."""
     if len(row.cells) == 1:
         return [Variant((context,), item) for context, item in row.cells.items()]
     holders: defaultdict[Hashable, dict[str, _Fact]] = defaultdict(dict)
@@ -67,12 +70,13 @@ def variants_of(row: Row) -> list[Variant]:
 
 
 def _split_into_rows(same_name: list[tuple[str, ObjectResult]]) -> list[dict[str, ObjectResult]]:
+    """Returns one row for results with the same kind and name, or a row per namespace if a context has several."""
     if len(cells := dict(same_name)) == len(same_name):
         return [cells]
     by_namespace: defaultdict[str | None, list[dict[str, ObjectResult]]] = defaultdict(list)
     for context, item in same_name:
         rows = by_namespace[item.namespace]
-        # Objects that could not be resolved may be alike in every way, and none may be lost.
+        # Results that failed early can be identical even within one context, and each of them needs a row.
         if (free := next((row for row in rows if context not in row), None)) is None:
             rows.append(free := {})
         free[context] = item
@@ -90,12 +94,14 @@ def _namespace(items: list[ObjectResult]) -> str | None:
 
 
 def _facts(item: ObjectResult) -> Iterator[tuple[Hashable, _Fact]]:
+    """Yields each thing to report about a result, with a key that is equal in contexts that report the same."""
     if item.status != "changed" or item.error or not item.changes:
         yield ("outcome", item.error), _Outcome(item.error)
     if not item.verified:
         yield "unverified", _Unverified()
     for change in item.changes:
-        # As JSON, since Python takes true for 1. Who deployed the old value does not tell two changes apart.
+        # Values are compared as JSON, because Python treats true as 1. For a change in the manifest, the field manager
+        # is left out of the key, since it only deployed the old value.
         values = json.dumps([change.live, change.desired], sort_keys=True)
         blame = change.cause, None if change.cause == "manifest" else change.manager, change.held_by
         yield (change.op, change.path, values, blame, change.immutable), change
@@ -104,6 +110,7 @@ def _facts(item: ObjectResult) -> Iterator[tuple[Hashable, _Fact]]:
 
 
 def _with_only(row: Row, contexts: tuple[str, ...], facts: list[_Fact]) -> ObjectResult:
+    """Returns the object's result for these contexts, reduced to the given facts."""
     items = [row.cells[context] for context in contexts]
     changes = tuple(fact for fact in facts if isinstance(fact, Change))
     return replace(
@@ -114,9 +121,9 @@ def _with_only(row: Row, contexts: tuple[str, ...], facts: list[_Fact]) -> Objec
         notes=tuple(fact for fact in facts if isinstance(fact, str)),
         error=next((fact.error for fact in facts if isinstance(fact, _Outcome)), None),
         verified=not any(isinstance(fact, _Unverified) for fact in facts),
-        # Where only some of the contexts need it, the reason is a change that another variant has.
+        # If only some of these contexts need recreating or restarting, the cause is a change in another variant.
         needs_recreate=all(item.needs_recreate for item in items),
         restarts_pods=all(item.restarts_pods for item in items),
-        # A variant of asides alone must not repeat the outcome that another one reports.
+        # A variant with only notes or kept fields counts as unchanged, because another variant reports the status.
         status=items[0].status if changes or any(isinstance(fact, _Outcome) for fact in facts) else "unchanged",
     )

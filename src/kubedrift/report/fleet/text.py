@@ -1,4 +1,4 @@
-"""The text report on many clusters: the clusters, a matrix of the objects that differ, then each difference once."""
+"""Renders the text report on many clusters: the clusters, a matrix of differing objects, then each difference once."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,13 +13,15 @@ from kubedrift.report.text import render_text
 from kubedrift.report.wording import Names
 from kubedrift.results import Fleet, ObjectResult, Plan
 
-_SCREENFUL = 40  # Past this many rows, those with the same cells fold, and the heading repeats.
+_SCREENFUL = 40  # Above this many rows, rows with identical cells are collapsed, and the heading is repeated.
 _NAMED_IN_A_FOLD = 3
 _LABEL_WIDTHS = (24, 60)
 _NARROWEST = 40
 
 
 class FleetText:
+    """Renders a fleet's report and summary, which share one grouping of the results."""
+
     def __init__(self, fleet: Fleet) -> None:
         self._fleet = fleet
         self._rows = rows_of(fleet.plans)
@@ -33,7 +35,10 @@ class FleetText:
         ]
 
     def report(self, *, colour: bool, show_kept: bool, width: int) -> str:
-        """For stdout. Empty when all is clean, unless `show_kept` has something to list."""
+        """Returns the text for stdout.
+
+        It is empty when everything is in sync, unless `show_kept` has fields to list.
+        """
         paint, width = Paint(colour), max(width, _NARROWEST)
         blocks = [list(self._clusters(paint)), *self._matrix(paint, width)] if self._fleet.exit_status else []
         for where, plan in self._shared:
@@ -43,7 +48,7 @@ class FleetText:
         return defuse("\n".join("".join(f"{line}\n" for line in block) for block in blocks))
 
     def summary(self, *, colour: bool) -> str:
-        """For stderr, with every format."""
+        """Returns the notes, errors and totals that go to stderr with every output format."""
         paint = Paint(colour)
         notes: defaultdict[str, list[str]] = defaultdict(list)
         for context, plan in self._fleet.plans.items():
@@ -62,6 +67,7 @@ class FleetText:
         return defuse("".join(f"{line}\n" for line in lines))
 
     def _clusters(self, paint: Paint) -> Iterator[str]:
+        """Yields a numbered line with each cluster's totals."""
         names = [escape(cluster.context) for cluster in self._fleet.clusters]
         digits, longest = len(str(len(names))), max(map(len, names))
         for number, (name, cluster) in enumerate(zip(names, self._fleet.clusters, strict=True), 1):
@@ -72,7 +78,7 @@ class FleetText:
             yield f"{paint(f'{number:>{digits}}', 'dim')}  {paint(name.ljust(longest), 'bold')}   {outcome}"
 
     def _matrix(self, paint: Paint, width: int) -> Iterator[list[str]]:
-        """One block, or several where the clusters do not fit side by side."""
+        """Yields the matrix of objects by cluster, in several blocks if it is too wide, and then its legend."""
         entries = list(self._entries())
         if not entries:
             return
@@ -99,6 +105,7 @@ class FleetText:
         yield ["   ".join(f"{paint(*sign)} {paint(meaning, 'dim')}" for sign, meaning in KEY.items() if sign in used)]
 
     def _entries(self) -> Iterator[tuple[str, tuple[Line, ...]]]:
+        """Yields the label and the signs of each row of the matrix."""
         rows = [row for row in self._rows if not row.in_sync]
         names = Names(Plan(objects=tuple(row.item for row in self._rows)))
         alike: defaultdict[tuple[Line, ...], list[str]] = defaultdict(list)
@@ -112,12 +119,12 @@ class FleetText:
 
 
 def _padding(head: str) -> tuple[str, str]:
-    """Around a sign, to put it under the middle of a name or the last digit of a number."""
+    """Returns the spaces that put a sign under the middle of a cluster's name, or the last digit of its number."""
     before = len(head) // 2 + 1
     return " " * before, " " * (len(head) - before)
 
 
 def _shortened(label: str, width: int) -> str:
-    """The end of a name says the most."""
+    """Cuts the middle out of a long label. It keeps more of the end, which is what tells most names apart."""
     lead = width // 3
     return label if len(label) <= width else f"{label[:lead]}…{label[lead + 1 - width :]}"

@@ -1,4 +1,4 @@
-"""How the reports for people speak of several clusters."""
+"""The signs and phrases that the text and HTML reports use for many clusters."""
 
 from collections.abc import Iterator, Sequence
 
@@ -24,7 +24,7 @@ KEY = {
 
 
 def signs(row: Row, fleet: Fleet) -> Iterator[Line]:
-    """A row of the matrix: one sign for each cluster."""
+    """Yields one row of the matrix: the object's sign in each cluster."""
     for cluster in fleet.clusters:
         if (item := row.cells.get(cluster.context)) is None:
             yield _NOT_CHECKED if cluster.plan is None else _NOT_LISTED
@@ -35,7 +35,10 @@ def signs(row: Row, fleet: Fleet) -> Iterator[Line]:
 
 
 def name_contexts(contexts: Sequence[str], fleet: Fleet) -> str:
-    """Every context is named or implied. One that gave no Plan is never implied."""
+    """Names a group of contexts, as a list or as a phrase such as `all 9 clusters`.
+
+    A phrase never includes a cluster that could not be checked.
+    """
     checked = fleet.plans
     others = [context for context in checked if context not in contexts]
     if len(contexts) <= _FEW or len(others) > min(_FEW, len(contexts) // 2):
@@ -47,6 +50,7 @@ def name_contexts(contexts: Sequence[str], fleet: Fleet) -> str:
 
 
 def fleet_line(fleet: Fleet) -> str:
+    """Returns the line of totals, such as `3 clusters: 1 with differences, 2 in sync`."""
     counts = cluster_counts(fleet)
     unreached = len(fleet.clusters) - len(fleet.plans)
     parts = [

@@ -1,1 +1,1 @@
-"""The HTML report: one page that needs nothing else."""
+"""Renders the HTML report as one self-contained page."""

@@ -1,13 +1,13 @@
 "use strict";
-// The page is whole without this script, which only hides what the filters leave out.
+// The page works without this script, which only hides what the filters leave out.
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const form = document.getElementById("filters");
 const inSync = document.getElementById("in-sync");
 const statusInSync = all("[name=status] option").find((option) => option.text === "in sync")?.value;
 const matrixRows = new Map(all("[data-for]").map((row) => [row.dataset.for, row]));
 
-// Each sighting is `clusters:namespace:status`, in the numbers of the filters' options.
-const sightings = (node) =>
+// Each occurrence is `clusters:namespace:status`, in the numbers of the filters' options.
+const occurrences = (node) =>
   node.dataset.seen.split(" ").map((text) => {
     const [clusters, namespace, status] = text.split(":");
     return { clusters: clusters.split(","), namespace, status };
@@ -15,11 +15,11 @@ const sightings = (node) =>
 
 const objects = all("[data-object]").map((node) => ({
   node,
-  seen: sightings(node),
+  seen: occurrences(node),
   text: node.textContent.toLowerCase(),
   variants: all(".variant", node).map((variant) => ({
     node: variant,
-    seen: sightings(variant),
+    seen: occurrences(variant),
     changes: all(".change", variant),
   })),
 }));
@@ -48,7 +48,7 @@ function filterVariant({ node, seen, changes }, want) {
 
 function filterObject({ node, seen, text, variants }, want, words) {
   const hasVariant = variants.filter((variant) => filterVariant(variant, want)).length > 0;
-  // An object that differs only in other clusters is no difference here, but it is in sync here.
+  // An object that differs only in other clusters counts as in sync in the selected one.
   const standsAlone = (!variants.length || want.status === statusInSync) && !want.cause && !want.manager;
   const visible =
     admits(want.kind, node.dataset.kind) &&

@@ -1,4 +1,4 @@
-"""What the page shows, worked out for the template. One cluster is shown as a fleet of one."""
+"""Prepares the data that the HTML template shows. A single cluster is treated as a fleet of one."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from kubedrift.report.text import headings
 from kubedrift.report.wording import Basis, Names, place, plural
 from kubedrift.results import Change, Fleet, ObjectResult, Plan, Status
 
-# Gravest first. An object takes the first that it has in any cluster.
+# These are in order of severity. An object is shown with the most severe status that it has in any cluster.
 STATUSES: dict[Status, str] = {
     "error": "not checked",
     "changed": "changed",
@@ -21,7 +21,7 @@ STATUSES: dict[Status, str] = {
 
 
 class Facet:
-    """One filter. The page refers to its values by number, so that no name ever needs quoting in a script."""
+    """One of the page's filters. Its values are referred to by number, so that no name needs quoting in a script."""
 
     def __init__(self, plural_name: str, values: dict[str, str]) -> None:
         self.plural_name = plural_name
@@ -29,18 +29,23 @@ class Facet:
         self._numbers = {value: number for number, value in enumerate(values)}
 
     def __call__(self, value: str | None) -> int:
+        """Returns the number of a value, or -1 if the filter does not offer it."""
         return self._numbers.get(value or "", -1)
 
 
 class PageObject(NamedTuple):
+    """One object as the page lists it."""
+
     anchor: str
     name: str
     status: Status
     row: Row
-    variants: list[Variant]  # Those with something to show.
+    variants: list[Variant]  # Only the variants that have something to show are listed.
 
 
 class Notice(NamedTuple):
+    """An error or note, with the clusters and objects that it applies to."""
+
     level: str
     message: str
     where: str
@@ -48,6 +53,8 @@ class Notice(NamedTuple):
 
 
 class Page:
+    """Everything that the template reads."""
+
     def __init__(self, fleet: Fleet, *, is_fleet: bool, show_kept: bool, basis: Basis) -> None:
         self.fleet, self.is_fleet, self.show_kept = fleet, is_fleet, show_kept
         self.basis, self.causes = basis, headings(basis)
@@ -67,6 +74,7 @@ class Page:
 
     @property
     def verdict(self) -> str:
+        """Returns the headline, such as `2 objects differ; 1 unverified`."""
         differing = sum(bool(self._statuses(entry.row) - {"error"}) for entry in self.differing)
         unreached = len(self.fleet.clusters) - len(self.fleet.plans)
         failed = [plural(n, noun) for n, noun in ((unreached, "cluster"), (self.counts["error"], "object")) if n]
@@ -80,7 +88,7 @@ class Page:
 
     @property
     def notices(self) -> list[Notice]:
-        """Errors, unverified objects and notes: each message once, with all that it is about."""
+        """Returns the errors, the unverified reasons and the notes, each once, with the objects that it applies to."""
         notices = [Notice("error", c.error or "", c.context, []) for c in self.fleet.clusters if c.plan is None]
         about: defaultdict[tuple[str, str, tuple[str, ...]], list[str]] = defaultdict(list)
         for contexts, item in (variant for variants in self._variants for variant in variants):
@@ -96,7 +104,7 @@ class Page:
         return name_contexts(contexts, self.fleet) if self.is_fleet else ""
 
     def occurrences(self, row: Row, contexts: tuple[str, ...] | None = None) -> str:
-        """For the filters: `clusters:namespace:status` for each way in which the object occurs."""
+        """Returns where an object occurs, for the filters: a space-separated list of `clusters:namespace:status`."""
         cluster, namespace, status = (self.facets[name] for name in ("cluster", "namespace", "status"))
         clusters: defaultdict[str, list[str]] = defaultdict(list)
         for context in contexts or row.cells:
@@ -120,11 +128,15 @@ class Page:
 
 
 def blamed(change: Change) -> str | None:
-    """Who deployed the old value says nothing about a change in the manifest."""
+    """Returns the field manager to name for a change.
+
+    The manager that only deployed the old value of a changed manifest is not named.
+    """
     return change.held_by or (None if change.cause == "manifest" else change.manager)
 
 
 def _messages(item: ObjectResult) -> Iterator[tuple[str, str]]:
+    """Yields the level and the text of each message about an object."""
     if item.error or item.status == "error":
         yield "error", item.error or "could not be checked"
     if not item.verified:
@@ -137,6 +149,8 @@ def _messages(item: ObjectResult) -> Iterator[tuple[str, str]]:
 
 
 def _facets(fleet: Fleet, cells: list[ObjectResult], basis: Basis) -> dict[str, Facet]:
+    """Returns the page's filters, each with the values that occur in the results."""
+
     def named(values: set[str]) -> dict[str, str]:
         return {value: value or "(none)" for value in sorted(values)}
 

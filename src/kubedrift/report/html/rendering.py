@@ -1,4 +1,4 @@
-"""Fills the template. Only the page's own style and script are trusted; everything else is escaped."""
+"""Fills in the HTML template. Only the page's own style and script are trusted, and everything else is escaped."""
 
 import base64
 import hashlib
@@ -42,6 +42,7 @@ def _environment() -> Environment:
 
 
 def render_html(found: Plan | Fleet, *, show_kept: bool, now: datetime | None = None, basis: Basis = MANIFESTS) -> str:
+    """Returns the page for one cluster or many."""
     fleet = found if isinstance(found, Fleet) else Fleet((ClusterResult(context=found.cluster, plan=found),))
     style, script = ((_FOLDER / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
     policy = (
@@ -59,16 +60,17 @@ def render_html(found: Plan | Fleet, *, show_kept: bool, now: datetime | None = 
             script=Markup(script),
         )
     )
-    # Printed in a CI job, no text of the cluster's may pass for a command to the runner.
+    # The page may be printed in a CI job, so escape anything that the runner would take for a workflow command.
     return re.sub(r"(?m)^( *):(?=:)", r"\1&#58;", page).replace("##[", "#&#35;[") + "\n"
 
 
 def _visible(value: object) -> object:
-    """A browser too hides control characters, and obeys those that turn text around."""
+    """Escapes control and bidirectional characters, which a browser would hide or use to reorder text."""
     if isinstance(value, str) and not isinstance(value, Markup):
         return "\n".join(map(escape, value.split("\n")))
     return value
 
 
 def _digest(source: str) -> str:
+    """Returns the hash by which the Content Security Policy allows an inline style or script."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

@@ -1,4 +1,4 @@
-"""A change as two columns, the cluster's and the manifest's, made from the lines that the text report shows."""
+"""Lays out a change as two columns, live and desired, from the same lines that the text report shows."""
 
 import re
 from collections.abc import Iterator
@@ -13,12 +13,12 @@ _TEXT_WIDTH = 240  # A page wraps lines, so only a very long one is cut down to 
 _FLOW_WIDTH = 60  # A list or map that is wider reads better as a block.
 _WORD = re.compile(r"\w+|.")
 
-# Text that both sides share and text that differs, by turns.
+# A line in pieces: even indexes hold text that both sides share, and odd indexes hold text that differs.
 Parts = list[str]
 
 
 class Pair(NamedTuple):
-    """One row. A side that has nothing there is None, and a remark has only `live`."""
+    """One row of the two columns. A side with nothing in this row is None, and a remark uses only `live`."""
 
     kind: Literal["differs", "same", "remark"]
     live: Parts | None
@@ -26,6 +26,7 @@ class Pair(NamedTuple):
 
 
 def side_by_side(change: Change) -> list[Pair]:
+    """Returns the rows that show a change."""
     if change.masked:
         live = None if change.op == "add" else [str(change.live)]
         return [Pair("differs", live, None if change.op == "remove" else [str(change.desired)])]
@@ -42,6 +43,7 @@ def _block(value: object) -> str:
 
 
 def _paired(lines: list[Line]) -> Iterator[Pair]:
+    """Turns the lines of a diff into rows, with each removed line beside the line that replaces it."""
     for differs, group in groupby(lines, key=lambda line: line.style in ("red", "green")):
         run = list(group)
         if differs:
@@ -56,6 +58,7 @@ def _paired(lines: list[Line]) -> Iterator[Pair]:
 
 
 def _marked(old: str | None, new: str | None) -> Pair:
+    """Returns a row in which the words that differ between the two lines are marked."""
     if old is None or new is None:
         return Pair("differs", None if old is None else [old], None if new is None else [new])
     old_words, new_words = _WORD.findall(old), _WORD.findall(new)
@@ -66,5 +69,5 @@ def _marked(old: str | None, new: str | None) -> Pair:
         x, y = edit.old_end, edit.new_end
     live.append("".join(old_words[x:]))
     desired.append("".join(new_words[y:]))
-    # Where the lines share nothing, marking all of both says no more than their colour does.
+    # If the lines have nothing in common, their colour already shows that, so no words are marked.
     return Pair("differs", live, desired) if "".join(live[::2]).strip(' "') else Pair("differs", [old], [new])
