@@ -11,7 +11,7 @@ from kubedrift.atomic_files import write_private
 from kubedrift.cli.output import print_summary
 from kubedrift.cli.signals import signals_as_interrupt
 from kubedrift.errors import KubedriftError
-from kubedrift.report.file_names import differing_files
+from kubedrift.report.unified import differing_files
 from kubedrift.results import Plan
 from kubedrift.yamlio.writer import dump
 

@@ -40,8 +40,8 @@ def fleet_from(options: DiffOptions, args: argparse.Namespace) -> Fleet:
 
 
 def print_fleet(fleet: Fleet, args: argparse.Namespace) -> None:
-    from kubedrift.report.fleet.json_report import render_fleet_json
     from kubedrift.report.fleet.text import FleetText
+    from kubedrift.report.json_report import render_fleet_json
 
     text = FleetText(fleet)
     if args.output == "json":

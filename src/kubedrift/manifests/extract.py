@@ -1,4 +1,4 @@
-"""Finds the Kubernetes objects in a document, and says why where there is none."""
+"""Finds the Kubernetes objects in a document, and explains why a document is not a valid object."""
 
 import os
 from bisect import bisect_right
@@ -17,8 +17,8 @@ _Duplicates = list[tuple[str, int]]
 
 _LEAVE_OUT = "move it out of the folder, or name the manifests with -f"
 _KUSTOMIZE = f"this is kustomize's input, not a Kubernetes object; use -k on its folder, or {_LEAVE_OUT}"
-# Files that sit beside manifests, by the start of their name.
-_STRAY_FILES = {
+# These files are often found next to manifests. Each is recognized by the start of its name.
+_NOT_MANIFESTS = {
     "kustomization.": _KUSTOMIZE,
     "values": f"this looks like Helm values, not a Kubernetes object; render the chart, or {_LEAVE_OUT}",
     "chart.": f"this looks like a Helm chart's description, not a Kubernetes object; render the chart, or {_LEAVE_OUT}",
@@ -26,7 +26,7 @@ _STRAY_FILES = {
 
 
 def extract(document: Document, *, editable: bool) -> Iterator[Manifest | Failure]:
-    """The document's object, or the items of its List, however deeply Lists are nested."""
+    """Yields the document's object, or each item of its List, however deeply Lists are nested."""
     return _extract(document, document.value, (), document.duplicate_keys, editable)
 
 
@@ -36,41 +36,53 @@ def _extract(
     file = document.source.file
     if not _is_list(value):
         _name_if_hook(value)
-        if not (fault := _run_together(document, path, duplicates) or _fault(value, file if not path else "")):
+        if not (
+            error := _missing_separator(document, path, duplicates) or _object_error(value, file if not path else "")
+        ):
             yield Manifest(value, document, path, duplicate_keys=duplicates, editable=editable)
-        elif dig(value, "metadata", "annotations", LOCAL_CONFIG) != "true":  # That need be no object of a cluster.
-            yield Failure(Source(file, document.line_of((*path, *fault[0]))), fault[1])
+        # A local-config document is only input for a tool, so it need not be a valid object.
+        elif dig(value, "metadata", "annotations", LOCAL_CONFIG) != "true":
+            yield Failure(Source(file, document.line_of((*path, *error[0]))), error[1])
         return
     items = [] if value["items"] is None else value["items"]
     if not isinstance(items, list):
         yield Failure(Source(file, document.line_of((*path, "items"))), f"items is {type_name(items)}, not a list")
         return
-    shares = _share_duplicates(document, path, len(items), duplicates) if duplicates else {}
-    for _, line in shares.get(-1, ()):  # A second `items` would hide objects, and there is no manifest to warn about.
+    by_item = _duplicates_by_item(document, path, len(items), duplicates) if duplicates else {}
+    # A duplicate key is normally a warning on its object. In a List it is an error, since a second `items` would hide
+    # objects.
+    for _, line in by_item.get(-1, ()):
         yield Failure(Source(file, line), "duplicate key in a List; put --- between documents")
     for index, item in enumerate(items):
-        # The API server leaves the type off the items of a typed list.
+        # The API server omits apiVersion and kind from the items of a typed list, such as a PodList.
         if isinstance(item, dict) and value["kind"] != "List" and not item.get("kind") and not item.get("apiVersion"):
             item.update(apiVersion=value.get("apiVersion"), kind=value["kind"].removesuffix("List"))
-        yield from _extract(document, item, (*path, "items", index), shares.get(index, []), editable)
+        yield from _extract(document, item, (*path, "items", index), by_item.get(index, []), editable)
 
 
-def _run_together(document: Document, path: _Path, duplicates: _Duplicates) -> tuple[_Path, str] | None:
-    """As `cat` leaves two files. The first object would go unchecked, and --prune would delete it."""
+def _missing_separator(document: Document, path: _Path, duplicates: _Duplicates) -> tuple[_Path, str] | None:
+    """Detects two objects with no `---` between them, as `cat` produces from two files.
+
+    The second would overwrite the first, which would then go unchecked and be deleted by --prune.
+    """
     if duplicates and all((key, document.line_of((*path, key))) in duplicates for key in ("kind", "metadata")):
         return ("kind",), "a second object repeats the keys of the first; put --- between documents"
     return None
 
 
 def _name_if_hook(value: Any) -> None:
-    """A Helm hook may have only a generateName. It needs a name just long enough to be counted and skipped."""
+    """Names a Helm hook after its generateName if it has no name, so that it can be counted and skipped."""
     metadata = dig(value, "metadata")
     if dig(metadata, "annotations", HELM_HOOK) and metadata.get("generateName") and not metadata.get("name"):
         metadata["name"] = metadata["generateName"]
 
 
 def _is_list(value: Any) -> bool:
-    """A custom kind may end in "List" and have `items`. It then has a name of its own, and its items have none."""
+    """Checks whether the value is a List of objects.
+
+    A custom resource may also have `items` and a kind that ends in "List". It is told apart by having a name while its
+    items do not.
+    """
     if not isinstance(value, dict) or "items" not in value or not str(value.get("kind")).endswith("List"):
         return False
     if value["kind"] == "List" or not dig(value, "metadata", "name"):
@@ -79,36 +91,37 @@ def _is_list(value: Any) -> bool:
     return isinstance(items, list) and bool(items) and all(dig(item, "metadata", "name") for item in items)
 
 
-def _share_duplicates(document: Document, path: _Path, count: int, duplicates: _Duplicates) -> dict[int, _Duplicates]:
-    """The repeated keys by the index of the item that they are in. Those of the List itself are under -1."""
+def _duplicates_by_item(document: Document, path: _Path, count: int, duplicates: _Duplicates) -> dict[int, _Duplicates]:
+    """Groups duplicate keys by the index of the item that contains them. The List's own go under -1."""
     starts = [document.line_of((*path, "items", index)) for index in range(count)]
-    shares: dict[int, _Duplicates] = {}
+    by_item: dict[int, _Duplicates] = {}
     for key, line in duplicates:
         is_own = line == document.line_of((*path, key)) != document.line_of(path)
-        shares.setdefault(-1 if is_own else bisect_right(starts, line) - 1, []).append((key, line))
-    return shares
+        by_item.setdefault(-1 if is_own else bisect_right(starts, line) - 1, []).append((key, line))
+    return by_item
 
 
-def _fault(value: Any, file: str) -> tuple[_Path, str] | None:
-    """Where and why `value` is not an object that can be looked up in a cluster."""
+def _object_error(value: Any, file: str) -> tuple[_Path, str] | None:
+    """Returns the path and reason if `value` is not an object that can be looked up in a cluster."""
     if not isinstance(value, dict):
         return (), f"expected a Kubernetes object with apiVersion and kind, but found {type_name(value)}"
     if missing := [field for field in ("apiVersion", "kind") if value.get(field) in (None, "")]:
         name = os.path.split(file)[1].lower()
-        stray = next((message for start, message in _STRAY_FILES.items() if name.startswith(start)), None)
-        if stray and "kind" in missing and "metadata" not in value:
-            return (), stray
+        hint = next((message for start, message in _NOT_MANIFESTS.items() if name.startswith(start)), None)
+        if hint and "kind" in missing and "metadata" not in value:
+            return (), hint
         advice = f"; if this is not a manifest, {_LEAVE_OUT}" if len(missing) == 2 and file else ""
         return (), f"the object has no {' and no '.join(missing)}{advice}"
     for field in ("apiVersion", "kind"):
-        if message := _text_fault(value[field], field):
+        if message := _text_error(value[field], field):
             return (field,), message
     if value["apiVersion"].startswith("kustomize.config.k8s.io/"):
         return (), _KUSTOMIZE
-    return _metadata_fault(value)
+    return _metadata_error(value)
 
 
-def _metadata_fault(body: Object) -> tuple[_Path, str] | None:
+def _metadata_error(body: Object) -> tuple[_Path, str] | None:
+    """Returns the path and reason if the object's name or namespace is missing or unusable."""
     metadata = body.get("metadata")
     if metadata is not None and not isinstance(metadata, dict):
         return ("metadata",), f"metadata is {type_name(metadata)}, not a map"
@@ -118,18 +131,19 @@ def _metadata_fault(body: Object) -> tuple[_Path, str] | None:
             return ("metadata", "generateName"), message
         return ("metadata",), "the List has no items" if body["kind"] == "List" else "the object has no metadata.name"
     for field in ("name", "namespace"):
-        if (text := dig(metadata, field)) is not None and (fault := _text_fault(text, f"metadata.{field}")):
-            return ("metadata", field), fault
+        if (text := dig(metadata, field)) is not None and (error := _text_error(text, f"metadata.{field}")):
+            return ("metadata", field), error
     return None
 
 
-def _text_fault(value: Any, field: str) -> str | None:
+def _text_error(value: Any, field: str) -> str | None:
+    """Returns the reason if the value cannot be used as an apiVersion, kind, name or namespace."""
     if not isinstance(value, str):
         advice = "" if isinstance(value, dict | list) else "; put it in quotes"
         return f"{field} is {type_name(value)}, not text{advice}"
     if "{{" in value:
         return TEMPLATE_REASON
-    # These go into a request's path, where they would name some other object.
+    # These values become part of a request's URL, where such characters could address a different object.
     if field != "apiVersion" and (value in (".", "..") or "/" in value or "%" in value):
         return f"{field} may not be '.' or '..', or contain '/' or '%'"
     return None

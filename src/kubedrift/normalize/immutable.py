@@ -1,4 +1,4 @@
-"""Which changes the server would refuse in an update, so that the object needs recreating."""
+"""Finds the changes that the server would refuse in an update, for which the object must be recreated."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -8,23 +8,26 @@ from kubedrift.fields.paths import Navigator, Path
 from kubedrift.fields.quantity import smaller_quantity
 from kubedrift.fields.schema import Schema
 from kubedrift.fields.values import canonical
-from kubedrift.knowledge.immutable import FROZEN, GROW_ONLY
+from kubedrift.knowledge.immutable import GROW_ONLY, IMMUTABLE
 from kubedrift.objects import ABSENT, Object, dig, group_of
 
-_UNCHANGING_RULES = ("self==oldSelf", "oldSelf==self")
+_IMMUTABILITY_RULES = ("self==oldSelf", "oldSelf==self")
 
 
 def immutable_changes(live: Object, normalized: Object, schema: Schema | None, changed: Iterable[Path]) -> set[Path]:
-    """Those of the `changed` paths that an update may not touch. Give `live` with its status, where there is one."""
+    """Returns those of the `changed` paths that an update may not change.
+
+    `live` should include its status, because some rules depend on it.
+    """
     kind = (group_of(normalized.get("apiVersion", "")), normalized.get("kind", ""))
     paths = set(changed)
     refused = {
         path
-        for frozen in FROZEN.get(kind, ())
-        if frozen.when is None or frozen.when(live, normalized)
+        for rule in IMMUTABLE.get(kind, ())
+        if rule.when is None or rule.when(live, normalized)
         for path in paths
-        if any(_touches(path, pattern, live, normalized) for pattern in frozen.paths)
-        and not any(_covers(pattern, path) for pattern in frozen.but)
+        if any(_touches(path, pattern, live, normalized) for pattern in rule.paths)
+        and not any(_covers(pattern, path) for pattern in rule.but)
     }
     if (size := GROW_ONLY.get(kind)) and size in paths and smaller_quantity(dig(normalized, *size), dig(live, *size)):
         refused.add(size)
@@ -35,12 +38,13 @@ def immutable_changes(live: Object, normalized: Object, schema: Schema | None, c
 
 
 def _covers(pattern: str, path: Path) -> bool:
+    """Checks whether the path is at or below the dotted pattern."""
     steps = pattern.split(".")
     return len(path) >= len(steps) and all(wanted in ("*", step) for wanted, step in zip(steps, path, strict=False))
 
 
 def _touches(path: Path, pattern: str, live: Object, normalized: Object) -> bool:
-    """Is the change at or below the pattern, or above it with a difference there?"""
+    """Checks whether a change affects the pattern: it is at or below it, or above it and the value there differs."""
     steps = tuple(pattern.split("."))
     if path == steps[: len(path)]:
         return bool(dig(live, *steps) != dig(normalized, *steps))
@@ -48,9 +52,13 @@ def _touches(path: Path, pattern: str, live: Object, normalized: Object) -> bool
 
 
 def _breaks_rule(sides: tuple[Navigator, Navigator], schema: Schema, path: Path) -> bool:
-    """A transition rule binds only a value that exists before and after, and that the server can pair up."""
+    """Checks whether a change breaks a CRD's `self == oldSelf` validation rule.
+
+    The server applies such a rule only to a value that exists before and after the update, and never inside a list
+    without keys.
+    """
     depth = 0
-    while not _has_unchanging_rule(schema):
+    while not _has_immutability_rule(schema):
         if depth == len(path) or isinstance(step := path[depth], int):
             return False
         schema = schema.child(step) if isinstance(step, str) else schema.items
@@ -61,13 +69,13 @@ def _breaks_rule(sides: tuple[Navigator, Navigator], schema: Schema, path: Path)
     return depth < len(path) or not _is_reordering(old, new, schema)
 
 
-def _has_unchanging_rule(schema: Schema) -> bool:
+def _has_immutability_rule(schema: Schema) -> bool:
     rules = (dig(validation, "rule") for validation in schema.node.get("x-kubernetes-validations", ()))
-    return any("".join(str(rule).split()) in _UNCHANGING_RULES for rule in rules)
+    return any("".join(str(rule).split()) in _IMMUTABILITY_RULES for rule in rules)
 
 
 def _is_reordering(old: Any, new: Any, schema: Schema) -> bool:
-    """The server compares sets and keyed lists without regard to order."""
+    """Checks whether a set or keyed list has only changed its order, which the server ignores when it compares them."""
     if schema.list_type == "atomic" or not isinstance(old, list) or not isinstance(new, list):
         return False
     return Counter(map(canonical, old)) == Counter(map(canonical, new))

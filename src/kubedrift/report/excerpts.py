@@ -1,5 +1,9 @@
-"""The lines under a change whose values are too large for one row. Only text that both sides share is left out."""
+"""Formats values for reports: on one line, as YAML, or as a diff of two large values.
 
+A diff leaves out only text that both sides share.
+"""
+
+import json
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -8,22 +12,27 @@ from typing import Any, NamedTuple
 
 from kubedrift.fields.edits import Edit, find_edits, find_hunks
 from kubedrift.report.terminal import Style, escape, quote
-from kubedrift.report.values import inline, yaml_lines
 from kubedrift.report.wording import plural
+from kubedrift.yamlio.writer import dump
 
 _CONTEXT_LINES = 2
 _CONTEXT_CHARACTERS = 20
-# Cut by content and not by position, so that two sides of a base64 blob fall back into step after an insertion.
+# Tokens end where the type of character changes, not at fixed offsets, so that two base64 strings line up again after
+# an insertion.
 _TOKEN = re.compile(r"[A-Z]?[a-z]{1,32}|[A-Z]{1,32}|[0-9]{1,32}|.", re.DOTALL)
+_WORD = re.compile(r"[\w/][\w./:@+=%-]*(?<!:)", re.ASCII)
+_NOT_A_STRING = re.compile(r"true|false|null|yes|no|on|off|y|n|[\d_.]+(e[-+]?\d+)?|0[xob][\da-f_]+", re.IGNORECASE)
 
 
 class Line(NamedTuple):
+    """A piece of text with its terminal style."""
+
     text: str
     style: Style | None = None
 
 
-def whole(value: Any, style: Style, width: int) -> list[Line]:
-    """A value that comes or goes."""
+def value_lines(value: Any, style: Style, width: int) -> list[Line]:
+    """Returns the lines that show an added or removed value."""
     if isinstance(value, str) and "\n" in value.strip():
         return [Line(_visible(line), style) for line in _split(value)]
     if len(short := inline(value)) <= width or not isinstance(value, dict | list):
@@ -31,8 +40,8 @@ def whole(value: Any, style: Style, width: int) -> list[Line]:
     return [Line(escape(line), style) for line in yaml_lines(value)]
 
 
-def difference(old: Any, new: Any, width: int) -> list[Line]:
-    """A value that is replaced."""
+def diff_lines(old: Any, new: Any, width: int) -> list[Line]:
+    """Returns the lines that show how a replaced value differs from its replacement."""
     if isinstance(old, str) and isinstance(new, str):
         if "\n" not in old and "\n" not in new:
             return list(_within_line(old, new, width))
@@ -47,9 +56,9 @@ def difference(old: Any, new: Any, width: int) -> list[Line]:
 
 
 def inline_pair(old: Any, new: Any) -> tuple[str, str]:
-    """Both values in one line each, spelt out in ASCII where they would look alike."""
+    """Returns each value on one line. If the two would look alike, their non-ASCII characters are escaped."""
     one, other = inline(old), inline(new)
-    if _look(one) == _look(other):
+    if _appearance(one) == _appearance(other):
         return one.encode("ascii", "backslashreplace").decode(), other.encode("ascii", "backslashreplace").decode()
     return one, other
 
@@ -62,16 +71,18 @@ def _pair(old: str, new: str) -> list[Line]:
     return [Line(f"- {old}", "red"), Line(f"+ {new}", "green")]
 
 
-def _look(text: str) -> str:
-    """What is left of a text for a reader who cannot count spaces, or tell composed letters from decomposed."""
+def _appearance(text: str) -> str:
+    """Returns the text without white space or Unicode variants, so that texts that look alike compare equal."""
     return "".join(unicodedata.normalize("NFKC", text).split())
 
 
 def _visible(line: str) -> str:
+    """Escapes a line, and quotes it if it has trailing white space."""
     return quote(line) if line != line.rstrip() else escape(line)
 
 
 def _between_lines(old: list[str], new: list[str], width: int) -> Iterator[Line]:
+    """Yields a line-by-line diff with a little context, and a count of the unchanged lines that it skips."""
     shown = 0
     for span, edits in find_hunks(old, new, _CONTEXT_LINES):
         yield from _skipped(span.old_start - shown)
@@ -98,21 +109,22 @@ def _context(lines: list[str], width: int) -> Iterator[Line]:
 
 
 def _replaced(old: list[str], new: list[str], width: int) -> Iterator[Line]:
+    """Yields the `-` and `+` lines of one edit. Long lines are cut down to the parts that differ."""
     if len(old) == len(new) and any(len(line) > width for line in old):
         for one, other in zip(old, new, strict=True):
             yield from _within_line(one, other, width) if len(one) > width else _replaced([one], [other], width)
         return
-    alike = {_look(escape(line)) for line in old} & {_look(escape(line)) for line in new}
+    alike = {_appearance(escape(line)) for line in old} & {_appearance(escape(line)) for line in new}
 
     def show(line: str) -> str:
-        return quote(line, ascii_only=True) if _look(escape(line)) in alike else _visible(line)
+        return quote(line, ascii_only=True) if _appearance(escape(line)) in alike else _visible(line)
 
     yield from (Line(f"- {show(line)}".rstrip(), "red") for line in old)
     yield from (Line(f"+ {show(line)}".rstrip(), "green") for line in new)
 
 
 def _within_line(old: str, new: str, width: int) -> Iterator[Line]:
-    """Each part of a long line that differs, with a little text around it."""
+    """Yields each part of a long line that differs, with a little text around it."""
     if max(len(old), len(new)) + 4 <= width or old == new:
         yield from _pair(*inline_pair(old, new)) if old != new else _context([old], width)
         return
@@ -122,12 +134,12 @@ def _within_line(old: str, new: str, width: int) -> Iterator[Line]:
         one = old[part.old_start - before : part.old_end + after]
         other = new[part.new_start - before : part.new_end + after]
         lead, tail = "…" * (before < part.old_start), "…" * (part.old_end + after < len(old))
-        alike = _look(one) == _look(other)
+        alike = _appearance(one) == _appearance(other)
         yield from _pair(lead + quote(one, ascii_only=alike) + tail, lead + quote(other, ascii_only=alike) + tail)
 
 
 def _differing_parts(old: str, new: str) -> list[Edit]:
-    """In characters. Parts whose context would touch are joined."""
+    """Returns the character ranges that differ. Ranges so close that their context would touch are joined."""
     old_tokens, new_tokens = _TOKEN.findall(old), _TOKEN.findall(new)
     old_at, new_at = (list(accumulate(map(len, tokens), initial=0)) for tokens in (old_tokens, new_tokens))
     parts: list[Edit] = []
@@ -138,3 +150,22 @@ def _differing_parts(old: str, new: str) -> list[Edit]:
         else:
             parts.append(part)
     return parts
+
+
+def inline(value: Any) -> str:
+    """Returns the value as one line of flow-style YAML.
+
+    A string is unquoted only if it is one word that cannot be mistaken for another type.
+    """
+    if isinstance(value, str):
+        return value if _WORD.fullmatch(value) and not _NOT_A_STRING.fullmatch(value) else quote(value)
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{inline(key)}: {inline(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(quote(item) if isinstance(item, str) else inline(item) for item in value) + "]"
+    return json.dumps(value)
+
+
+def yaml_lines(value: Any) -> list[str]:
+    """Returns the value as lines of block YAML. The caller must still escape them for a terminal."""
+    return dump(value).removesuffix("\n").split("\n")

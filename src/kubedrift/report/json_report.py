@@ -1,17 +1,23 @@
-"""The JSON report. Its keys are a contract: more may be added, and none renamed."""
+"""Renders the JSON report, for one cluster or many.
+
+Scripts rely on its keys, so they may be added but never renamed.
+"""
 
 import json
+from textwrap import indent
 from typing import Any
 
 from kubedrift.objects import Source
-from kubedrift.report.counts import count
+from kubedrift.report.summary import cluster_counts, count
 from kubedrift.report.terminal import defuse
-from kubedrift.results import Change, ObjectResult, Plan
+from kubedrift.results import Change, ClusterResult, Fleet, ObjectResult, Plan
 
 SCHEMA_VERSION = 1
+_STATUSES = ("unchanged", "changed", "error")  # A cluster's exit status is an index into this.
 
 
 def to_document(plan: Plan, *, show_kept: bool) -> dict[str, Any]:
+    """Returns the report as plain data."""
     return {
         "schemaVersion": SCHEMA_VERSION,
         "cluster": plan.cluster,
@@ -22,7 +28,7 @@ def to_document(plan: Plan, *, show_kept: bool) -> dict[str, Any]:
 
 
 def render_json(plan: Plan, *, show_kept: bool) -> str:
-    """The document in ASCII, one object a line: Python's encoder is several times slower when it indents."""
+    """Returns the report as ASCII JSON with one object per line. Full indentation would be several times slower."""
     document = to_document(plan, show_kept=show_kept)
     objects = ",".join(f"\n    {json.dumps(item)}" for item in document.pop("objects"))
     head = "".join(f'  "{key}": {json.dumps(value)},\n' for key, value in document.items())
@@ -70,3 +76,16 @@ def _change(change: Change) -> dict[str, Any]:
 
 def _source(source: Source | None) -> dict[str, Any] | None:
     return None if source is None else {"file": source.file, "line": source.line}
+
+
+def render_fleet_json(fleet: Fleet, *, show_kept: bool) -> str:
+    """Returns the report on many clusters. Each cluster's `report` is what a run on that cluster alone would give."""
+    head = f'  "schemaVersion": {SCHEMA_VERSION},\n  "summary": {json.dumps(cluster_counts(fleet))},\n'
+    clusters = ",\n".join(_cluster(cluster, show_kept) for cluster in fleet.clusters)
+    return defuse(f'{{\n{head}  "clusters": [\n{indent(clusters, "    ")}\n  ]\n}}\n')
+
+
+def _cluster(cluster: ClusterResult, show_kept: bool) -> str:
+    head = {"context": cluster.context, "status": _STATUSES[cluster.exit_status], "error": cluster.error}
+    report = "null" if cluster.plan is None else render_json(cluster.plan, show_kept=show_kept).rstrip()
+    return f'{json.dumps(head).removesuffix("}")}, "report": {report}}}'

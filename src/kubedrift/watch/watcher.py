@@ -15,8 +15,7 @@ from kubedrift.errors import describe_error
 from kubedrift.knowledge.kinds import CRD, NAMESPACE, SCALERS
 from kubedrift.objects import ObjectId
 from kubedrift.plan.planner import ADMISSION_NOT_CHECKED
-from kubedrift.report.counts import Counts, count
-from kubedrift.report.summary import count_line
+from kubedrift.report.summary import Counts, count, count_line
 from kubedrift.report.terminal import Paint
 from kubedrift.results import ObjectResult, Plan, id_of_result
 from kubedrift.watch.events import Event, EventType

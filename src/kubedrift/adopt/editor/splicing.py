@@ -1,12 +1,13 @@
-"""Rewrites the text of one document for a new value, and copies all that has not changed."""
+"""Rewrites the text of one document to hold a new value, copying the text of everything that has not changed."""
 
 import re
 from typing import Any, NamedTuple
 
-from kubedrift.adopt.editor.pairing import is_unchanged, origins
-from kubedrift.adopt.editor.spans import Entry, Node, column, line_end, line_start, starts_line
+from kubedrift.adopt.editor.pairing import origins
+from kubedrift.adopt.editor.spans import Node, NodeEntry, column, line_end, line_start, starts_line
 from kubedrift.adopt.editor.styling import Style, neighbour
 from kubedrift.errors import KubedriftError
+from kubedrift.fields.values import same
 
 _SHARED = "the value is shared through a YAML anchor, alias or merge key"
 _COMMENT = re.compile(r"[ \t]+#[^\r\n]*")
@@ -14,31 +15,36 @@ _AFTER_FLOW_ENTRY = re.compile(r"(?P<comma>[ \t]*,)?(?P<comment>[ \t]*#[^\r\n]*)
 
 
 class NotEditable(KubedriftError):
-    """The text cannot take this change in place."""
+    """The change cannot be made by editing the file in place."""
 
 
-class _Member(NamedTuple):
-    """One entry of the new map or list."""
+class _NewEntry(NamedTuple):
+    """One entry of the new map or list, with its old and new values."""
 
-    origin: int | None  # Its place among the old entries.
+    origin: int | None  # Its index among the old entries, or None if it was added.
     key: str | None
     old: Any
     new: Any
 
 
-def _members(node: Node, old: Any, new: Any) -> list[_Member]:
+def _new_entries(node: Node, old: Any, new: Any) -> list[_NewEntry]:
+    """Returns the entries of the new map or list in the order to write them.
+
+    Added keys go last, unless the map's keys are sorted. Raises NotEditable if the change would affect an anchor or a
+    merge key.
+    """
     if node.is_shared:
         raise NotEditable(_SHARED)
     if node.kind == "list":
         pairs = zip(origins(old, new), new, strict=True)
-        return [_Member(origin, None, None if origin is None else old[origin], item) for origin, item in pairs]
+        return [_NewEntry(origin, None, None if origin is None else old[origin], item) for origin, item in pairs]
     winners = {entry.key: place for place, entry in enumerate(node.entries)}
-    if any(key not in winners and not (key in new and is_unchanged(old[key], new[key])) for key in old):
+    if any(key not in winners and not (key in new and same(old[key], new[key])) for key in old):
         raise NotEditable(_SHARED)
     members = [
-        _Member(place, key, old[key], new[key])
+        _NewEntry(place, key, old[key], new[key])
         if isinstance(key := entry.key, str) and winners[key] == place and key in new
-        else _Member(place, None, None, None)  # A merge key or an overruled repeat stays as it is.
+        else _NewEntry(place, None, None, None)  # A merge key or an overridden duplicate is left as it is.
         for place, entry in enumerate(node.entries)
         if entry.key is None or entry.key in new
     ]
@@ -46,21 +52,23 @@ def _members(node: Node, old: Any, new: Any) -> list[_Member]:
     is_sorted = len(keys) > 2 and keys == sorted(keys)
     for key in (key for key in new if key not in old):
         later = (place for place, member in enumerate(members) if is_sorted and (member.key or "") > key)
-        members.insert(next(later, len(members)), _Member(None, key, None, new[key]))
+        members.insert(next(later, len(members)), _NewEntry(None, key, None, new[key]))
     return members
 
 
 def _keeps_its_shape(node: Node, new: Any) -> bool:
+    """Checks whether both values are non-empty maps or non-empty lists, which can be edited entry by entry."""
     return bool(node.entries and new) and isinstance(new, dict if node.kind == "map" else list)
 
 
 class Splicer:
-    """`text` ends with a line break."""
+    """Produces the edited text of one document. `text` must end with a newline."""
 
     def __init__(self, text: str, style: Style, newline: str) -> None:
         self._text, self._style, self._newline = text, style, newline
 
     def document(self, root: Node, old: Any, new: Any) -> str:
+        """Returns the whole text, with the document at `root` changed from `old` to `new`."""
         if not _keeps_its_shape(root, new):
             raise NotEditable("a whole document cannot be replaced")
         if root.is_block:
@@ -69,10 +77,15 @@ class Splicer:
         return self._text[: root.start] + self._flow(root, old, new) + self._text[root.end :]
 
     def _breaks(self, text: str) -> str:
+        """Converts newlines to the file's line ending."""
         return text.replace("\n", self._newline)
 
     def _block(self, node: Node, old: Any, new: Any, floor: int) -> tuple[int, int, str]:
-        """The span of whole lines that the entries take, from `floor` on, and its new text, with no dash in front."""
+        """Rewrites a block map or list, and returns the start and end of its old lines and their new text.
+
+        Comments are not looked for before the offset `floor`. The new text leaves out the dash of any enclosing list
+        item.
+        """
         text, indent = self._text, column(self._text, node.entries[0].start)
         gaps, comments, ends = [], [], []
         for entry in node.entries:
@@ -83,9 +96,9 @@ class Splicer:
             ends.append(floor := self._end_of(entry, indent))
         start = line_start(text, node.entries[0].start) - len(comments[0])
         gaps[0] = ""
-        members = _members(node, old, new)
+        members = _new_entries(node, old, new)
         staying = {member.origin for member in members if member.origin is not None}
-        # Blank lines keep their places. A comment moves with the entry below it, and outlives it.
+        # Blank lines stay where they are. A comment moves with the entry below it, and stays if that is removed.
         between = [gap + ("" if place in staying else comments[place]) for place, gap in enumerate(gaps)]
         slots, passed, lines = iter(sorted(staying)), 0, []
         for member in members:
@@ -100,21 +113,23 @@ class Splicer:
         return start, ends[-1], "".join(lines + between[passed:])
 
     def _comments_above(self, line: int, indent: int, floor: int) -> int:
+        """Returns the offset at which the comment lines directly above `line` begin."""
         while line > floor and self._text.startswith(" " * indent + "#", above := line_start(self._text, line - 1)):
             line = above
         return line
 
-    def _end_of(self, entry: Entry, indent: int) -> int:
-        """Comments that are indented under an entry are a part of it."""
+    def _end_of(self, entry: NodeEntry, indent: int) -> int:
+        """Returns the offset after an entry's last line, including any comments that are indented under it."""
         end = line_end(self._text, entry.node.end)
         inner_comment = re.compile(rf" {{{indent + 1},}}#")
         while inner_comment.match(self._text, end):
             end = line_end(self._text, end)
         return end
 
-    def _block_entry(self, entry: Entry, end: int, member: _Member) -> str:
+    def _block_entry(self, entry: NodeEntry, end: int, member: _NewEntry) -> str:
+        """Returns the new text of an existing entry of a block map or list."""
         text, node = self._text, entry.node
-        if is_unchanged(member.old, member.new):
+        if same(member.old, member.new):
             return text[entry.start : end]
         if not _keeps_its_shape(node, member.new):
             return self._replaced(entry, end, member.new)
@@ -129,7 +144,8 @@ class Splicer:
         fits_after_dash = re.match(rf" {{{indent}}}\S", lines)
         return (dash + lines[indent:] if fits_after_dash else dash.rstrip() + self._newline + lines) + text[stop:end]
 
-    def _replaced(self, entry: Entry, end: int, new: Any) -> str:
+    def _replaced(self, entry: NodeEntry, end: int, new: Any) -> str:
+        """Returns an entry with its whole value replaced, keeping the comment on its first line."""
         text, node = self._text, entry.node
         _refuse_if_shared(node)
         is_item = isinstance(entry.key, int)
@@ -143,6 +159,7 @@ class Splicer:
         return text[entry.start : entry.head_end] + lines + rest
 
     def _flow(self, node: Node, old: Any, new: Any) -> str:
+        """Returns the new text of a map or list that is written in brackets."""
         text, entries = self._text, node.entries
         stops = [*(entry.start for entry in entries[1:]), node.end]
         after = [text[entry.node.end : stop] for entry, stop in zip(entries, stops, strict=True)]
@@ -150,7 +167,7 @@ class Splicer:
         line_break = self._newline + (self._style.margin(node.start) + "  " if margin is None else margin)
         space = line_break if margin is not None else "" if after[0] == "," else self._style.space
         parts = [text[node.start : entries[0].start]]
-        members = _members(node, old, new)
+        members = _new_entries(node, old, new)
         for member in members:
             parts.append(self._flow_entry(node, member, margin))
             own = "" if member.origin is None else after[member.origin]
@@ -166,14 +183,15 @@ class Splicer:
                 parts += [",", comment, line_break if comment else space]
         return "".join(parts)
 
-    def _flow_entry(self, parent: Node, member: _Member, margin: str | None) -> str:
+    def _flow_entry(self, parent: Node, member: _NewEntry, margin: str | None) -> str:
+        """Returns the text of one entry in brackets, without its comma."""
         text, style = self._text, self._style
         if member.origin is None:
             head = "" if member.key is None else f"{style.key(member.key, parent, in_flow=True)}:{style.space}"
             return head + self._breaks(style.flow_value(member.new, neighbour(parent, member.key), margin=margin))
         entry = parent.entries[member.origin]
         head, node = text[entry.start : entry.node.start], entry.node
-        if is_unchanged(member.old, member.new):
+        if same(member.old, member.new):
             return head + text[node.start : node.end]
         if _keeps_its_shape(node, member.new):
             return head + self._flow(node, member.old, member.new)
@@ -184,6 +202,7 @@ class Splicer:
 
 
 def _split(after_entry: str) -> re.Match[str]:
+    """Splits the text after an entry in brackets into its comma, its comment and the rest."""
     match = _AFTER_FLOW_ENTRY.match(after_entry)
     assert match
     return match

@@ -1,10 +1,10 @@
-"""How the reports for people speak of several clusters."""
+"""The signs and phrases that the text and HTML reports use for many clusters."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from kubedrift.report.excerpts import Line
 from kubedrift.report.fleet.matrix import Row
+from kubedrift.report.summary import cluster_counts
 from kubedrift.report.terminal import escape
 from kubedrift.report.text import status_sign
 from kubedrift.report.wording import plural
@@ -24,7 +24,7 @@ KEY = {
 
 
 def signs(row: Row, fleet: Fleet) -> Iterator[Line]:
-    """A row of the matrix: one sign for each cluster."""
+    """Yields one row of the matrix: the object's sign in each cluster."""
     for cluster in fleet.clusters:
         if (item := row.cells.get(cluster.context)) is None:
             yield _NOT_CHECKED if cluster.plan is None else _NOT_LISTED
@@ -34,8 +34,11 @@ def signs(row: Row, fleet: Fleet) -> Iterator[Line]:
             yield _IN_SYNC if item.status == "unchanged" else status_sign(item)
 
 
-def which(contexts: Sequence[str], fleet: Fleet) -> str:
-    """Every context is named or implied. One that gave no Plan is never implied."""
+def name_contexts(contexts: Sequence[str], fleet: Fleet) -> str:
+    """Names a group of contexts, as a list or as a phrase such as `all 9 clusters`.
+
+    A phrase never includes a cluster that could not be checked.
+    """
     checked = fleet.plans
     others = [context for context in checked if context not in contexts]
     if len(contexts) <= _FEW or len(others) > min(_FEW, len(contexts) // 2):
@@ -46,12 +49,8 @@ def which(contexts: Sequence[str], fleet: Fleet) -> str:
     return f"all {plural(len(contexts), noun)}"
 
 
-def cluster_counts(fleet: Fleet) -> dict[str, int]:
-    statuses = Counter(cluster.exit_status for cluster in fleet.clusters)
-    return {"clusters": len(fleet.clusters), "unchanged": statuses[0], "changed": statuses[1], "error": statuses[2]}
-
-
 def fleet_line(fleet: Fleet) -> str:
+    """Returns the line of totals, such as `3 clusters: 1 with differences, 2 in sync`."""
     counts = cluster_counts(fleet)
     unreached = len(fleet.clusters) - len(fleet.plans)
     parts = [
