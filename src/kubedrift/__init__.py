@@ -16,20 +16,21 @@ if TYPE_CHECKING:
 
 __all__ = ["Change", "Connection", "Kept", "KubedriftError", "ObjectResult", "Plan", "Source", "diff"]
 
-_HOMES = {"diff": "api", "Connection": "cluster.connection", "KubedriftError": "errors", "Source": "objects"}
+# The module that defines each public name. Names that are not listed are in `results`.
+_MODULES = {"diff": "api", "Connection": "cluster.connection", "KubedriftError": "errors", "Source": "objects"}
 
 if not TYPE_CHECKING:
 
     def __getattr__(name):
-        """Imports on first use, so that a command loads only what it needs."""
+        """Imports a public name on first use, so that a command loads only what it needs."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from importlib import import_module
 
-        return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'results')}"), name)
+        return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'results')}"), name)
 
     def __dir__():
-        """Python would list each private module that has been imported, and none of the names not yet used."""
+        """Lists the public names. By default, Python would list private modules and omit names not yet imported."""
         return [*__all__, "__version__"]
 
 

@@ -38,8 +38,8 @@ def diff(
 
     `helm_flags` go to helm with `chart`, as in `["--values=prod.yaml", "--set=replicaCount=3"]`.
 
-    An object that cannot be checked is a result with the status `error`. KubedriftError is raised only where nothing
-    can be: the input is empty, the configuration is wrong, or the cluster cannot be reached.
+    An object that cannot be checked is a result with the status `error`. KubedriftError is raised only if nothing
+    can be checked: the input is empty, the configuration is wrong, or the cluster cannot be reached.
     """
     connection = connection or Connection()
     try:
@@ -72,4 +72,5 @@ def diff(
 
 
 def _as_list(values: Sequence[str]) -> Sequence[str]:
+    """Wraps a single string in a list, so that it is not read as a sequence of characters."""
     return [values] if isinstance(values, str) else values

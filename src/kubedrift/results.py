@@ -1,4 +1,4 @@
-"""The Plan: what a comparison found. It is plain data, and Secret values are masked before it is built."""
+"""The result types of a comparison. They are plain data, and Secret values are masked before they are built."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -15,7 +15,7 @@ Status = Literal["unchanged", "changed", "create", "prune", "error"]
 
 @dataclass(frozen=True, kw_only=True)
 class Change:
-    """One difference, read from the cluster to the manifest."""
+    """One difference, described as the edit that would make the live object match the manifest."""
 
     op: Op
     path: str
@@ -28,12 +28,12 @@ class Change:
     time: str | None = None
     """The manager's latest write to the object, which may be later than this change. RFC 3339."""
     source: Source | None = None
-    """The field in the manifest, or the nearest one around it."""
+    """Where the manifest sets the field, or else the nearest field that encloses it."""
     held_by: str | None = None
-    """The controller or autoscaler that holds the live value, which apply therefore leaves."""
+    """The controller or autoscaler that manages the live value. Apply does not change such a field."""
     immutable: bool = False
     masked: bool = False
-    """`live` and `desired` are placeholders for a Secret's values."""
+    """True if `live` and `desired` are placeholders for a Secret's values."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +57,7 @@ class ObjectResult:
     status: Status
     engine: Literal["server", "local"] | None = None
     verified: bool = True
-    """False where no dry run was possible and the local model met something that it does not know."""
+    """False if no dry run was possible and the local model could not predict what the server would store."""
     changes: tuple[Change, ...] = ()
     kept: tuple[Kept, ...] = ()
     notes: tuple[str, ...] = ()
@@ -65,14 +65,14 @@ class ObjectResult:
     needs_recreate: bool = False
     restarts_pods: bool = False
     live: Object | None = field(default=None, repr=False)
-    """The object in the cluster, without bookkeeping; given for `changed` and `prune`."""
+    """The object in the cluster, without fields such as `status` and `managedFields`. Set for `changed` and `prune`."""
     desired: Object | None = field(default=None, repr=False)
-    """The object as it would be stored, without bookkeeping; given for `changed` and `create`."""
+    """The object as the server would store it, without those same fields. Set for `changed` and `create`."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    """Every object of the input, in its order, then those to prune."""
+    """The result of a comparison: every object of the input, in input order, and then the objects to prune."""
 
     objects: tuple[ObjectResult, ...]
     cluster: str = ""
@@ -81,7 +81,7 @@ class Plan:
 
     @property
     def exit_status(self) -> int:
-        """As kubectl's: 0 for no difference, 1 for differences, 2 if something could not be checked."""
+        """Returns 0 for no difference, 1 for differences and 2 if something could not be checked, as kubectl does."""
         statuses = {item.status for item in self.objects}
         if "error" in statuses:
             return 2
@@ -94,7 +94,7 @@ def id_of_result(result: ObjectResult) -> ObjectId:
 
 @dataclass(frozen=True, kw_only=True)
 class ClusterResult:
-    """Has either a `plan` or an `error`."""
+    """The outcome for one cluster of a `--contexts` run. It has either a `plan` or an `error`."""
 
     context: str
     plan: Plan | None = None
@@ -107,13 +107,13 @@ class ClusterResult:
 
 @dataclass(frozen=True)
 class Fleet:
-    """The clusters in the order in which they were named."""
+    """The result of a `--contexts` run, with the clusters in the order in which they were named."""
 
     clusters: tuple[ClusterResult, ...]
 
     @property
     def plans(self) -> dict[str, Plan]:
-        """By context, for the clusters that gave one."""
+        """Returns the plans by context name, leaving out the clusters that failed."""
         return {cluster.context: cluster.plan for cluster in self.clusters if cluster.plan is not None}
 
     @property

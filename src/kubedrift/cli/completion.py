@@ -16,7 +16,7 @@ def run(args: argparse.Namespace) -> int:
     by_metavar = {"FILE": shtab.FILE, "PATH": shtab.FILE, "DIR": shtab.DIRECTORY}
     for command in command_parsers(parser).values():
         for action in command._actions:
-            if action.metavar in by_metavar and action.dest != "ignore":  # That path is a field's.
+            if action.metavar in by_metavar and action.dest != "ignore":  # --ignore takes a field path, not a file.
                 vars(action)["complete"] = by_metavar[str(action.metavar)]
     print(shtab.complete(parser, args.shell))
     return 0

@@ -1,4 +1,4 @@
-"""kubectl's global flags, in kubectl's spelling."""
+"""Defines kubectl's global flags, and builds a Connection from them."""
 
 import argparse
 import dataclasses
@@ -45,7 +45,7 @@ def add_connection_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def connection_from(args: argparse.Namespace) -> Connection:
-    """Reads the flags, and starts the request log if -v asks for it. An empty flag counts as not given."""
+    """Builds a Connection from the flags, ignoring empty ones. Also starts the request log if -v asks for it."""
     if args.verbosity >= _REQUEST_LOG_LEVEL:
         # The log has methods, URLs, statuses and times, and never a header or a body.
         log = logging.getLogger("kubedrift.requests")

@@ -1,4 +1,4 @@
-"""`kubedrift diff --contexts`: the same comparison on many clusters, with one report."""
+"""Runs `kubedrift diff --contexts`, which makes the same comparison on many clusters and prints one report."""
 
 import argparse
 import os
@@ -16,6 +16,7 @@ from kubedrift.report.terminal import use_colour
 from kubedrift.results import Fleet
 
 _FORMATS = (None, "text", "json", "html")
+# The flags that cannot be combined with --contexts, grouped by the reason that the error gives.
 _ONE_CLUSTER_ONLY = {
     "it names one cluster": ("context", "cluster", "server"),
     "it stands in for one cluster": ("live",),
@@ -27,6 +28,7 @@ _ONE_CLUSTER_ONLY = {
 
 
 def fleet_from(options: DiffOptions, args: argparse.Namespace) -> Fleet:
+    """Checks that the flags suit `--contexts`, and compares the manifests with each selected cluster."""
     for reason, flags in _ONE_CLUSTER_ONLY.items():
         for flag in flags:
             if getattr(args, flag.replace("-", "_")):
@@ -40,6 +42,7 @@ def fleet_from(options: DiffOptions, args: argparse.Namespace) -> Fleet:
 
 
 def print_fleet(fleet: Fleet, args: argparse.Namespace) -> None:
+    """Prints the report to stdout, and the summary to stderr."""
     from kubedrift.report.fleet.text import FleetText
     from kubedrift.report.json_report import render_fleet_json
 

@@ -1,4 +1,4 @@
-"""The GitHub Action's program: one comparison, reported to the log, the annotations, the summary and files."""
+"""The program behind the GitHub Action. It runs one diff, and writes the log, annotations, job summary and reports."""
 
 import os
 import sys
@@ -13,6 +13,7 @@ from kubedrift.report.markdown import render_failure
 
 
 def run() -> int:
+    """Runs the diff, and returns its exit status. The Markdown report and the outputs are written even if it fails."""
     folder = Path(tempfile.mkdtemp(prefix="kubedrift-report-", dir=os.environ.get("RUNNER_TEMP")))
     outputs = {"exit-status": str(COULD_NOT_CHECK), "markdown": str(folder / "report.md")}
     comment = render_failure("see the job's log")
@@ -35,6 +36,8 @@ def run() -> int:
 
 
 def _arguments() -> list[str]:
+    """Converts the Action's inputs to arguments of `kubedrift diff`, one for each line of an input."""
+
     def lines(name: str) -> list[str]:
         return [line.strip() for line in os.environ.get(f"INPUT_{name}", "").splitlines() if line.strip()]
 
@@ -43,6 +46,7 @@ def _arguments() -> list[str]:
 
 
 def _append(variable: str, text: str) -> None:
+    """Appends `text` to the file that an environment variable names, if that variable is set."""
     if path := os.environ.get(variable):
         with Path(path).open("a", encoding="utf-8", newline="\n") as file:
             file.write(text)

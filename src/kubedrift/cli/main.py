@@ -1,4 +1,4 @@
-"""The entry points: pick the command, run it, and turn every failure into one line and an exit status."""
+"""The entry points, which pick the command, run it, and turn every failure into one line and an exit status."""
 
 import argparse
 import io
@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib import import_module
 
-from kubedrift.cli.switches import as_go_reads
+from kubedrift.cli.switches import normalize_arguments
 from kubedrift.errors import KubedriftError, describe_bug
 from kubedrift.report.terminal import defuse, escape
 from kubedrift.version import __version__
@@ -16,7 +16,7 @@ from kubedrift.version import __version__
 COULD_NOT_CHECK = 2
 INTERRUPTED = 130
 
-# Each is a module of this package with `configure(parser)` and `run(args) -> exit status`.
+# Each command is a module of this package, with `configure(parser)` and a `run(args)` that returns the exit status.
 COMMANDS = {
     "diff": "show how the cluster differs from the manifests",
     "apply": "make the cluster match the manifests",
@@ -32,12 +32,13 @@ COMMANDS = {
 _OPERANDS = {"undo": "[BACKUP] [flags]", "completion": "SHELL", "schema": "NAME"}
 
 
-class _Help(argparse.HelpFormatter):
+class _HelpFormatter(argparse.HelpFormatter):
     """Keeps a description's paragraphs apart, and leaves room for long flags beside their help."""
 
     def __init__(self, prog: str) -> None:
         super().__init__(prog, max_help_position=32)
-        self._action_max_length = 14  # argparse measures the names of commands without their indent.
+        # argparse leaves out the indent when it measures the names of commands, so their column would be too narrow.
+        self._action_max_length = 14
 
     def _fill_text(self, text: str, width: int, indent: str) -> str:
         fill = super()._fill_text
@@ -45,34 +46,37 @@ class _Help(argparse.HelpFormatter):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Runs `kubedrift`, and returns its exit status."""
     arguments = list(sys.argv[1:] if argv is None else argv)
     return guarded(lambda: dispatch("kubedrift", arguments))
 
 
 def plugin_main(argv: Sequence[str] | None = None) -> int:
-    """`kubectl drift ARGS` is `kubedrift diff ARGS`, unless ARGS start with a command."""
+    """Runs `kubectl drift ARGS`, which means `kubedrift diff ARGS` unless ARGS start with a command."""
     arguments = list(sys.argv[1:] if argv is None else argv)
-    # Beside other flags, --version is the chart's, and printing ours would exit as a clean diff does.
+    # Together with other flags, --version is a Helm chart's version. Printing kubedrift's own version there would exit
+    # with 0, which looks like a clean diff.
     if not arguments or (arguments[0] not in COMMANDS and arguments != ["--version"]):
         arguments.insert(0, "diff")
     return guarded(lambda: dispatch("kubectl drift", arguments))
 
 
 def build_parser(program: str, commands: Sequence[str] = tuple(COMMANDS)) -> argparse.ArgumentParser:
-    """Only `commands` get their flags, so that a run imports no other."""
+    """Builds the argument parser. Every command is listed, but only those in `commands` are imported and get flags."""
     parser = argparse.ArgumentParser(
         prog=program,
         description="Every real difference between Kubernetes manifests and a cluster, and nothing else.",
         epilog=f"`{program} COMMAND --help` lists a command's flags. To try it with no cluster: {program} demo",
-        formatter_class=_Help,
+        formatter_class=_HelpFormatter,
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"kubedrift {__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    # Each parser costs a third of a millisecond, and only the help and a wrong command need them all.
-    for name, summary in ({name: COMMANDS[name] for name in commands if name in COMMANDS} or COMMANDS).items():
+    for name, summary in COMMANDS.items():
         usage = f"%(prog)s {_OPERANDS.get(name, '[flags]')}"
-        subparser = subparsers.add_parser(name, help=summary, usage=usage, formatter_class=_Help, allow_abbrev=False)
+        subparser = subparsers.add_parser(
+            name, help=summary, usage=usage, formatter_class=_HelpFormatter, allow_abbrev=False
+        )
         if name in commands:
             command = import_module(f"kubedrift.cli.{name}")
             subparser.description = command.__doc__
@@ -82,16 +86,18 @@ def build_parser(program: str, commands: Sequence[str] = tuple(COMMANDS)) -> arg
 
 
 def command_parsers(parser: argparse.ArgumentParser) -> dict[str, argparse.ArgumentParser]:
+    """Returns the subparser of each command, by the command's name."""
     return next(action.choices for action in parser._actions if isinstance(action, argparse._SubParsersAction))
 
 
 def parse(program: str, arguments: list[str]) -> argparse.Namespace:
+    """Parses a command line. Raises KubedriftError for an unknown flag or an unexpected argument."""
     parser = build_parser(program, arguments[:1])
     if arguments and arguments[0] in COMMANDS:
-        arguments = [arguments[0], *as_go_reads(command_parsers(parser)[arguments[0]], arguments[1:])]
+        arguments = [arguments[0], *normalize_arguments(command_parsers(parser)[arguments[0]], arguments[1:])]
     args, extras = parser.parse_known_args(arguments)
     if extras:
-        # Only the name: a misspelt --token may have its value beside it.
+        # The error shows only the flag's name, because a misspelt --token would otherwise reveal its value.
         flag = extras[0].partition("=")[0]
         hint = "; name manifests with -f" if "kustomize" in args else ""
         fault = f"unknown flag {flag}" if flag.startswith("-") else f"unexpected {flag!r}{hint}"
@@ -100,18 +106,21 @@ def parse(program: str, arguments: list[str]) -> argparse.Namespace:
 
 
 def dispatch(program: str, arguments: list[str]) -> int:
+    """Parses a command line, runs its command, and returns the exit status."""
     args = parse(program, arguments)
     return int(args.run(args))
 
 
 def guarded(run: Callable[[], int]) -> int:
-    if sys.stderr is None:  # Closed by the caller, who wants no notes.
+    """Sets up the standard streams, calls `run`, and turns any failure into an error line and an exit status."""
+    if sys.stderr is None:  # The caller closed stderr, so notes and errors are discarded.
         sys.stderr = io.StringIO()
     if sys.stdout is None:
         return _fail("standard output is closed")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            # Manifests are UTF-8 whatever the locale says, and so are the reports. Windows' CRLF would spoil a patch.
+            # Reports are UTF-8 in every locale, as manifests are. Lines end in LF on Windows too, because CRLF would
+            # make a patch invalid.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     try:
         status = run()
@@ -119,19 +128,21 @@ def guarded(run: Callable[[], int]) -> int:
     except KeyboardInterrupt:
         return _fail("interrupted", INTERRUPTED)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit would fail too.
+        # Python flushes stdout at exit, which would fail again unless stdout points at the null device.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return COULD_NOT_CHECK
     except KubedriftError as error:
         return _fail(str(error))
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or describe_bug(error))
     except Exception as error:
-        # Python's own status for a crash is 1, which would read as "differences found".
+        # An uncaught exception would exit with 1, which callers would read as "differences found".
         return _fail(describe_bug(error))
     return status
 
 
 def _fail(message: str, status: int = COULD_NOT_CHECK) -> int:
-    with suppress(OSError):  # Where stderr is as full as stdout, the status alone must tell.
+    """Prints an error line, and returns `status`."""
+    with suppress(OSError):  # If stderr cannot be written, the exit status still reports the failure.
         print(defuse(f"error: {escape(message)}"), file=sys.stderr)
     return status

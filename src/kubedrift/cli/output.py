@@ -14,7 +14,7 @@ from kubedrift.results import Plan
 
 
 def _basis(args: argparse.Namespace) -> Basis:
-    """A command that reads no manifests sets its own, as a default of its parser."""
+    """Returns the wording for what the cluster is compared with: the manifests, unless the command sets `basis`."""
     return getattr(args, "basis", MANIFESTS)
 
 
@@ -35,7 +35,7 @@ def _unified(plan: Plan, _: argparse.Namespace) -> str:
     from kubedrift.report.unified import render_unified
 
     patch = render_unified(plan, colour=use_colour(sys.stdout))
-    # Defusing changes a patch's lines, so it is done only where a runner reads them.
+    # Escaping workflow commands alters the lines of a patch, so it is done only on GitHub Actions.
     return defuse(patch) if os.environ.get("GITHUB_ACTIONS") else patch
 
 
@@ -68,6 +68,7 @@ FORMATS: dict[str, Callable[[Plan, argparse.Namespace], str]] = {
 
 
 def add_output_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    """Adds `--output` and `--show-kept`, and returns their group so that a command can add more flags to it."""
     group = parser.add_argument_group("output")
     formats = f"one of {', '.join(FORMATS)} (default: text)"
     group.add_argument("-o", "--output", choices=FORMATS, metavar="FORMAT", help=formats)
@@ -81,5 +82,6 @@ def print_plan(plan: Plan, args: argparse.Namespace) -> None:
 
 
 def print_summary(plan: Plan) -> None:
+    """Prints the notes and the summary to stderr, after everything that was written to stdout."""
     sys.stdout.flush()
     sys.stderr.write(render_summary(plan, colour=use_colour(sys.stderr)))

@@ -1,4 +1,4 @@
-"""The installed programs. A whole run can be shorter than Python's housekeeping around it, so that is cut short."""
+"""The installed programs. They skip most garbage collection and Python's shutdown, which can outlast a short run."""
 
 import gc
 import os
@@ -7,7 +7,8 @@ from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
-# A run builds trees, which hold no cycles. Python's default of 700 has it search them again and again.
+# Parsed objects have no reference cycles. At the default threshold of 700, Python would scan them repeatedly for
+# nothing.
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 1_000_000
 
 
@@ -24,10 +25,11 @@ def kubedrift_kubectl() -> NoReturn:
 
 
 def _run(module: str, function: str) -> NoReturn:
+    """Calls `function` in a module of this package, and ends the process with the status that it returns."""
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     status = getattr(import_module(f"kubedrift.cli.{module}"), function)()
     for stream in (sys.stdout, sys.stderr):
-        with suppress(OSError, ValueError, AttributeError):  # Closed, which the command has already dealt with.
+        with suppress(OSError, ValueError, AttributeError):  # The command has already handled a closed stream.
             stream.flush()
-    # Neither frees each object, nor waits for requests whose answers no longer matter.
+    # Unlike a normal exit, this does not free every object or wait for requests that are still in flight.
     os._exit(status)

@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--namespace": "the namespace to scan (default: the context's)",
         "--field-manager": "a manager that counts as a deploy tool",
         "--strict": "also list the fields of unknown managers",
-        "--warnings-as-errors": argparse.SUPPRESS,  # Only a dry run draws a warning.
+        "--warnings-as-errors": argparse.SUPPRESS,  # The flag is about dry runs, and scan makes none.
     }
     reword(parser, helps)
 
@@ -41,11 +41,11 @@ def run(args: argparse.Namespace) -> int:
     options = comparison_options_from(args)
     with connect(connection_from(args)) as cluster, progress_bar() as progress:
         namespace = "" if args.all_namespaces else cluster.default_namespace
-        scope = ScanScope(namespace, options.selector, _split(args.kind), _split(args.skip_kind))
+        scope = ScanScope(namespace, options.selector, _split_commas(args.kind), _split_commas(args.skip_kind))
         plan = scan(cluster, options, scope, progress)
     print_plan(plan, args)
     return plan.exit_status
 
 
-def _split(values: list[str]) -> list[str]:
+def _split_commas(values: list[str]) -> list[str]:
     return [kind.strip() for value in values for kind in value.split(",")]

@@ -13,15 +13,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    print(_text(args.name), end="")
+    print(_schema_text(args.name), end="")
     return 0
 
 
-def _text(name: str) -> str:
+def _schema_text(name: str) -> str:
+    """Returns the JSON Schema of that name, as text."""
     text = (SCHEMAS / f"{name}.schema.json").read_text(encoding="utf-8")
     if name != "clusters":
         return text
-    # Bundled, so that what is printed needs no other file.
+    # The clusters schema refers to the report schema, which is embedded so that the output is self-contained.
     schema = json.loads(text)
-    schema["$defs"]["report"] = {"$id": "report.schema.json", **json.loads(_text("report"))}
+    schema["$defs"]["report"] = {"$id": "report.schema.json", **json.loads(_schema_text("report"))}
     return json.dumps(schema, indent=2) + "\n"

@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_switch(group, "--show-secrets", help="save the values of Secrets too")
     add_input_flags(parser)
     add_connection_flags(parser)
-    reword(parser, {"--warnings-as-errors": argparse.SUPPRESS})  # Only a dry run draws a warning.
+    reword(parser, {"--warnings-as-errors": argparse.SUPPRESS})  # The flag is about dry runs, and snapshot makes none.
 
 
 def run(args: argparse.Namespace) -> int:

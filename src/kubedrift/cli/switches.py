@@ -1,4 +1,4 @@
-"""Flags as kubectl reads them, where argparse would read them otherwise."""
+"""Makes argparse accept flags in the forms that kubectl accepts."""
 
 import argparse
 from collections.abc import Iterable, Iterator
@@ -13,9 +13,10 @@ def add_switch(
     default: bool | None = False,
     dest: str | None = None,
 ) -> None:
-    """`--flag`, `--flag=true` and `--flag=false`.
+    """Adds a boolean flag that can be written as `--flag`, `--flag=true` or `--flag=false`.
 
-    Each `name=value` is a hidden flag of its own: one with an optional value would swallow the next argument.
+    Each `name=value` form is a hidden flag of its own, because a flag with an optional value would consume the next
+    argument.
     """
     bare = parser.add_argument(*names, action="store_true", default=default, dest=dest, help=help)
     for value, spellings in _SPELLINGS.items():
@@ -26,13 +27,17 @@ def add_switch(
 
 
 def reword(parser: argparse.ArgumentParser, helps: dict[str, str]) -> None:
-    """Other help for shared flags that mean something else in one command."""
+    """Replaces the help text of shared flags that mean something else in one command."""
     for flag, text in helps.items():
         parser._option_string_actions[flag].help = text
 
 
-def as_go_reads(parser: argparse.ArgumentParser, arguments: Iterable[str]) -> Iterator[str]:
-    """Respells `-Rf=dir`, `--field_manager`, a value that starts with a dash, and a closing `--`."""
+def normalize_arguments(parser: argparse.ArgumentParser, arguments: Iterable[str]) -> Iterator[str]:
+    """Rewrites arguments that kubectl accepts into forms that argparse accepts.
+
+    It handles combined short flags (`-Rf=dir`), underscores (`--field_manager`), a value that starts with a dash, and a
+    trailing `--`.
+    """
     flags = parser._option_string_actions
     rest = iter(arguments)
     for word in rest:
@@ -47,7 +52,8 @@ def as_go_reads(parser: argparse.ArgumentParser, arguments: Iterable[str]) -> It
             yield word[:2]
             word = f"-{word[2:]}"
         if word in flags and flags[word].nargs is None and (given := next(rest, None)) is not None:
-            # A flag in a value's place is a slip, such as an empty variable after -n, and argparse says so.
+            # A known flag in place of a value is a mistake, such as an empty shell variable after -n. It is passed on
+            # unchanged, so that argparse reports it.
             is_value = given.startswith("-") and given.partition("=")[0] not in flags
             yield from [f"{word}={given}"] if is_value else [word, given]
         else:

@@ -1,1 +1,1 @@
-"""The pure core: paths, schemas, ownership, the target and the changes. No I/O."""
+"""The pure logic of a diff: field ownership, the target, the differences, ignore rules and masking. It does no I/O."""

@@ -1,4 +1,4 @@
-"""The structural comparison of a live object with a settled target."""
+"""Compares a live object with its normalized target, field by field."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -16,35 +16,42 @@ from kubedrift.results import Op
 
 
 class Difference(NamedTuple):
-    """Read from live to desired. An index is the live one, except at the end of an `add`."""
+    """One edit that takes the live object towards the desired one.
+
+    A list index in `path` refers to the live list, except that the last step of an `add` refers to the desired list.
+    """
 
     op: Op
     path: Path
     live: Any
     desired: Any
-    origin: Path  # The outermost map or list that comes or goes with it; else its own path.
+    origin: Path  # This is the outermost map or list that is added or removed with the field, or else `path`.
 
 
 class Comparison(NamedTuple):
+    """The result of `compare`."""
+
     differences: list[Difference]
-    left: list[Difference]  # Those that `leave` chose. They are not in `differences`.
-    merged: Object  # The live object with `differences` made to it, and no others.
+    left: list[Difference]  # These are the differences for which `leave` returned True. They are not in `differences`.
+    merged: Object  # This is the live object with `differences` applied, and nothing else changed.
 
 
 def compare(
     live: Object, desired: Object, schema: Schema, leave: Callable[[Difference], bool] = lambda _: False
 ) -> Comparison:
+    """Returns the differences between two objects. Where `leave` returns True, `merged` keeps the live value."""
     walker = _Walker(leave)
     merged = walker.walk(live, desired, Cursor(schema))
     return Comparison(walker.differences, walker.left, merged)
 
 
 class _Walker:
-    """Each method records the differences at its place, and returns the merged value there."""
+    """Walks two objects side by side. Each walk records the differences at a cursor, and returns the merged value."""
 
     def __init__(self, leave: Callable[[Difference], bool]) -> None:
         self._leave = leave
-        self._origin: Path | None = None  # The outermost map or list that only one side has, while inside it.
+        # Inside a map or list that only one side has, this is the path of the outermost such container.
+        self._origin: Path | None = None
         self.differences: list[Difference] = []
         self.left: list[Difference] = []
 
@@ -63,18 +70,19 @@ class _Walker:
         return self._leaf(live, desired, cursor)
 
     def _leaf(self, live: Any, desired: Any, cursor: Cursor) -> Any:
+        """Records one difference for the whole value, without looking inside it."""
         op: Op = "add" if live is ABSENT else "remove" if desired is ABSENT else "replace"
         return desired if self._record(op, live, desired, cursor) else live
 
     def _record(self, op: Op, live: Any, desired: Any, cursor: Cursor) -> bool:
-        """Is the difference to be made?"""
+        """Records a difference, and returns True if the merged object should take the desired value."""
         difference = Difference(op, cursor.path, live, desired, self._origin or cursor.path)
         leave = self._leave(difference)
         (self.left if leave else self.differences).append(difference)
         return not leave
 
     def _one_sided(self, live: Any, desired: Any, cursor: Cursor) -> Any:
-        """A change sits at the entry or keyed item, also where the whole map or list comes or goes."""
+        """Compares a value that only one side has. A map or keyed list gives one difference for each of its entries."""
         value = desired if live is ABSENT else live
         walk: Any = self._map if isinstance(value, dict) else self._keyed_list
         if not value or not (isinstance(value, dict) or (isinstance(value, list) and cursor.schema.keys)):
@@ -97,9 +105,11 @@ class _Walker:
         return merged
 
     def _item(self, live: Any, desired: Any, cursor: Cursor) -> Any:
+        """Compares two list items. An item that is added or removed is a single difference."""
         return (self._leaf if live is ABSENT or desired is ABSENT else self.walk)(live, desired, cursor)
 
     def _keyed_list(self, live: list[Any], desired: list[Any], cursor: Cursor) -> list[Any]:
+        """Compares lists whose items are matched by key. A new order is a difference only where order matters."""
         live_items, desired_items = by_key(live, cursor.schema), by_key(desired, cursor.schema)
         steps = steps_of(desired_items, cursor.schema) | steps_of(live_items, cursor.schema)
         merged = {}
@@ -110,16 +120,18 @@ class _Walker:
         if order_matters(cursor.parent, cursor.path[-1]):
             before = [key for key in live_items if key in desired_items]
             after = [key for key in desired_items if key in live_items]
-            if before == after or self._record("reorder", _names(before), _names(after), cursor):
+            if before == after or self._record("reorder", _key_names(before), _key_names(after), cursor):
                 return list(merged.values())
         return in_live_order(merged, list(live_items))
 
     def _atomic_list(self, live: list[Any], desired: list[Any], cursor: Cursor) -> list[Any]:
+        """Compares lists whose items have no key, by aligning their items."""
         before, after = [canonical(item) for item in live], [canonical(item) for item in desired]
         if Counter(before) == Counter(after):
             return desired if self._record("reorder", live, desired, cursor) else live
         merged = []
-        for old, new in align(before, after):  # A comprehension would cost stack frames at each level of nesting.
+        # This is a loop because a comprehension would add a stack frame at each level of nesting.
+        for old, new in align(before, after):
             inner = cursor.into((new if old is None else old) or 0)
             item = self._item(ABSENT if old is None else live[old], ABSENT if new is None else desired[new], inner)
             if item is not ABSENT:
@@ -127,5 +139,6 @@ class _Walker:
         return merged
 
 
-def _names(keys: list[Key]) -> list[str]:
+def _key_names(keys: list[Key]) -> list[str]:
+    """Returns the names under which a `reorder` difference lists keyed items."""
     return [",".join(value for _, value in key.pairs) for key in keys]

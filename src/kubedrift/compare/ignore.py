@@ -1,4 +1,4 @@
-"""Ignore rules: differences that the user has said are none."""
+"""Matches differences against the user's ignore rules."""
 
 import base64
 from collections.abc import Iterator, Sequence
@@ -14,11 +14,12 @@ from kubedrift.objects import ABSENT, ObjectId, kind_of
 from kubedrift.yamlio.document import ReadError
 from kubedrift.yamlio.reader import read_documents
 
-_Underway = list[tuple[Pattern, States]]
+# Patterns that match the path so far and continue below it, each with the states that it has reached.
+_PartialMatches = list[tuple[Pattern, States]]
 
 
 class ObjectFilter(NamedTuple):
-    """Each part may hold `*`. A kind is `Kind` or `Kind.group`, in any case."""
+    """Selects objects. Each part may contain `*`. A kind is written as `Kind` or `Kind.group`, in any case."""
 
     kind: str = "*"
     namespace: str = "*"
@@ -34,7 +35,7 @@ class ObjectFilter(NamedTuple):
 
 
 class IgnoreRule(NamedTuple):
-    """Every part that is given must fit."""
+    """One ignore rule. It applies to a difference only if every part that is given matches."""
 
     objects: ObjectFilter = ObjectFilter()
     path: Pattern | None = None
@@ -48,17 +49,20 @@ class IgnoreRule(NamedTuple):
 def is_ignored(
     difference: Difference, managers: Sequence[str], rules: Sequence[IgnoreRule], live: Navigator, *, encoded: bool
 ) -> bool:
-    """`rules` are those for this object. `encoded` says that the values are in base64."""
+    """Tells whether one of `rules` ignores a difference in a field that `managers` own.
+
+    `rules` must already be filtered to this object. `encoded` says that the values are a Secret's base64 data.
+    """
     rules = [rule for rule in rules if rule.manager is None or any(map(glob(rule.manager), managers))]
     if any(rule.path is None for rule in rules):
         return True
     patterns = [rule.path for rule in rules if rule.path]
-    trail = trail_to(difference, live)
-    trail_after = _after(difference, trail)
+    trail = _trail_to(difference, live)
+    trail_after = _trail_after(difference, trail)
     pod_spec = POD_SPECS.get(kind_of(live.root), ())
-    inside: _Underway = []
+    inside: _PartialMatches = []
     for pattern in patterns:
-        before, after = (_follow(pattern, way, pod_spec, encoded) for way in (trail, trail_after))
+        before, after = (_match_states(pattern, way, pod_spec, encoded) for way in (trail, trail_after))
         if pattern.is_match(before) and pattern.is_match(after):
             return True
         if (states := before & after) and not pattern.is_match(states):
@@ -70,8 +74,8 @@ def is_ignored(
     return _differs_only_inside(difference, inside, encoded)
 
 
-def trail_to(difference: Difference, live: Navigator) -> list[Visit]:
-    """The way to a difference, with the list items that it leads through."""
+def _trail_to(difference: Difference, live: Navigator) -> list[Visit]:
+    """Returns a difference's path with each list step replaced by its item, whose fields a pattern can match."""
     path = difference.path
     trail = trail_of(path)
     for depth, (position, value) in enumerate(live.walk(path)):
@@ -83,13 +87,16 @@ def trail_to(difference: Difference, live: Navigator) -> list[Visit]:
 
 
 def _item(path: Path, position: int | None, value: Any) -> Item:
-    """A printed key includes the defaults of key fields that the item leaves out."""
+    """Wraps a list item for matching, and fills in the defaults of omitted key fields, because reports print them."""
     step = path[-1]
     return Item(position, dict(step.pairs) | value if isinstance(step, Key) and isinstance(value, dict) else value)
 
 
-def _after(difference: Difference, trail: list[Visit]) -> list[Visit]:
-    """The trail once the difference is made. A rule for `[key=a]` must not hide that `b` takes the item's place."""
+def _trail_after(difference: Difference, trail: list[Visit]) -> list[Visit]:
+    """Returns the trail as it would be once the difference is applied.
+
+    A rule must match both before and after, so that a rule for `[key=a]` does not hide a change of `key` to `b`.
+    """
     match trail:
         case [*above, Item(position, dict(fields)), str(name)] if name in fields:
             changed = {k: v for k, v in (fields | {name: difference.desired}).items() if v is not ABSENT}
@@ -97,8 +104,12 @@ def _after(difference: Difference, trail: list[Visit]) -> list[Visit]:
     return trail
 
 
-def _follow(pattern: Pattern, trail: list[Visit], pod_spec: tuple[str, ...], encoded: bool) -> States:
-    """Follows each spelling of a place: in full, as the text report shortens it, and as a Secret's `stringData`."""
+def _match_states(pattern: Pattern, trail: list[Visit], pod_spec: tuple[str, ...], encoded: bool) -> States:
+    """Returns a pattern's states after a trail.
+
+    The pattern may spell the path in full, relative to the pod spec as the text report does, or with a Secret's
+    `stringData` in place of `data`.
+    """
     states = pattern.follow(trail)
     if pod_spec and pattern.starts_with_name and tuple(trail[: len(pod_spec)]) == pod_spec:
         states |= pattern.follow(trail[len(pod_spec) :])
@@ -107,28 +118,29 @@ def _follow(pattern: Pattern, trail: list[Visit], pod_spec: tuple[str, ...], enc
     return states
 
 
-def _differs_only_in_items(difference: Difference, patterns: _Underway, live: Navigator) -> bool:
-    """For a list that comes, goes or is reordered as a whole: is it the same but for the patterns' items?"""
+def _differs_only_in_items(difference: Difference, patterns: _PartialMatches, live: Navigator) -> bool:
+    """Tells whether a list that is added, removed or reordered is unchanged once the ignored items are taken out."""
     sides: list[Any] = [[] if side is ABSENT else side for side in (difference.live, difference.desired)]
     if not all(isinstance(side, list) for side in sides) or same(*sides):
         return False
     if difference.op == "reorder" and not same(sides[0], live.get(difference.path)):
-        # A keyed list's order is given as the keys of its items.
+        # The reorder of a keyed list holds only the items' keys, and patterns need the whole items.
         items = live.items_by_name(difference.path)
         sides = [[items.get(name, name) for name in side] for side in sides]
-    return same(*(_without(side, patterns) for side in sides))
+    return same(*(_without_ignored(side, patterns) for side in sides))
 
 
-def _differs_only_inside(difference: Difference, patterns: _Underway, encoded: bool) -> bool:
-    """For strings that hold JSON or YAML: do they differ at the patterns' places, and nowhere else?"""
-    sides = [_embedded(text, encoded) for text in (difference.live, difference.desired)]
+def _differs_only_inside(difference: Difference, patterns: _PartialMatches, encoded: bool) -> bool:
+    """Tells whether two strings that hold JSON or YAML differ only at ignored paths inside them."""
+    sides = [_parse_embedded(text, encoded) for text in (difference.live, difference.desired)]
     if None in sides or same(*sides):
-        return False  # Text that parses alike differs in comments or layout, which no path names.
-    live, desired = ([_without(document, patterns) for document in side or ()] for side in sides)
+        return False  # Texts that parse to the same data differ in comments or layout, which no path can ignore.
+    live, desired = ([_without_ignored(document, patterns) for document in side or ()] for side in sides)
     return same(live, desired)
 
 
-def _embedded(text: Any, encoded: bool) -> list[Any] | None:
+def _parse_embedded(text: Any, encoded: bool) -> list[Any] | None:
+    """Returns the documents in a string of JSON or YAML, or None if it cannot be parsed."""
     if not isinstance(text, str):
         return None
     try:
@@ -139,20 +151,22 @@ def _embedded(text: Any, encoded: bool) -> list[Any] | None:
     return values if len(values) == len(documents) else None
 
 
-def _without(value: Any, patterns: _Underway) -> Any:
+def _without_ignored(value: Any, patterns: _PartialMatches) -> Any:
+    """Returns `value` without the fields and items that the patterns match."""
     if not patterns or not isinstance(value, dict | list):
         return value
     rest = {}
-    for position, visit in _visits(value):
+    for position, visit in _children(value):
         inner = [(pattern, states) for pattern, outer in patterns if (states := pattern.advance(outer, visit))]
         ignored = any(pattern.is_match(states) for pattern, states in inner)
-        rest[position] = ABSENT if ignored else _without(value[position], inner)
+        rest[position] = ABSENT if ignored else _without_ignored(value[position], inner)
     if isinstance(value, list):
         return [item for item in rest.values() if item is not ABSENT]
     return {name: field for name, field in rest.items() if field is not ABSENT}
 
 
-def _visits(value: dict[str, Any] | list[Any]) -> Iterator[tuple[Any, Visit]]:
+def _children(value: dict[str, Any] | list[Any]) -> Iterator[tuple[Any, Visit]]:
+    """Yields each key or index of a container, with the step that a pattern matches it by."""
     if isinstance(value, dict):
         return ((name, name) for name in value)
     return ((index, Item(index, item)) for index, item in enumerate(value))

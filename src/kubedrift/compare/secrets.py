@@ -1,4 +1,4 @@
-"""The rules for Secrets: which objects count as one, how their values are masked, and `data` against `stringData`."""
+"""The rules for Secrets: which objects count as one, how values are masked, and how `stringData` maps to `data`."""
 
 import base64
 import re
@@ -17,7 +17,7 @@ HIDDEN = "***"
 HIDDEN_BEFORE = "*** (before)"
 HIDDEN_AFTER = "*** (after)"
 
-# Only these fields are shown, so that a field that nobody thought of stays masked.
+# Only these fields are shown, so that any unexpected field is masked.
 # Annotations are masked because tools copy whole manifests and checksums into them.
 _PUBLIC_FIELDS = frozenset({"apiVersion", "kind", "type", "immutable"})
 _PUBLIC_METADATA = frozenset({"name", "generateName", "namespace", "labels", "finalizers", "ownerReferences"})
@@ -31,6 +31,7 @@ def is_confidential(kind: str, name: str) -> bool:
 
 
 def holds_secrets(body: Object) -> bool:
+    """Tells whether the values of `body` must be masked."""
     return is_confidential(body["kind"], body["metadata"]["name"])
 
 
@@ -48,13 +49,14 @@ def invalid_key(secret: Object) -> tuple[str, ...] | None:
 
 
 def is_secret_path(path: Path) -> bool:
+    """Tells whether the value at `path` in a Secret must be masked."""
     if path[:1] == ("metadata",):
         return len(path) > 1 and path[1] not in _PUBLIC_METADATA
     return bool(path) and path[0] not in _PUBLIC_FIELDS
 
 
 def mask_pair(live: Any, desired: Any, path: Path = ()) -> tuple[Any, Any]:
-    """Masks the two sides of a Secret, or of the part of one at `path`. Either may be ABSENT."""
+    """Masks the live and desired forms of a Secret, or of the part of one at `path`. Either may be ABSENT."""
     sides = (live, desired)
     is_container = len(path) < (3 if path[:1] == ("metadata",) else 2)
     if is_container and all(isinstance(side, dict) or side is ABSENT for side in sides):

@@ -1,4 +1,4 @@
-"""What writing to particular kinds takes, and what it can destroy."""
+"""Tables for apply: the order in which kinds are written, and which writes can destroy data."""
 
 from kubedrift.knowledge.kinds import CRD, NAMESPACE, SECRET
 from kubedrift.objects import GroupKind
@@ -7,7 +7,7 @@ STATEFUL_SET: GroupKind = ("apps", "StatefulSet")
 CLAIM: GroupKind = ("", "PersistentVolumeClaim")
 VOLUME: GroupKind = ("", "PersistentVolume")
 
-# Kinds that others need come first. Kinds that are not listed take the place of None.
+# Kinds are written in this order, so that dependencies come first. None stands for every kind that is not listed.
 WRITE_ORDER: tuple[tuple[str, ...] | None, ...] = (
     ("Namespace", "CustomResourceDefinition"),
     ("PriorityClass", "RuntimeClass", "StorageClass", "IngressClass", "ResourceQuota", "LimitRange", "NetworkPolicy"),
@@ -15,30 +15,30 @@ WRITE_ORDER: tuple[tuple[str, ...] | None, ...] = (
     ("RoleBinding", "ClusterRoleBinding", "Secret", "ConfigMap", "PersistentVolume", "ResourceGroup"),
     ("PersistentVolumeClaim", "Service"),
     None,
-    # These send the server's own requests to workloads, which may not be running yet.
+    # These come last because they make the API server call workloads, which may not be running yet.
     ("APIService", "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"),
     ("MutatingAdmissionPolicyBinding", "ValidatingAdmissionPolicyBinding"),
 )
 
-# Recreated with their pods and claims left running, for the new object to adopt.
+# To recreate one of these, apply orphans its pods and claims, so that they keep running and the new object adopts them.
 ORPHANED_ON_RECREATE = frozenset({STATEFUL_SET})
 
-# What deleting one of these destroys.
+# Maps each kind to what is lost when an object of that kind is deleted.
 HOLDS_DATA: dict[GroupKind, str] = {
     NAMESPACE: "everything in the namespace",
     CRD: "every object of the kind that it defines",
     VOLUME: "the data on the volume",
     CLAIM: "the data on its volume",
 }
-HOLDS_KEYS = SECRET
+HOLDS_KEYS = SECRET  # Removing a key from an object of this kind also counts as data loss.
 
-# A saved object of these kinds may ask for its old addresses and ports again.
+# When an object of these kinds is restored from a backup, it can request its old IP addresses and ports again.
 ALLOCATIONS_CAN_BE_REQUESTED: frozenset[GroupKind] = frozenset({("", "Service")})
 
-# Set by a delete in progress. A new object must not start with them.
+# The server adds these finalizers during a deletion. A new object must not be created with them.
 DELETION_FINALIZERS = frozenset({"orphan", "foregroundDeletion"})
 
-# Tools that keep applying their own source, by the managers, labels and annotations that give them away.
+# These tools keep reapplying their own source. Each is recognized by its field managers, labels and annotations.
 RECONCILERS: dict[str, tuple[str, ...]] = {
     "Argo CD": (
         "argocd-controller",
@@ -55,6 +55,6 @@ RECONCILERS: dict[str, tuple[str, ...]] = {
 }
 
 SERVER_SIDE_APPLIER = "kubectl"
-APPLYSET_APPLIER = "kubectl-applyset"  # Applies the parent of an ApplySet.
-LAST_APPLIED_HOLDER = "kubectl-last-applied"  # Applies nothing but that annotation.
-ANNOTATIONS_LIMIT = 256 * 1024  # Bytes, over all of an object's annotations.
+APPLYSET_APPLIER = "kubectl-applyset"  # This field manager applies the parent object of an ApplySet.
+LAST_APPLIED_HOLDER = "kubectl-last-applied"  # This field manager owns only the last-applied annotation.
+ANNOTATIONS_LIMIT = 256 * 1024  # The server allows this many bytes for all of an object's annotations together.

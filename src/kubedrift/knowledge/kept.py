@@ -1,4 +1,4 @@
-"""Live fields that stay though the manifest does not name them, whoever owns them."""
+"""Tables of the live fields that are kept though the manifest omits them, whichever field manager owns them."""
 
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
@@ -9,11 +9,11 @@ from kubedrift.objects import GroupKind, Object, dig
 
 
 class Facts(NamedTuple):
-    """What a condition may look at."""
+    """The input of a condition: the manifest, the live object, and one live field with its field managers."""
 
     manifest: Object
     live: Object
-    name: str  # The field's own name; empty for a list item.
+    name: str  # This is the last step of the field's path, or empty for a list item.
     value: Any
     managers: frozenset[str]
 
@@ -26,13 +26,17 @@ def _always(_: Facts) -> bool:
 
 
 class KeptField(NamedTuple):
-    path: str  # In the grammar of ignore rules. It covers everything below it.
+    """A rule that keeps the live field at `path` if the condition `when` holds."""
+
+    path: str  # The path is written as in an ignore rule, and covers everything below it.
     reason: Literal["lifecycle", "allocation", "admission", "controller"] = "allocation"
     when: Condition = _always
-    generated: bool = False  # A new object gets its own value for it, and a dry run a made-up one.
+    # If True, the server generates the value for each new object, so the value from a dry run means nothing.
+    generated: bool = False
 
 
-# Labels and annotations that tools add to what they deploy, in metadata, templates and selectors.
+# A stamp is a label or annotation that a tool adds to what it deploys. STAMPS are recognized in any map that has one of
+# these names, whether in metadata, a template or a selector.
 STAMP_HOLDERS = frozenset({"labels", "annotations", "matchLabels", "selector"})
 STAMPS = (
     "kubectl.kubernetes.io/restartedAt", "kubernetes.io/change-cause",
@@ -50,20 +54,22 @@ STAMPS = (
 )  # fmt: skip
 
 
-def _names_its_deployer(facts: Facts) -> bool:
+def _set_by_named_tool(facts: Facts) -> bool:
+    """Tells whether the tool that a `managed-by` label names, Helm or Pulumi, did deploy the object."""
     if facts.value == "Helm":
         return bool(dig(facts.live, "metadata", "annotations", "meta.helm.sh/release-name"))
     return facts.value == "pulumi" and any(name.startswith("pulumi") for name in facts.managers)
 
 
-# Stamps under names that manifests use too. Tools put these in an object's own labels and nowhere else.
+# Manifests set these labels too, so each is a stamp only if its condition holds, and only in `metadata.labels`.
 SHARED_STAMPS: dict[str, Condition] = {
-    "app.kubernetes.io/managed-by": _names_its_deployer,
+    "app.kubernetes.io/managed-by": _set_by_named_tool,
     "app.kubernetes.io/instance": lambda facts: any(name.startswith("argocd") for name in facts.managers),
 }
 
 
-def _no_known_writer(facts: Facts) -> bool:
+def _no_known_manager(facts: Facts) -> bool:
+    """Tells whether the field has no owner, other than placeholders such as `before-first-apply`."""
     return facts.managers <= CATCH_ALL_MANAGERS
 
 
@@ -71,14 +77,17 @@ def _service_type(facts: Facts) -> Any:
     return dig(facts.manifest, "spec", "type")
 
 
-def _has_address(facts: Facts) -> bool:
+def _has_cluster_ip(facts: Facts) -> bool:
     return bool(_service_type(facts) != "ExternalName")
 
 
-def _address_was_allocated(facts: Facts) -> bool:
-    """`None` is no allocation: somebody asked for a headless Service."""
+def _keeps_cluster_ip(facts: Facts) -> bool:
+    """Tells whether a Service's live clusterIP is the one in the manifest or, if that has none, was allocated.
+
+    The value `None` is never allocated: it means that somebody asked for a headless Service.
+    """
     live, stated = (dig(body, "spec", "clusterIP") for body in (facts.live, facts.manifest))
-    return _has_address(facts) and (stated == live if stated else live != "None")
+    return _has_cluster_ip(facts) and (stated == live if stated else live != "None")
 
 
 def _has_node_ports(facts: Facts) -> bool:
@@ -95,7 +104,7 @@ def _selector_is_generated(facts: Facts) -> bool:
 
 
 def _copied_from_template(facts: Facts) -> bool:
-    """The server gives a Job that has no labels all of its template's."""
+    """Tells whether a Job's label came from its pod template. The server copies them all to a Job without labels."""
     template = dig(facts.live, "spec", "template", "metadata", "labels") or {}
     if template.get(facts.name) != facts.value:
         return False
@@ -122,24 +131,24 @@ FOR_EVERY_KIND = (
     KeptField("metadata.finalizers", "lifecycle"),
     KeptField("metadata.ownerReferences", "lifecycle"),
     KeptField("metadata.generateName", "lifecycle"),
-    # Where injectors write. Anywhere else the name is a setting, or a key of somebody's data.
+    # CA injectors write this field. A `caBundle` outside `clientConfig` may be an ordinary setting or a data key.
     KeptField("**.clientConfig.caBundle"),
 )
 
 BY_KIND: dict[GroupKind, tuple[KeptField, ...]] = {
     ("", "Namespace"): (KeptField("spec.finalizers", "lifecycle"),),
     ("", "Service"): (
-        KeptField("spec.clusterIP", when=_address_was_allocated, generated=True),
-        KeptField("spec.clusterIPs", when=_address_was_allocated, generated=True),
-        KeptField("spec.ipFamilies", when=_has_address),
-        KeptField("spec.ipFamilyPolicy", when=lambda facts: _has_address(facts) and _no_known_writer(facts)),
+        KeptField("spec.clusterIP", when=_keeps_cluster_ip, generated=True),
+        KeptField("spec.clusterIPs", when=_keeps_cluster_ip, generated=True),
+        KeptField("spec.ipFamilies", when=_has_cluster_ip),
+        KeptField("spec.ipFamilyPolicy", when=lambda facts: _has_cluster_ip(facts) and _no_known_manager(facts)),
         KeptField("spec.ports[*].nodePort", when=_has_node_ports, generated=True),
         KeptField("spec.healthCheckNodePort", when=_has_health_check_port, generated=True),
     ),
     ("", "PersistentVolume"): (KeptField("spec.claimRef"), *_VOLUME_ANNOTATIONS),
     ("", "PersistentVolumeClaim"): (
         KeptField("spec.volumeName", generated=True),
-        KeptField("spec.storageClassName", "admission", _no_known_writer),
+        KeptField("spec.storageClassName", "admission", _no_known_manager),
         *(rule._replace(generated=True) for rule in _VOLUME_ANNOTATIONS),
     ),
     ("", "Pod"): (
@@ -147,10 +156,10 @@ BY_KIND: dict[GroupKind, tuple[KeptField, ...]] = {
         KeptField("spec.ephemeralContainers", "lifecycle", generated=True),
         KeptField("spec.serviceAccountName", "admission", lambda facts: facts.value == "default"),
         KeptField("spec.priority", "admission"),
-        KeptField("spec.preemptionPolicy", "admission", _no_known_writer),
+        KeptField("spec.preemptionPolicy", "admission", _no_known_manager),
         KeptField("spec.volumes[name=kube-api-access-*]", "admission", generated=True),
-        KeptField(f"spec.containers[*].{_TOKEN_MOUNT}", "admission", _no_known_writer, generated=True),
-        KeptField(f"spec.initContainers[*].{_TOKEN_MOUNT}", "admission", _no_known_writer, generated=True),
+        KeptField(f"spec.containers[*].{_TOKEN_MOUNT}", "admission", _no_known_manager, generated=True),
+        KeptField(f"spec.initContainers[*].{_TOKEN_MOUNT}", "admission", _no_known_manager, generated=True),
     ),
     SECRET: (
         KeptField("data.token", "controller", _is_token_secret),
@@ -176,13 +185,15 @@ BY_KIND: dict[GroupKind, tuple[KeptField, ...]] = {
 
 
 def _default_family_policy(manifest: Object) -> str | None:
+    """Returns the `ipFamilyPolicy` that the server would give a new Service."""
     spec = manifest.get("spec") or {}
     if spec.get("type") == "ExternalName":
         return None
     return "RequireDualStack" if spec.get("clusterIP") == "None" and not spec.get("selector") else "SingleStack"
 
 
-# An update that leaves these out keeps the live value, so a target that drops one must state the default.
+# If an update omits one of these fields, the server keeps the live value. To reset one, the target must state the
+# default, which the function returns.
 STICKY_FIELDS: dict[tuple[str, str], Callable[[Object], Any]] = {
     ("io.k8s.api.core.v1.ServiceSpec", "ipFamilyPolicy"): _default_family_policy,
 }

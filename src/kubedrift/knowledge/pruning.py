@@ -1,4 +1,4 @@
-"""What must not be pruned, whatever scope it falls in."""
+"""Tables that decide which objects must never be pruned, even if they are in the prune scope."""
 
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.kinds import NAMESPACE, SECRET
@@ -12,32 +12,34 @@ from kubedrift.knowledge.tools import (
 )
 from kubedrift.objects import GroupKind
 
-# Records of what happened. They are many, and no manifest holds them.
+# Prune and scan do not list these kinds by default, because there are many such objects and manifests do not define
+# them.
 UNSEARCHED_KINDS: frozenset[GroupKind] = frozenset({("", "Event"), ("events.k8s.io", "Event"), ("", "Node")})
 
-# The cluster makes these, and some so blank that no field says so.
+# The cluster creates these objects. They are listed by name, because some have no field that shows who created them.
 CLUSTER_MADE: frozenset[tuple[GroupKind, str]] = frozenset({
     (("", "ServiceAccount"), "default"),
     (("", "ConfigMap"), "kube-root-ca.crt"),
     *((NAMESPACE, name) for name in ("default", "kube-system", "kube-public", "kube-node-lease")),
 })  # fmt: skip
 
-# Controllers make these with no ownerReferences, so one is pruned only if its managedFields show who made it.
+# Controllers create objects of these kinds without ownerReferences, so one is pruned only if its managedFields show who
+# created it.
 OFTEN_MADE_BY_CONTROLLERS: frozenset[GroupKind] = frozenset({
     SECRET, ("", "Endpoints"), ("", "PersistentVolume"), ("", "PersistentVolumeClaim"),
     ("coordination.k8s.io", "Lease"),
 })  # fmt: skip
 
-# Annotations that only a deploy leaves.
+# An object with one of these annotations was written by a deploy tool.
 DEPLOY_MARKS = (LAST_APPLIED, HELM_RELEASE_NAME, OWNING_INVENTORY)
 
-# Managers that can change an object and never make one.
+# These field managers can change an object, but never create one.
 EDITORS = frozenset({
     "kubectl-annotate", "kubectl-edit", "kubectl-label", "kubectl-patch", "kubectl-rollout", "kubectl-scale",
     "kubectl-set", "k9s",
 })  # fmt: skip
 
-# An annotation or label, and text in its value, by which a tool is asked to leave the object alone.
+# Each pair is an annotation or label, and text in its value, that tells a deploy tool not to prune the object.
 KEEP_MARKS = (
     ("helm.sh/resource-policy", "keep"),
     *DETACH_MARKS.items(),
@@ -45,7 +47,7 @@ KEEP_MARKS = (
     ("argocd.argoproj.io/sync-options", "Prune=false"),
 )
 
-# Annotations and labels of the objects that tools make for their own use: hooks, inventories and release records.
+# These annotations and labels mark objects that tools create for their own use: hooks, inventories and release records.
 TOOL_RECORD_MARKS = (
     (HELM_HOOK, ""),
     ("argocd.argoproj.io/hook", ""),

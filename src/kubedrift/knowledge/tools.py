@@ -1,4 +1,4 @@
-"""How Helm, kpt, kustomize, Tanka and ApplySets mark their objects."""
+"""The labels, annotations and names that Helm, kpt, kustomize, Tanka and ApplySets give their objects."""
 
 from kubedrift.knowledge.kinds import SECRET
 from kubedrift.objects import GroupKind
@@ -6,12 +6,13 @@ from kubedrift.objects import GroupKind
 HELM_HOOK = "helm.sh/hook"
 HELM_RELEASE_NAME = "meta.helm.sh/release-name"
 HELM_RELEASE_NAMESPACE = "meta.helm.sh/release-namespace"
-# With HELM_DRIVER=configmap, a ConfigMap of such a name holds a release's values and its rendered Secrets.
+# With HELM_DRIVER=configmap, a ConfigMap whose name has this prefix holds a release's values and rendered Secrets.
 HELM_RECORD_KIND, HELM_RECORD_PREFIX = "ConfigMap", "sh.helm.release.v1."
 HELM_LABELS = {"app.kubernetes.io/managed-by": "Helm"}
 HELM_MANAGERS = frozenset({"helm", "helm.exe", "helm-controller"})
 
-# A manifest with this annotation is deployed by this field manager, which should own what is created from it.
+# Maps an annotation to the field manager that deploys manifests with it. That manager should own an object created from
+# one.
 APPLIERS_BY_STAMP = {HELM_RELEASE_NAME: "helm"}
 
 LOCAL_CONFIG = "config.kubernetes.io/local-config"
@@ -20,11 +21,12 @@ INVENTORY_ID = "cli-utils.sigs.k8s.io/inventory-id"
 KPTFILE: GroupKind = ("kpt.dev", "Kptfile")
 RESOURCE_GROUP: GroupKind = ("kpt.dev", "ResourceGroup")
 RESOURCE_GROUP_VERSION = "kpt.dev/v1alpha1"
-# In place of pruning such an object, kpt lets go of it.
+# kpt does not prune an object with one of these annotations, and only removes it from the inventory.
 DETACH_MARKS = {"cli-utils.sigs.k8s.io/on-remove": "keep", "client.lifecycle.config.k8s.io/deletion": "detach"}
 
+# kustomize generates objects of these kinds, and appends a hash of their content to the name.
 GENERATED_KINDS: frozenset[GroupKind] = frozenset({("", "ConfigMap"), SECRET})
-# Ten hexadecimal digits, with 0, 1, 3, a and e replaced so that they spell no word.
+# The hash is ten hexadecimal digits, in which kustomize replaces 0, 1, 3, a and e so that it cannot spell a word.
 HASH_SUFFIX = r"-[2456789bcdfghkmt]{10}"
 
 TANKA_ENVIRONMENT = "tanka.dev/environment"
@@ -35,7 +37,7 @@ APPLYSET_TOOLING = "applyset.kubernetes.io/tooling"
 APPLYSET_KINDS = "applyset.kubernetes.io/contains-group-kinds"
 APPLYSET_NAMESPACES = "applyset.kubernetes.io/additional-namespaces"
 
-# In an error of helm or kustomize, the input may be quoted from the end of one of these on.
+# In an error from helm or kustomize, the text after a match of one of these patterns may quote the input.
 INPUT_FOLLOWS = (
     r"execution error at \([^)]*\)",
     r"error calling \w+",

@@ -1,1 +1,1 @@
-"""Files, folders and URLs, read into objects that know their file and line."""
+"""Reads files, folders and URLs into objects that record their file and line."""

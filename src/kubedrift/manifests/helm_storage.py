@@ -1,4 +1,4 @@
-"""Reads a Helm release from where Helm stores it, with no helm program."""
+"""Reads a Helm release from the Secrets or ConfigMaps that store it, without running helm."""
 
 import base64
 import json
@@ -19,31 +19,34 @@ _DRIVERS = {
     "secret": Resource("v1", "Secret", "secrets", namespaced=True),
     "configmap": Resource("v1", "ConfigMap", "configmaps", namespaced=True),
 }
-_LARGEST_RELEASE = 256 * 2**20
-_GZIP = b"\x1f\x8b"
+_MAX_RELEASE_BYTES = 256 * 2**20
+_GZIP_MAGIC = b"\x1f\x8b"
 
 
 class Revision(NamedTuple):
+    """One stored revision of a Helm release."""
+
     number: int
     status: str
     driver: str
-    record: Object  # Holds Secret values.
+    record: Object  # This is the Secret or ConfigMap that stores the revision. It contains secret values.
 
     def release(self) -> Object:
+        """Decodes the stored release. Raises KubedriftError if it is malformed."""
         try:
             packed = base64.b64decode(self.record["data"]["release"])
             if self.driver == "secret":
                 packed = base64.b64decode(packed)
-            if packed.startswith(_GZIP):
-                packed = zlib.decompressobj(wbits=zlib.MAX_WBITS | 16).decompress(packed, _LARGEST_RELEASE)
+            if packed.startswith(_GZIP_MAGIC):
+                packed = zlib.decompressobj(wbits=zlib.MAX_WBITS | 16).decompress(packed, _MAX_RELEASE_BYTES)
             release = json.loads(packed)
             return {**release, "manifest": str(release.get("manifest") or "")}
         except (KeyError, TypeError, ValueError, AttributeError, RecursionError, zlib.error):
-            raise _unreadable(self.record) from None
+            raise _unreadable_error(self.record) from None
 
 
 def revisions(cluster: ClusterReader, namespace: str, name: str, status: str | None = None) -> list[Revision]:
-    """Oldest first. With no HELM_DRIVER to say where they are, Secrets are tried and then ConfigMaps."""
+    """Returns a release's revisions, oldest first. Unless HELM_DRIVER is set, it tries Secrets and then ConfigMaps."""
     chosen = os.environ.get("HELM_DRIVER", "").lower().removesuffix("s")
     if chosen and chosen not in _DRIVERS:
         raise KubedriftError("HELM_DRIVER names a store outside the cluster; only secret and configmap can be read")
@@ -63,13 +66,13 @@ def revisions(cluster: ClusterReader, namespace: str, name: str, status: str | N
 
 
 def deployed_release(cluster: ClusterReader, namespace: str, name: str) -> Object | None:
-    """Helm's record of the release's deployed revision, if it has one."""
+    """Returns the decoded release of the latest deployed revision, or None if there is none."""
     deployed = revisions(cluster, namespace, name, "deployed")
     return deployed[-1].release() if deployed else None
 
 
 def manifests_of(release: Object) -> Iterator[Manifest | Failure]:
-    """Each object, named after its template. Lines count within the rendered object."""
+    """Yields a release's objects, each with its template as its file. Line numbers refer to the rendered text."""
     first, *rest = re.split(r"(?m)^---\r?\n# Source: (.*?)\r?\n", release["manifest"])
     yield from parse(first, "<helm>")
     for template, text in zip(rest[::2], rest[1::2], strict=True):
@@ -79,9 +82,9 @@ def manifests_of(release: Object) -> Iterator[Manifest | Failure]:
 def _revision(record: Object, driver: str) -> Revision:
     number, status = (str(dig(record, "metadata", "labels", label)) for label in ("version", "status"))
     if not number.isdecimal():
-        raise _unreadable(record)
+        raise _unreadable_error(record)
     return Revision(int(number), status, driver, record)
 
 
-def _unreadable(record: Object) -> KubedriftError:
+def _unreadable_error(record: Object) -> KubedriftError:
     return KubedriftError(f"Helm's record {record['metadata']['name']} cannot be read")

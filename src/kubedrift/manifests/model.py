@@ -1,4 +1,4 @@
-"""What the input holds: objects that know where they were written, and places that could not be read."""
+"""The types that reading the input yields: a Manifest for each object, and a Failure for each unreadable part."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -26,14 +26,15 @@ class Manifest:
         editable: bool = False,
     ) -> None:
         self.body = body
-        self.duplicate_keys = list(duplicate_keys)  # Key and line of each repeat; the last one won.
-        self.editable = editable  # True for a plain local file; False for stdin, a URL and rendered text.
+        # This lists the key and line of each repeated key. The last value is the one in `body`.
+        self.duplicate_keys = list(duplicate_keys)
+        self.editable = editable  # Only a plain local file is editable; stdin, a URL and rendered text are not.
         self._document = document
-        self._prefix = prefix  # The way from the document's root to this object, for an item of a List.
+        self._prefix = prefix  # For an item of a List, this is the path from the document's root to the object.
 
     @property
     def source(self) -> Source:
-        """Where the object starts."""
+        """Returns the file and line at which the object starts."""
         return self.locate(()) if self._prefix else self._document.source
 
     @property
@@ -41,26 +42,26 @@ class Manifest:
         return self._prefix
 
     def with_body(self, body: Object) -> "Manifest":
-        """Another content for the same place."""
+        """Returns a manifest with another body and the same file and line."""
         return Manifest(body, self._document, self._prefix, editable=self.editable)
 
     def part(self, *path: str | int) -> "Manifest":
-        """An object that this one holds."""
+        """Returns the object nested at `path` as a manifest of its own."""
         body: Any = self.body
         for step in path:
             body = body[step]
         return Manifest(body, self._document, (*self._prefix, *path), editable=False)
 
     def locate(self, path: Sequence[str | int]) -> Source:
-        """Where the key or item at `path` is written, or else its nearest ancestor."""
+        """Returns the file and line of the key or item at `path`, or else of its nearest ancestor."""
         return Source(self._document.source.file, self._document.line_of((*self._prefix, *path)))
 
-    def __repr__(self) -> str:  # Without the body, which may be a Secret.
+    def __repr__(self) -> str:  # The body is left out, because it may be a Secret.
         return f"<Manifest {self.body['kind']} {self.body['metadata']['name']} at {self.source}>"
 
 
 class Failure(NamedTuple):
-    """A part of the input that gave no object. The message does not repeat the place."""
+    """A part of the input that could not be read as an object. `message` does not repeat the file and line."""
 
     source: Source
     message: str

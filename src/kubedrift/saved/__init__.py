@@ -1,1 +1,1 @@
-"""Saved objects that stand in for a cluster: snapshots, and the output of `kubectl get`."""
+"""Reads saved objects in place of a cluster: snapshots, and the output of `kubectl get`."""

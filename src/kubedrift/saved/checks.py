@@ -1,4 +1,4 @@
-"""Finds the damage in a saved object, and names its place."""
+"""Validates saved objects and snapshots, with errors that name the file, line and field."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,7 +14,7 @@ from kubedrift.shapes import ListOf, Map, OrNull, Shape
 
 _TEXT = OrNull(str)
 _TEXTS = OrNull(Map(others=_TEXT))
-_IDENTITY: dict[str, Shape] = {"group": str, "kind": str, "namespace": str, "name": str}
+_OBJECT_ID: dict[str, Shape] = {"group": str, "kind": str, "namespace": str, "name": str}
 _MANAGER = Map(
     may_have={"manager": str, "operation": str, "apiVersion": str, "subresource": str, "time": _TEXT, "fieldsV1": dict}
 )
@@ -49,8 +49,8 @@ SNAPSHOT = Map(
         "hasSecretValues": bool,
         "autoscalersListed": ListOf(str),
         "objects": ListOf(SAVED_OBJECT),
-        "absent": ListOf(Map(_IDENTITY)),
-        "unread": ListOf(Map({**_IDENTITY, "error": str})),
+        "absent": ListOf(Map(_OBJECT_ID)),
+        "unread": ListOf(Map({**_OBJECT_ID, "error": str})),
         "resources": ListOf(
             Map({"apiVersion": str, "kind": str, "plural": str, "namespaced": bool, "definition": _TEXT})
         ),
@@ -59,37 +59,46 @@ SNAPSHOT = Map(
 )
 
 
-def damage(saved: Manifest, path: Sequence[str | int], reason: str) -> KubedriftError:
+def invalid_object_error(saved: Manifest, path: Sequence[str | int], reason: str) -> KubedriftError:
+    """Builds the error for an invalid field of a saved object."""
     field = f"{format_path(tuple(path))}: " if path else ""
     return KubedriftError(f"--live: {saved.locate(path)}: {field}{reason}")
 
 
 def check_contents(saved: Manifest, schema: Schema | None) -> None:
-    """The checks that cost too much to make on objects that nobody asks for. Raises KubedriftError."""
+    """Raises KubedriftError if an object's managedFields are malformed, or its values do not fit its schema.
+
+    These checks are slow, so they run when an object is read, and not when its file is loaded.
+    """
     for index, entry in enumerate(saved.body["metadata"].get("managedFields") or ()):
         if found := field_set_error(entry.get("fieldsV1", {})):
-            raise damage(saved, ("metadata", "managedFields", index, "fieldsV1", *found.path), found.reason)
-    # A custom resource may hold anything: its definition can tighten after it is stored.
+            raise invalid_object_error(
+                saved, ("metadata", "managedFields", index, "fieldsV1", *found.path), found.reason
+            )
+    # Custom resources are not validated, because a CRD can become stricter after its objects are stored.
     if schema is not None and is_builtin(schema):
         for problem in normalize(comparable(saved.body), schema).problems:
             if not problem.unknown_field:
-                raise damage(saved, problem.path, problem.message)
-        if path := _null_item(saved.body, schema, ()):
-            raise damage(saved, path, "a list item is empty")
+                raise invalid_object_error(saved, problem.path, problem.message)
+        if path := _find_null_item(saved.body, schema, ()):
+            raise invalid_object_error(saved, path, "a list item is empty")
 
 
-def _null_item(value: Any, schema: Schema, path: tuple[str | int, ...]) -> tuple[str | int, ...] | None:
-    """A server accepts one, and so does the model, but a server never gives one back."""
+def _find_null_item(value: Any, schema: Schema, path: tuple[str | int, ...]) -> tuple[str | int, ...] | None:
+    """Returns the path of the first null list item, if there is one.
+
+    A server accepts such an item, as the local model does, but never returns one. It shows that the file was edited.
+    """
     if schema.type == "any":
         return None
     if isinstance(value, list):
         for index, item in enumerate(value):
             if item is None and schema.items.type != "any":
                 return (*path, index)
-            if found := _null_item(item, schema.items, (*path, index)):
+            if found := _find_null_item(item, schema.items, (*path, index)):
                 return found
     elif isinstance(value, dict):
         for name, item in value.items():
-            if isinstance(item, dict | list) and (found := _null_item(item, schema.child(name), (*path, name))):
+            if isinstance(item, dict | list) and (found := _find_null_item(item, schema.child(name), (*path, name))):
                 return found
     return None

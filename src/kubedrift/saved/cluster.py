@@ -1,4 +1,4 @@
-"""Saved objects behind the interface of a cluster."""
+"""Serves saved objects through the same interface as a live cluster."""
 
 from collections.abc import Collection, Iterator, Sequence
 
@@ -13,14 +13,14 @@ from kubedrift.manifests.load import load
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.manifests.selector import parse_selector
 from kubedrift.objects import GroupKind, Object, ObjectId, dig, id_of, kind_of
-from kubedrift.saved.checks import SAVED_OBJECT, check_contents, damage
+from kubedrift.saved.checks import SAVED_OBJECT, check_contents, invalid_object_error
 from kubedrift.saved.snapshot import Snapshot, is_snapshot, read_snapshot
 from kubedrift.shapes import shape_error
 from kubedrift.yamlio.reader import DUPLICATE_KEY
 
 
 class NotSaved(ApiError):
-    """The files do not say. As with a read that is forbidden, nothing follows about the cluster."""
+    """The saved files cannot answer a read. Like a forbidden read, this does not mean that the object is absent."""
 
     def __init__(self, message: str) -> None:
         super().__init__(403, "NotSaved", message)
@@ -39,26 +39,30 @@ class SavedCluster:
         self.name = ", ".join(paths)
         self.snapshots: list[Snapshot] = []
         self._objects: dict[ObjectId, Object] = {}
-        self._places: dict[ObjectId, Manifest] = {}
-        self._by_kind: dict[GroupKind, dict[str, list[ObjectId]]] = {}  # Then by namespace, with all of them under "".
+        self._manifests: dict[ObjectId, Manifest] = {}
+        # Object ids are indexed by kind and then by namespace. The namespace "" lists all objects of the kind.
+        self._by_kind: dict[GroupKind, dict[str, list[ObjectId]]] = {}
         self._without_values: set[ObjectId] = set()
         self._load(paths)
-        self._schemas = {resource[:2]: (resource, s) for shot in self.snapshots for resource, s in shot.schemas.items()}
+        self._schemas = {resource[:2]: (resource, s) for snap in self.snapshots for resource, s in snap.schemas.items()}
         self._examples = {(body["apiVersion"], body["kind"]): body for body in self._objects.values()}
-        self.default_namespace = namespace or self._usual_namespace()
+        self.default_namespace = namespace or self._infer_default_namespace()
 
     def _load(self, paths: Sequence[str]) -> None:
+        """Reads and indexes the files. Raises KubedriftError if they are empty or any part of them is invalid."""
         entries = list(load(paths, recursive=True))
-        if not entries:  # As a failed `kubectl get > file` leaves it. Everything would look new.
+        # A failed `kubectl get > file` leaves an empty file, against which every object would look new.
+        if not entries:
             raise KubedriftError(f"--live: {self.name} holds no objects")
         for entry in entries:
-            if isinstance(entry, Failure):  # Its objects would look absent from the cluster.
+            if isinstance(entry, Failure):  # Skipping an unreadable file would make its objects look absent.
                 raise KubedriftError(f"--live: {entry.source}: {entry.message}")
-            for _, line in entry.duplicate_keys:  # A server never repeats one, so an edit has hidden a value.
+            # A server never repeats a key, so the file was edited and one of the two values would be lost.
+            for _, line in entry.duplicate_keys:
                 raise KubedriftError(f"--live: {entry.source.file}:{line}: {DUPLICATE_KEY}")
             if not is_snapshot(entry.body):
                 if found := shape_error(entry.body, SAVED_OBJECT):
-                    raise damage(entry, *found)
+                    raise invalid_object_error(entry, *found)
                 self._add(entry)
                 continue
             self.snapshots.append(snapshot := read_snapshot(entry))
@@ -70,16 +74,18 @@ class SavedCluster:
                 )
 
     def _add(self, saved: Manifest) -> None:
+        """Indexes one object. It may be saved more than once only if the copies are equal."""
         object_id = id_of(saved.body)
-        if first := self._places.get(object_id):
+        if first := self._manifests.get(object_id):
             if first.body != saved.body:
                 raise KubedriftError(f"--live: {object_id} is saved in two forms, at {first.source} and {saved.source}")
             return
-        self._objects[object_id], self._places[object_id] = saved.body, saved
+        self._objects[object_id], self._manifests[object_id] = saved.body, saved
         for namespace in {"", object_id.namespace}:
             self._by_kind.setdefault(object_id.group_kind, {}).setdefault(namespace, []).append(object_id)
 
-    def _usual_namespace(self) -> str:
+    def _infer_default_namespace(self) -> str:
+        """Returns the first snapshot's default namespace, or else the objects' only namespace, or else "default"."""
         if self.snapshots:
             return self.snapshots[0].default_namespace
         namespaces = {object_id.namespace for object_id in self._objects} - {""}
@@ -98,21 +104,23 @@ class SavedCluster:
         return self.snapshots[0].minor if self.snapshots else None
 
     def resource(self, api_version: str, kind: str) -> Resource | None:
-        return self._kind(api_version, kind)[0]
+        return self._resource_and_schema(api_version, kind)[0]
 
     def schema(self, resource: Resource) -> Schema | None:
-        return self._kind(resource.api_version, resource.kind)[1]
+        return self._resource_and_schema(resource.api_version, resource.kind)[1]
 
-    def _kind(self, api_version: str, kind: str) -> tuple[Resource | None, Schema | None]:
+    def _resource_and_schema(self, api_version: str, kind: str) -> tuple[Resource | None, Schema | None]:
+        """Looks a kind up in the snapshots, then among the built-in kinds, and then among the saved objects."""
         key = api_version, kind
         if key not in self._schemas:
             if resource := builtin_resource(*key):
                 self._schemas.setdefault(key, (resource, builtin_schema(*key)))
-            elif custom := self._custom_kind(*key):
+            elif custom := self._custom_resource_and_schema(*key):
                 self._schemas.setdefault(key, custom)
         return self._schemas.get(key, (None, None))
 
-    def _custom_kind(self, api_version: str, kind: str) -> tuple[Resource, Schema | None] | None:
+    def _custom_resource_and_schema(self, api_version: str, kind: str) -> tuple[Resource, Schema | None] | None:
+        """Describes a custom kind from its saved CRD or, without a schema, from a saved object of that kind."""
         group, _, version = api_version.rpartition("/")
         for body in (self._objects[object_id] for object_id in self._by_kind.get(CRD, {}).get("", ())):
             defines = dig(body, "spec", "group"), dig(body, "spec", "names", "kind")
@@ -127,13 +135,14 @@ class SavedCluster:
         return APIResources([resource for resource in resources.values() if resource], {})
 
     def get(self, resource: Resource, namespace: str, name: str) -> Object | None:
+        """Returns a saved object, or None if a snapshot recorded it as absent. Otherwise raises NotSaved."""
         object_id = ObjectId(resource.group, resource.kind, namespace, name)
         if object_id not in self._objects and not self._is_known_absent(object_id):
             raise NotSaved(f"{object_id} is not among the saved objects")
-        return self._checked(object_id, resource) if object_id in self._objects else None
+        return self._validated(object_id, resource) if object_id in self._objects else None
 
     def get_many(self, resource: Resource, namespace: str, names: Collection[str]) -> Iterator[tuple[str, ReadResult]]:
-        """An object that was never saved counts as new."""
+        """Yields each name with its object or its error. An object that was never saved is None, and so looks new."""
         for name in names:
             object_id = ObjectId(resource.group, resource.kind, namespace, name)
             body = self._objects.get(object_id)
@@ -144,16 +153,17 @@ class SavedCluster:
                 yield name, NotSaved(f"it is saved as {body['apiVersion']}; save it as {resource.api_version}")
             else:
                 try:
-                    yield name, body and self._checked(object_id, resource)
+                    yield name, body and self._validated(object_id, resource)
                 except KubedriftError as error:
                     yield name, error
 
-    def _checked(self, object_id: ObjectId, resource: Resource) -> Object:
+    def _validated(self, object_id: ObjectId, resource: Resource) -> Object:
         body = self._objects[object_id]
-        check_contents(self._places[object_id], self._kind(body["apiVersion"], resource.kind)[1])
+        check_contents(self._manifests[object_id], self._resource_and_schema(body["apiVersion"], resource.kind)[1])
         return body
 
     def list(self, resource: Resource, namespace: str, selector: str = "") -> Iterator[Object]:
+        """Yields the saved objects of a kind. With a snapshot, only autoscalers can be listed."""
         kind = resource.group, resource.kind
         listed = kind == AUTOSCALER and any(namespace in snapshot.autoscalers_listed for snapshot in self.snapshots)
         if self.snapshots and not listed:
@@ -161,4 +171,4 @@ class SavedCluster:
         wanted = parse_selector(selector)
         for object_id in self._by_kind.get(kind, {}).get(namespace, ()):
             if wanted.matches(self._objects[object_id]["metadata"].get("labels")):
-                yield self._checked(object_id, resource)
+                yield self._validated(object_id, resource)

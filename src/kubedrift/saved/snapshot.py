@@ -1,4 +1,4 @@
-"""The snapshot format. It is shaped like a Kubernetes object, so that one reader takes it and `kubectl get` output."""
+"""Reads and writes snapshots. One is shaped like a Kubernetes object, so the manifest loader can read its file."""
 
 import json
 from dataclasses import dataclass, field
@@ -19,6 +19,8 @@ _TYPE = {"apiVersion": "kubedrift/v1", "kind": "Snapshot"}
 
 @dataclass(kw_only=True)
 class Snapshot:
+    """The live objects of some manifests, with what else is needed to diff them without the cluster."""
+
     cluster: str
     taken_at: str
     minor: int | None
@@ -26,9 +28,9 @@ class Snapshot:
     has_secret_values: bool
     schemas: dict[Resource, Schema | None] = field(default_factory=dict)
     objects: dict[ObjectId, Object] = field(default_factory=dict)
-    absent: set[ObjectId] = field(default_factory=set)  # Looked for, and not there.
-    unread: dict[ObjectId, str] = field(default_factory=dict)  # Looked for, and why that failed.
-    autoscalers_listed: set[str] = field(default_factory=set)  # Namespaces all of whose autoscalers are in `objects`.
+    absent: set[ObjectId] = field(default_factory=set)  # These objects did not exist in the cluster.
+    unread: dict[ObjectId, str] = field(default_factory=dict)  # These objects could not be read, for the reason given.
+    autoscalers_listed: set[str] = field(default_factory=set)  # For these namespaces, `objects` holds every autoscaler.
 
 
 def is_snapshot(body: Object) -> bool:
@@ -36,7 +38,7 @@ def is_snapshot(body: Object) -> bool:
 
 
 def dump_snapshot(snapshot: Snapshot) -> str:
-    """JSON with one object a line, so that two snapshots compare well in version control."""
+    """Returns the snapshot as JSON with one object on each line, so that it diffs well in version control."""
     definitions: dict[str, Object] = {}
     for schema in filter(None, snapshot.schemas.values()):
         definitions |= schema.definitions_used()
@@ -68,13 +70,14 @@ def dump_snapshot(snapshot: Snapshot) -> str:
 
 
 def read_snapshot(saved: Manifest) -> Snapshot:
+    """Builds a Snapshot from a loaded file. Raises KubedriftError if it is malformed or in another format version."""
     body = saved.body
     if type(version := body.get("formatVersion")) is int and version != FORMAT_VERSION:
         raise KubedriftError(
             f"{saved.source}: the snapshot is in format {version}, and this kubedrift reads format {FORMAT_VERSION}; "
             "upgrade kubedrift"
         )
-    if found := shape_error(body, SNAPSHOT) or _lost_definition(body):
+    if found := shape_error(body, SNAPSHOT) or _missing_definition(body):
         name = f"{format_path(found.path)}: " if found.path else ""
         place = saved.locate(found.path)
         raise KubedriftError(f"{place}: the snapshot is damaged: {name}{found.reason}; take it again")
@@ -92,14 +95,14 @@ def read_snapshot(saved: Manifest) -> Snapshot:
             for row in body["resources"]
         },
         objects={id_of(item): item for item in body["objects"]},
-        absent={_identity(row) for row in body["absent"]},
-        unread={_identity(row): row["error"] for row in body["unread"]},
+        absent={_object_id(row) for row in body["absent"]},
+        unread={_object_id(row): row["error"] for row in body["unread"]},
         autoscalers_listed=set(body["autoscalersListed"]),
     )
 
 
-def _lost_definition(body: Object) -> ShapeError | None:
-    """A type without its definition would let any value pass."""
+def _missing_definition(body: Object) -> ShapeError | None:
+    """Finds a reference to a schema definition that the snapshot lacks, which would let any value pass validation."""
     names = {None, "", *(row["name"] for row in body["definitions"])}
     reason = "it names a definition that is not there"
     for index, row in enumerate(body["resources"]):
@@ -111,5 +114,5 @@ def _lost_definition(body: Object) -> ShapeError | None:
     return None
 
 
-def _identity(row: Object) -> ObjectId:
+def _object_id(row: Object) -> ObjectId:
     return ObjectId(*(row[name] for name in ObjectId._fields))

@@ -26,11 +26,11 @@ _IMPERSONATION = {"Impersonate-User": "as", "Impersonate-Uid": "as-uid"}
 def render_upgrade(
     name: str, chart: str, flags: Sequence[str], connection: Connection, driver: str | None, *, show_secrets: bool
 ) -> Object:
-    """The release that the upgrade would store."""
+    """Runs the dry run, and returns the release that the upgrade would store."""
     helm = shutil.which("helm")
     if helm is None:
         raise KubedriftError("--chart needs helm, which is not on PATH")
-    # HELM_KUBECONTEXT and its kin would send helm to another cluster than the one compared.
+    # Variables such as HELM_KUBECONTEXT could point helm at a different cluster from the one being compared.
     environment = {key: value for key, value in os.environ.items() if not key.startswith(("HELM_KUBE", "HELM_DEBUG"))}
     if driver:
         environment["HELM_DRIVER"] = driver
@@ -38,7 +38,7 @@ def render_upgrade(
         command = [helm, *_DRY_UPGRADE, *where, *flags, "--", name, chart]
         public = [name, chart, str(connection.namespace)]
         output = render("helm", command, show_secrets=show_secrets, public=public, environment=environment)
-    for line in reversed(output.splitlines()):  # A pull from a registry prints lines of its own.
+    for line in reversed(output.splitlines()):  # Pulling a chart from a registry prints other lines around the JSON.
         with suppress(ValueError):
             if isinstance(release := json.loads(line), dict) and release.get("name") == name:
                 return {**release, "manifest": str(release.get("manifest") or "")}
@@ -47,7 +47,11 @@ def render_upgrade(
 
 @contextmanager
 def _connection_flags(connection: Connection) -> Iterator[list[str]]:
-    """Helm lacks many of kubectl's flags, and other users can read a command line. A private file has neither fault."""
+    """Yields the flags that make helm connect to the same cluster as the same user.
+
+    Settings beyond the kubeconfig, context and namespace go into a private, temporary kubeconfig, because helm lacks
+    many of kubectl's flags and other users can read a command line.
+    """
     flags = [f"--namespace={connection.namespace}"]
     rest = replace(connection, kubeconfig=None, context=None, namespace=None, cache_dir=None, request_timeout=None)
     if rest == Connection():
@@ -60,9 +64,10 @@ def _connection_flags(connection: Connection) -> Iterator[list[str]]:
 
 
 def _kubeconfig(endpoint: Endpoint) -> Object:
+    """Builds a kubeconfig with a single context, for `endpoint`."""
     cluster = {
         "server": endpoint.server,
-        "certificate-authority-data": _encoded(endpoint.authority),
+        "certificate-authority-data": _base64(endpoint.authority),
         "insecure-skip-tls-verify": endpoint.insecure,
         "tls-server-name": endpoint.tls_server_name,
         "proxy-url": endpoint.proxy_url,
@@ -79,16 +84,17 @@ def _kubeconfig(endpoint: Endpoint) -> Object:
 
 
 def _user(endpoint: Endpoint) -> Object:
+    """Builds a kubeconfig `user` entry from the endpoint's current credentials and its impersonation headers."""
     credential = endpoint.credentials.current()
     user: Object = {
-        "client-certificate-data": _encoded(credential.certificate),
-        "client-key-data": _encoded(credential.key),
+        "client-certificate-data": _base64(credential.certificate),
+        "client-key-data": _base64(credential.key),
     }
-    scheme, _, proof = (credential.authorization or "").partition(" ")
+    scheme, _, auth_value = (credential.authorization or "").partition(" ")
     if scheme == "Basic":
-        user["username"], _, user["password"] = base64.b64decode(proof).decode().partition(":")
-    elif proof:
-        user["token"] = proof
+        user["username"], _, user["password"] = base64.b64decode(auth_value).decode().partition(":")
+    elif auth_value:
+        user["token"] = auth_value
     for header, value in endpoint.impersonation:
         if header in _IMPERSONATION:
             user[_IMPERSONATION[header]] = value
@@ -100,5 +106,5 @@ def _user(endpoint: Endpoint) -> Object:
     return user
 
 
-def _encoded(data: bytes | None) -> str | None:
+def _base64(data: bytes | None) -> str | None:
     return base64.b64encode(data).decode() if data else None

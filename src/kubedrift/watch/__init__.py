@@ -1,1 +1,1 @@
-"""Keeps a Plan current as the cluster and the manifests change, and tells of each change."""
+"""Keeps a diff up to date as the cluster and the manifests change, and reports each change."""

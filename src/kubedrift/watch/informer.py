@@ -1,4 +1,4 @@
-"""Keeps the live form of some objects of one kind in memory, on a thread of its own."""
+"""An informer, which keeps an up-to-date copy of some live objects of one kind in memory."""
 
 from __future__ import annotations
 
@@ -20,24 +20,32 @@ from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.objects import ObjectId, annotations_of, id_of
 
 POLL_SECONDS = 10.0
-_FIRST_PAUSE = 0.25
-_LONGEST_PAUSE = 5.0
-_SHORTEST_WATCH = 0.5
-_REFUSALS = (400, 403, 404, 405)
-# A server that is starting refuses for a moment what it allowed before.
-_REFUSALS_DOUBTED = 4
+_INITIAL_BACKOFF_SECONDS = 0.25
+_MAX_BACKOFF_SECONDS = 5.0
+_MIN_WATCH_SECONDS = 0.5
+_REFUSAL_CODES = (400, 403, 404, 405)
+# A server that is starting up can briefly refuse a watch that it allowed before. A watch that has worked is therefore
+# retried this many times before the informer gives it up.
+_REFUSAL_RETRIES = 4
 
 
 class Shared(NamedTuple):
+    """What all the informers of one run share."""
+
     cluster: LiveCluster
-    watches: threading.Semaphore
-    reads: threading.Semaphore
-    changed: Callable[[Iterable[ObjectId]], None]
-    lock: threading.RLock  # A feed becomes current and names its objects in one step.
+    watches: threading.Semaphore  # This limits how many watches are open at once.
+    reads: threading.Semaphore  # This limits how many lists and polls run at once.
+    changed: Callable[[Iterable[ObjectId]], None]  # This is called with the objects that need a new diff.
+    lock: threading.RLock  # Under this lock, an informer becomes current and queues its objects in one step.
 
 
 class Informer:
-    """Watches if it may and a connection is free, and otherwise polls."""
+    """Keeps `live` up to date for the objects in `members`, on a thread of its own.
+
+    It watches the collection if that is permitted and `--max-watches` is not reached, and otherwise polls. If a watch
+    across all namespaces is refused, it stops in the mode "too wide", so that the pool can start one informer for each
+    namespace.
+    """
 
     def __init__(self, shared: Shared, collection: watching.Collection, members: frozenset[ObjectId]) -> None:
         self._shared, self._client = shared, shared.cluster.client
@@ -45,53 +53,57 @@ class Informer:
         self.live: dict[ObjectId, ReadResult] = {}
         self.mode: Literal["starting", "watching", "polling", "too wide"] = "starting"
         self.why_polling = ""
-        self.heard = time.monotonic()
+        self.heard = time.monotonic()  # The time of the latest watch event or poll.
         self._digests: dict[ObjectId, object] = {}
         self._failure: str | None = None
         self._refusals = 0
-        self._pause = _FIRST_PAUSE
+        self._backoff = _INITIAL_BACKOFF_SECONDS
         self._stopped = threading.Event()
         threading.Thread(target=self._run, daemon=True).start()
 
     @property
     def trouble(self) -> str | None:
-        """Why `live` may be out of date. Silence counts, whatever the thread is stuck in."""
-        patience = self._client.timeout + (POLL_SECONDS if self.mode == "polling" else 1)
-        if self._failure is None and time.monotonic() - self.heard > patience:
-            return f"no word from {self._shared.cluster.server} for {patience:g} s"
+        """Returns why `live` may be out of date, or None. A long silence counts, even if no request has failed."""
+        timeout = self._client.timeout + (POLL_SECONDS if self.mode == "polling" else 1)
+        if self._failure is None and time.monotonic() - self.heard > timeout:
+            return f"no word from {self._shared.cluster.server} for {timeout:g} s"
         return self._failure
 
     @property
     def is_current(self) -> bool:
+        """Tells whether `live` is up to date."""
         return self.mode in ("watching", "polling") and self.trouble is None
 
     def stop(self) -> None:
-        """An open watch lasts until its next event, or until the server ends it."""
+        """Asks the thread to stop. An open watch stays open until its next event, or until the server ends it."""
         self._stopped.set()
 
     def _run(self) -> None:
+        """Watches or polls until the informer is stopped, with a growing pause between attempts."""
         while not self._stopped.is_set():
             try:
                 self._watch_or_poll()
             except TransportError as error:
-                self._client.close()  # The idle connections are as likely dead, and each would cost a time-out.
+                # The idle connections are probably dead too, and trying each one would cost a timeout.
+                self._client.close()
                 self._failure = f"cannot reach {self._shared.cluster.server}: {error}"
             except Exception as error:
                 self._failure = describe_error(error)
-            longest = _LONGEST_PAUSE if self._failure else POLL_SECONDS
-            self._stopped.wait(min(self._pause, longest) * random.uniform(0.8, 1))
-            self._pause = min(2 * self._pause, POLL_SECONDS)
+            longest = _MAX_BACKOFF_SECONDS if self._failure else POLL_SECONDS
+            self._stopped.wait(min(self._backoff, longest) * random.uniform(0.8, 1))
+            self._backoff = min(2 * self._backoff, POLL_SECONDS)
 
     def _watch_or_poll(self) -> None:
+        """Watches until the watch fails. If no watch is available or permitted, polls once instead."""
         if not self._shared.watches.acquire(blocking=False):
             self._poll("--max-watches is reached")
             return
         try:
-            self._follow()
+            self._list_and_watch()
             return
         except ApiError as error:
-            self._refusals += error.code in _REFUSALS
-            if error.code not in _REFUSALS or (self.mode == "watching" and self._refusals <= _REFUSALS_DOUBTED):
+            self._refusals += error.code in _REFUSAL_CODES
+            if error.code not in _REFUSAL_CODES or (self.mode == "watching" and self._refusals <= _REFUSAL_RETRIES):
                 raise
             refusal = error
         finally:
@@ -103,17 +115,21 @@ class Informer:
         else:
             self._poll(f"a watch is refused with HTTP {refusal.code}")
 
-    def _follow(self) -> None:
-        """Any failure but one broken connection leads to a new list: the server may be back with older data."""
+    def _list_and_watch(self) -> None:
+        """Lists the collection, and then watches it from the list's resourceVersion.
+
+        A watch that was open and then broke is resumed. Any other failure leads to a new list, because the server may
+        have come back with older data.
+        """
         version = self._list()
         while not self._stopped.is_set():
             began, is_open = time.monotonic(), False
             try:
-                for notice in watching.watch(self._client, self.collection, version):
+                for event in watching.watch(self._client, self.collection, version):
                     if self._stopped.is_set():
                         return
-                    version, is_open = notice.version, True
-                    self._take(notice)
+                    version, is_open = event.version, True
+                    self._handle_event(event)
             except TransportError as error:
                 if error.failure != "broken" or not is_open:
                     raise
@@ -121,31 +137,34 @@ class Informer:
                 if error.code != watching.GONE:
                     raise
                 version = self._list()
-            self._stopped.wait(began + _SHORTEST_WATCH - time.monotonic())
+            self._stopped.wait(began + _MIN_WATCH_SECONDS - time.monotonic())
 
     def _list(self) -> str:
+        """Lists the collection, stores the members, and returns the list's resourceVersion."""
         found: dict[ObjectId, ReadResult] = dict.fromkeys(self.members)
         version = ""
         with self._shared.reads:
             for page in watching.listing(self._client, self.collection):
                 version = page.version
                 found.update((object_id, item) for item in page.items if (object_id := id_of(item)) in found)
-        self._keep(found)
+        self._store(found)
         return version
 
-    def _take(self, notice: watching.WatchEvent) -> None:
-        if notice.body and (object_id := id_of(notice.body)) in self.members:
-            self._keep({object_id: None if notice.deleted else notice.body})
-        self._refusals, self._pause = 0, _FIRST_PAUSE
-        self._hear("watching")
+    def _handle_event(self, event: watching.WatchEvent) -> None:
+        if event.body and (object_id := id_of(event.body)) in self.members:
+            self._store({object_id: None if event.deleted else event.body})
+        self._refusals, self._backoff = 0, _INITIAL_BACKOFF_SECONDS
+        self._mark_current("watching")
 
     def _poll(self, why: str) -> None:
+        """Reads every member once. `why` tells the user why the collection is not watched."""
         with self._shared.reads:
-            self._keep(dict(read_all(self._shared.cluster, ((self.collection.resource, m) for m in self.members))))
+            self._store(dict(read_all(self._shared.cluster, ((self.collection.resource, m) for m in self.members))))
         self.why_polling = why
-        self._hear("polling")
+        self._mark_current("polling")
 
-    def _keep(self, found: dict[ObjectId, ReadResult]) -> None:
+    def _store(self, found: dict[ObjectId, ReadResult]) -> None:
+        """Stores the objects in `live`, and reports those that changed in a way that can affect their diff."""
         self.live.update(found)
         digests = {object_id: _digest(live) for object_id, live in found.items()}
         changed = [object_id for object_id, digest in digests.items() if self._digests.get(object_id) != digest]
@@ -153,16 +172,17 @@ class Informer:
         if changed:
             self._shared.changed(changed)
 
-    def _hear(self, mode: Literal["watching", "polling"]) -> None:
+    def _mark_current(self, mode: Literal["watching", "polling"]) -> None:
+        """Records that the server has just answered, so that `live` counts as up to date."""
         with self._shared.lock:
             was_current = self.is_current
             self.heard, self._failure, self.mode = time.monotonic(), None, mode
-            if not was_current:  # None of them was judged in the meantime.
+            if not was_current:  # No member was diffed while the informer was out of date.
                 self._shared.changed(self.members)
 
 
 def _digest(live: ReadResult) -> object:
-    """Of all that a verdict rests on, so that a write to `status` costs no comparison."""
+    """Hashes the parts of an object that its diff depends on, so that a write to `status` triggers no new diff."""
     if not isinstance(live, dict):
         return str(live)
     metadata = live["metadata"]
@@ -171,6 +191,6 @@ def _digest(live: ReadResult) -> object:
         for entry in metadata.get("managedFields") or ()
         if entry.get("subresource") != "status"
     ]
-    record = annotations_of(live).get(LAST_APPLIED)
-    essence = comparable(live), owners, record, metadata.get("deletionTimestamp")
-    return hashlib.sha256(json.dumps(essence, sort_keys=True).encode()).digest()
+    last_applied = annotations_of(live).get(LAST_APPLIED)
+    compared = comparable(live), owners, last_applied, metadata.get("deletionTimestamp")
+    return hashlib.sha256(json.dumps(compared, sort_keys=True).encode()).digest()

@@ -1,4 +1,4 @@
-"""Covers the wanted objects with as few feeds as permissions allow."""
+"""Assigns the watched objects to informers, and starts and stops those informers."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -9,14 +9,18 @@ from kubedrift.differ import Desired
 from kubedrift.objects import ObjectId
 from kubedrift.watch.informer import Informer, Shared
 
-# Up to here, a watch a namespace costs less than hearing of every object in the cluster.
+# For up to this many namespaces, one watch for each is cheaper than one watch across the whole cluster.
 _FEW_NAMESPACES = 3
 
 _Assignment = tuple[Collection, frozenset[ObjectId]]
 
 
 class InformerPool:
-    """One thread arranges it. Any may read `feeds` and `feed_of`, which are replaced and never changed."""
+    """The running informers.
+
+    Only one thread may call its methods. Any thread may read `informers` and `informer_of`, because they are replaced
+    and never modified.
+    """
 
     def __init__(self, shared: Shared, max_watches: int) -> None:
         self._shared, self._max_watches = shared, max_watches
@@ -26,19 +30,21 @@ class InformerPool:
         self.informer_of: dict[ObjectId, Informer] = {}
 
     def cover(self, desired: Iterable[Desired]) -> None:
+        """Starts and stops informers so that they follow exactly the objects in `desired` whose kind is served."""
         self._members = defaultdict(lambda: defaultdict(set))
         for item in desired:
             if item.served_as:
                 self._members[item.served_as][item.object_id.namespace].add(item.object_id)
-        self._arrange()
+        self._sync_informers()
 
     def split_refused(self) -> None:
-        """A user who may not watch a kind everywhere may still watch it in each namespace."""
+        """Replaces each refused cluster-wide watch with one for each namespace, which RBAC may still allow."""
         if refused := {informer.collection.resource for informer in self.informers if informer.mode == "too wide"}:
             self._by_namespace_only |= refused
-            self._arrange()
+            self._sync_informers()
 
-    def _arrange(self) -> None:
+    def _sync_informers(self) -> None:
+        """Starts the informers that are missing, and stops those that are no longer needed."""
         running = {(informer.collection, informer.members): informer for informer in self.informers}
         assignments = list(self._assignments())
         for obsolete in running.keys() - set(assignments):
@@ -47,9 +53,13 @@ class InformerPool:
         self.informer_of = {member: informer for informer in self.informers for member in informer.members}
 
     def _assignments(self) -> Iterator[_Assignment]:
-        is_crowded = sum(map(len, self._members.values())) > self._max_watches
+        """Yields each collection to watch, with the objects to follow in it. A lone object is watched by name."""
+        exceeds_max_watches = sum(map(len, self._members.values())) > self._max_watches
         for resource, by_namespace in self._members.items():
-            if len(by_namespace) > (1 if is_crowded else _FEW_NAMESPACES) and resource not in self._by_namespace_only:
+            if (
+                len(by_namespace) > (1 if exceeds_max_watches else _FEW_NAMESPACES)
+                and resource not in self._by_namespace_only
+            ):
                 yield Collection(resource, ""), frozenset().union(*by_namespace.values())
                 continue
             for namespace, members in by_namespace.items():

@@ -1,4 +1,4 @@
-"""Serves Prometheus metrics and the health routes. Both are worked out when they are asked for."""
+"""Serves Prometheus metrics and the health endpoints. Both are computed for each request."""
 
 import socket
 import sys
@@ -19,11 +19,12 @@ from kubedrift.results import Status
 from kubedrift.watch.events import EventType
 from kubedrift.watch.watcher import Watcher
 
+# /livez fails if the main loop has not finished a round for this long.
 _HUNG_SECONDS = 300
 
 
-class _Figures(Collector):
-    """No label holds a name from the cluster or the manifests, so the number of series is fixed."""
+class _WatcherMetrics(Collector):
+    """Collects the watcher's metrics. No label holds an object's name, so the number of series is fixed."""
 
     def __init__(self, watcher: Watcher) -> None:
         self._watcher = watcher
@@ -56,17 +57,19 @@ class _Figures(Collector):
 
 
 class Monitor(ThreadingHTTPServer):
-    allow_reuse_address = sys.platform != "win32"  # There it would bind a port that is in use.
+    """The HTTP server for /metrics, /healthz and /livez. It starts serving on its own thread when it is created."""
+
+    allow_reuse_address = sys.platform != "win32"  # On Windows, this option would allow binding a port that is in use.
 
     def __init__(self, address: tuple[str, int], watcher: Watcher) -> None:
         host, port = address
         everywhere = not host and socket.has_dualstack_ipv6()
         self.address_family = socket.AF_INET6 if everywhere or ":" in host else socket.AF_INET
         self.watcher, self.registry = watcher, CollectorRegistry()
-        self.registry.register(_Figures(watcher))
+        self.registry.register(_WatcherMetrics(watcher))
         ProcessCollector(registry=self.registry)
         try:
-            super().__init__(address, _Routes)
+            super().__init__(address, _RequestHandler)
         except OSError as error:
             raise KubedriftError(f"cannot listen on {host}:{port}: {error.strerror}; see --listen") from None
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -77,15 +80,16 @@ class Monitor(ThreadingHTTPServer):
         return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
     def server_bind(self) -> None:
+        """Binds the socket. An IPv6 socket accepts IPv4 connections too."""
         if self.address_family == socket.AF_INET6:
             self.socket.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)
-        TCPServer.server_bind(self)  # HTTPServer's own would wait for a reverse look-up of the address.
+        TCPServer.server_bind(self)  # HTTPServer.server_bind would wait for a reverse DNS lookup of the address.
 
     def handle_error(self, *_: object) -> None:
-        """A scraper that hangs up is no news."""
+        """Ignores a failed request, such as one from a scraper that disconnects early."""
 
 
-class _Routes(BaseHTTPRequestHandler):
+class _RequestHandler(BaseHTTPRequestHandler):
     server: Monitor
     timeout = 10
 
@@ -112,4 +116,4 @@ class _Routes(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     def log_message(self, *_: object) -> None:
-        """Probes would drown the events."""
+        """Logs nothing, because a line for each probe would make the events hard to find."""
