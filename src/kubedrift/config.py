@@ -70,7 +70,8 @@ def _parse(document: Document) -> Config:
     if type(version := dig(top, "version")) is int and version != FORMAT_VERSION:
         _fail(document, ("version",), f"this kubedrift reads version {FORMAT_VERSION} of the configuration")
     if error := shape_error(top, _SHAPE):
-        _fail(document, error.path, f"{format_path(error.path)}: {error.reason}".removeprefix(": "))
+        where = "" if "unknown key" in error.reason else format_path(error.path)
+        _fail(document, error.path, f"{where}: {error.reason}" if where else error.reason)
     rules = []
     for index, rule in enumerate(_rules(document, "ignore")):
         objects = ObjectFilter(**{key: rule[key] for key in _FILTER_KEYS if key in rule})

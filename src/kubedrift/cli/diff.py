@@ -9,8 +9,6 @@ from dataclasses import replace
 
 from kubedrift.cli.connection_flags import connection_from
 from kubedrift.cli.diff_flags import add_diff_flags, diff_options_from, sources_from
-from kubedrift.cli.external_diff import show_in
-from kubedrift.cli.fleet import fleet_from, print_fleet
 from kubedrift.cli.output import add_output_flags, print_plan
 from kubedrift.cli.switches import add_switch
 from kubedrift.errors import KubedriftError
@@ -53,11 +51,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.contexts:
+        from kubedrift.cli.fleet import fleet_from, print_fleet
+
         fleet = fleet_from(_options(args), args)
         print_fleet(fleet, args)
         return max(2 if each.plan is None else exit_status(each.plan, args) for each in fleet.clusters)
     plan = plan_from(args)
     if program := external_program(args):
+        from kubedrift.cli.external_diff import show_in
+
         show_in(program, plan)
     else:
         print_plan(plan, args)

@@ -11,6 +11,8 @@ from kubedrift.cluster.kubeconfig import context_names
 from kubedrift.errors import KubedriftError
 from kubedrift.options import DiffOptions
 from kubedrift.plan.fleet import choose_contexts, plan_fleet
+from kubedrift.report.fleet.text import FleetText
+from kubedrift.report.json_report import render_fleet_json
 from kubedrift.report.progress import progress_bar
 from kubedrift.report.terminal import use_colour
 from kubedrift.results import Fleet
@@ -43,9 +45,6 @@ def fleet_from(options: DiffOptions, args: argparse.Namespace) -> Fleet:
 
 def print_fleet(fleet: Fleet, args: argparse.Namespace) -> None:
     """Prints the report to stdout, and the summary to stderr."""
-    from kubedrift.report.fleet.text import FleetText
-    from kubedrift.report.json_report import render_fleet_json
-
     text = FleetText(fleet)
     if args.output == "json":
         report = render_fleet_json(fleet, show_kept=args.show_kept)

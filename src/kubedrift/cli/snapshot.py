@@ -34,7 +34,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    options = DiffOptions(namespace=args.namespace, selector=args.selector or "", show_secrets=args.show_secrets)
+    selector = (args.selector or "").strip()
+    options = DiffOptions(namespace=args.namespace, selector=selector, show_secrets=args.show_secrets)
     with connect(connection_from(args)) as cluster:
         snapshot, errors = take_snapshot(sources_from(args), cluster, options)
     if args.output_file == "-":

@@ -69,10 +69,10 @@ def run(args: argparse.Namespace) -> int:
     signal.signal(signal.SIGTERM, lambda *_: _leave(0))
     signal.signal(signal.SIGINT, lambda *_: _leave(INTERRUPTED))
     connection, files = connection_from(args), split_inputs(args.filename)
-    sources = sources_from(args, with_volumes_pinned(files) if args.recursive else files)
     timeout = connection.request_timeout or _REQUEST_TIMEOUT
     if timeout < _SHORTEST_TIMEOUT or args.resync < 1 or args.max_watches < 0:
         raise KubedriftError("watch needs at least --request-timeout 2s, --resync 1s and --max-watches 0")
+    sources = sources_from(args, with_volumes_pinned(files) if args.recursive else files)
     cluster = connect(replace(connection, request_timeout=timeout))
     colour = use_colour(sys.stdout)
 

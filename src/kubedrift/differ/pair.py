@@ -59,7 +59,11 @@ class Prediction(NamedTuple):
 
 
 class Pair:
-    """A manifest's body beside the live object, which is None if it does not exist."""
+    """A manifest's body beside the live object, which is None if it does not exist.
+
+    `manifest` and `view` are the two without status and server metadata. `expected` is the manifest as an empty cluster
+    would store it. `known_schema` is the kind's schema, or None; `schema` is then guessed from managedFields.
+    """
 
     def __init__(
         self,
@@ -76,10 +80,10 @@ class Pair:
         self.known_schema = schema
         self.schema = schema or implied_schema(entry["fieldsV1"] for entry in (managed_entries(live) if live else ()))
         self.manifest = stated(body, object_id.namespace)
-        self.expected = self._model(self.manifest)  # The manifest as an empty cluster would store it.
+        self.expected = self._model(self.manifest)
         self.view = comparable(live) if live else {}
         self.ownership = Ownership(live or self.manifest, self.manifest, self.schema, context.options.manager_classes)
-        self._last_deploy: Pair | None = ABSENT
+        self._last_deploy: Pair | None = ABSENT  # It has not been looked up yet.
 
     @property
     def is_masked(self) -> bool:

@@ -39,6 +39,7 @@ class UnmaskedPlan(NamedTuple):
     notes: Sequence[str] = ()
 
     def masked(self) -> Plan:
+        """Returns only the results, in which Secret values were masked as they were built."""
         results = [item.result for items in (self.diffs, self.pruning.candidates) for item in items]
         return Plan(
             objects=(*results, *self.pruning.errors),
@@ -63,15 +64,16 @@ def plan(
     # A login can take a second, as with a credential plugin, so it starts while the manifests are being read.
     threading.Thread(target=_log_in, args=(cluster,), daemon=True).start()
     sets = load_sources(sources, SourceContext(cluster, options, read))
-    # This waits for the first request, so that a failed login is tried only once.
-    is_version_hidden = any(part.manifests for part in sets) and cluster.minor_version() is None and cluster.writer
+    if any(part.manifests for part in sets):
+        cluster.minor_version()  # This waits for that first request, so that a failed login is tried only once.
     resolved = resolve_sets(sets, cluster, options)
     differ = Differ(cluster, options, resolved.inputs)
     found = _ParallelDiffs(differ, options.concurrency, progress, keep_live).run(cluster, resolved.selected)
     diffs = [found[row.object_id] if isinstance(row, Desired) else ObjectDiff(row) for row in resolved.rows]
     pruning = find_prunable(sets, resolved, cluster, options)
     notes = [ADMISSION_NOT_CHECKED] if any(diff.dry_run_forbidden for diff in diffs) else []
-    notes += [_VERSION_NOT_KNOWN] if is_version_hidden and resolved.inputs else []
+    if resolved.inputs and cluster.connection and cluster.minor_version() is None:
+        notes.append(_VERSION_NOT_KNOWN)
     notes += [note for part in sets for note in part.notes]
     inventory_writes = []
     for inventory in filter(None, (part.inventory for part in sets)):

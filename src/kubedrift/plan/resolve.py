@@ -6,8 +6,9 @@ from typing import NamedTuple
 from kubedrift.cluster.interface import ClusterReader
 from kubedrift.differ import Desired, ObjectError, Resolver, error_result
 from kubedrift.errors import KubedriftError
+from kubedrift.knowledge.tools import OWNING_INVENTORY
 from kubedrift.manifests.model import Failure, Manifest
-from kubedrift.objects import ObjectId
+from kubedrift.objects import ObjectId, annotations_of
 from kubedrift.options import DiffOptions
 from kubedrift.results import ObjectResult
 from kubedrift.sources.manifest_set import ManifestSet, SourceContext, SourceSpec
@@ -32,6 +33,7 @@ def resolve_sets(sets: Sequence[ManifestSet], cluster: ClusterReader, options: D
     if not entries:
         raise KubedriftError("the input holds no objects")
     resolver = Resolver(cluster, (entry for _, entry in entries if isinstance(entry, Manifest)))
+    inventory_ids = [manifest_set.inventory.id for manifest_set in sets if manifest_set.inventory]
     rows: list[Desired | ObjectResult] = []
     resolved = []
     definitions: dict[ObjectId, tuple[int, list[Manifest]]] = {}  # Each object's row, and the manifests that define it.
@@ -40,7 +42,7 @@ def resolve_sets(sets: Sequence[ManifestSet], cluster: ClusterReader, options: D
             rows.append(ObjectResult(status="error", source=entry.source, error=entry.message))
             continue
         try:
-            resolved.append(desired := _with_source(resolver.resolve(entry), manifest_set))
+            resolved.append(desired := _with_source(resolver.resolve(entry), manifest_set, inventory_ids))
             _check_namespace(desired, None if manifest_set.any_namespace else options.namespace)
         except ObjectError as error:
             if options.selects(entry.body):
@@ -60,11 +62,12 @@ def resolve_sets(sets: Sequence[ManifestSet], cluster: ClusterReader, options: D
     return Resolved(rows, {item.object_id: item for item in resolved}, len(resolved) == len(entries))
 
 
-def _with_source(desired: Desired, manifest_set: ManifestSet) -> Desired:
+def _with_source(desired: Desired, manifest_set: ManifestSet, inventory_ids: list[str]) -> Desired:
+    owner = annotations_of(desired.manifest.body).get(OWNING_INVENTORY)
     return desired._replace(
         source_name=manifest_set.name,
         partial=any(objects.matches(desired.object_id) for objects in manifest_set.partial),
-        inventory_id=manifest_set.inventory.id if manifest_set.inventory else None,
+        inventory_id=owner if owner in inventory_ids else None,
     )
 
 

@@ -62,7 +62,7 @@ def as_package(files: ManifestSet, folder: str | None, context: SourceContext) -
             raise KubedriftError(f"--prune takes its scope from kpt's inventory, but {lack}")
         # Pruning by -l must not reach into the inventory of another package.
         package = package._replace(prune_scope=Scope(admits=lambda live: OWNING_INVENTORY not in annotations_of(live)))
-        is_worth_a_note = template and cluster.writer
+        is_worth_a_note = template and cluster.connection
         return package.noting(f"kpt's inventory is not kept up to date: {lack}") if is_worth_a_note else package
     inventory = _read_inventory(resource, template, context)
     for manifest in package.manifests:

@@ -111,8 +111,11 @@ class Loader:
         if self._is_stream:
             sets = self._last = self._last or load_sources(self._watched.sources, SourceContext(cluster, options))
         else:
-            before = {part.name: part.manifests for part in self._last}
             loaded = load_sources(self._watched.sources, SourceContext(cluster, options))
+            before = {part.name: part.manifests for part in self._last}
+            # A set can vanish, as when a kpt package's folder is missing. The last set then reports that error.
+            vanished = [item for name in before.keys() - {part.name for part in loaded} for item in before[name]]
+            before[loaded[-1].name] = [*before.get(loaded[-1].name, ()), *vanished]
             sets = [_with_last_good(part, before.get(part.name, [])) for part in loaded]
         resolved = resolve_sets(sets, cluster, options)
         if resolved.inputs:

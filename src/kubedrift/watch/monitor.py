@@ -46,7 +46,7 @@ class _WatcherMetrics(Collector):
         yield from (objects, informers, events)
         gauges = {
             "drifted_objects": ("Changed objects that were edited in the cluster.", counts.drifted),
-            "unverified_objects": ("Objects with something that only a dry run could settle.", counts.unverified),
+            "unverified_objects": ("Objects with something that only a dry run could verify.", counts.unverified),
             "cluster_visible": ("1 while every object's live form is current.", sees_cluster),
             "last_success_timestamp_seconds": ("When every object was last known to be checked.", watcher.last_good),
         }
