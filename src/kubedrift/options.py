@@ -20,6 +20,8 @@ Validation = Literal["strict", "warn", "ignore"]
 
 @dataclass(frozen=True, kw_only=True)
 class DiffOptions:
+    """The same for every object of a run. A wrong value raises KubedriftError."""
+
     config: Config = field(default_factory=Config)
     engine: Engine = "auto"
     namespace: str | None = None  # The value of -n. As with kubectl, an object in another namespace is an error.

@@ -1,7 +1,7 @@
 """The result types of a comparison. They are plain data, and Secret values are masked before they are built."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from kubedrift.objects import Object, ObjectId, Source, group_of
 
@@ -92,8 +92,7 @@ def id_of_result(result: ObjectResult) -> ObjectId:
     return ObjectId(group_of(result.api_version), result.kind, result.namespace or "", result.name)
 
 
-@dataclass(frozen=True, kw_only=True)
-class ClusterResult:
+class ClusterResult(NamedTuple):
     """The outcome for one cluster of a `--contexts` run. It has either a `plan` or an `error`."""
 
     context: str
@@ -105,8 +104,7 @@ class ClusterResult:
         return 2 if self.plan is None else self.plan.exit_status
 
 
-@dataclass(frozen=True)
-class Fleet:
+class Fleet(NamedTuple):
     """The result of a `--contexts` run, with the clusters in the order in which they were named."""
 
     clusters: tuple[ClusterResult, ...]

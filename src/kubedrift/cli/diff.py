@@ -13,7 +13,6 @@ from kubedrift.cli.output import add_output_flags, print_plan
 from kubedrift.cli.switches import add_switch
 from kubedrift.errors import KubedriftError
 from kubedrift.options import DiffOptions
-from kubedrift.plan import planner
 from kubedrift.plan.clusters import open_cluster
 from kubedrift.report.progress import progress_bar
 from kubedrift.results import Plan
@@ -82,6 +81,8 @@ def plan_from(args: argparse.Namespace) -> Plan:
         raise KubedriftError("--contexts works only with `kubedrift diff` itself; here, name one with --context")
     sources, options = sources_from(args), _options(args)
     with open_cluster(connection_from(args), args.live, sources, options) as cluster, progress_bar() as progress:
+        from kubedrift.plan import planner  # Importing it here overlaps with the login, which has begun.
+
         result = planner.plan(sources, cluster, options, progress=progress).masked()
     return replace(result, notes=(*result.notes, _NO_MANAGED_FIELDS)) if args.show_managed_fields else result
 

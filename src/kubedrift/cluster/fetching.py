@@ -8,9 +8,10 @@ from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import Resource
 from kubedrift.cluster.rest import collection_path, is_object, object_path, unexpected
 from kubedrift.concurrency import parallel_map
-from kubedrift.objects import Object, dig
+from kubedrift.objects import Object, ObjectId, dig, id_of
 
 PAGE_SIZE = 500
+_FEW_NAMESPACES = 3  # Up to this many are read one by one.
 _FEW = 4  # Up to this many objects are read by GET, one after another.
 _LISTED_PER_GET = 8  # About this many objects can be listed for the cost of one GET.
 _GET_THREADS = 8
@@ -49,6 +50,17 @@ def get_many(client: Client, resource: Resource, namespace: str, names: Collecti
     if len(wanted) > _FEW and listable:
         yield from _take_from_list(client, resource, namespace, wanted)
     yield from _get_each(client, resource, namespace, list(wanted))
+
+
+def find_in_all_namespaces(client: Client, resource: Resource, ids: Collection[ObjectId]) -> dict[ObjectId, Object]:
+    """Returns those of `ids` that one short list of all namespaces holds. It says nothing about the others."""
+    if len(ids) > PAGE_SIZE or len({object_id.namespace for object_id in ids}) <= _FEW_NAMESPACES:
+        return {}
+    try:
+        page = next(pages(client, resource, "", "", 2 * len(ids) + 10))
+    except ApiError:
+        return {}  # For example, the user may read only some namespaces.
+    return {object_id: item for item in page.items if (object_id := id_of(item)) in ids}
 
 
 def list_objects(client: Client, resource: Resource, namespace: str, selector: str) -> Iterator[Object]:

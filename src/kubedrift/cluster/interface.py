@@ -6,6 +6,7 @@ from itertools import chain
 from typing import NamedTuple, Protocol
 
 from kubedrift.cluster.connection import Connection
+from kubedrift.concurrency import Once
 from kubedrift.fields.schema import Schema
 from kubedrift.knowledge.kinds import CRD
 from kubedrift.knowledge.managers import OUR_MANAGER
@@ -96,6 +97,9 @@ class ClusterReader(Protocol):
     def get_many(self, resource: Resource, namespace: str, names: Collection[str]) -> Iterator[tuple[str, ReadResult]]:
         """Yields each name once, in any order, with what `get` would return or raise for it."""
 
+    def find_at_once(self, resource: Resource, ids: Collection[ObjectId]) -> dict[ObjectId, Object]:
+        """Returns some of the objects, if one request can spare a request to each of their namespaces."""
+
     def list(self, resource: Resource, namespace: str, selector: str = "") -> Iterator[Object]:
         """Yields objects with their apiVersion and kind. An empty `namespace` means all namespaces."""
 
@@ -114,13 +118,18 @@ def read_batches(
     A batch sends nothing until it is iterated, so callers can hand batches to several threads.
     """
     groups: dict[tuple[Resource, str], dict[str, ObjectId]] = defaultdict(dict)
+    by_resource: dict[Resource, set[ObjectId]] = defaultdict(set)
     for resource, object_id in wanted:
         groups[resource, object_id.namespace][object_id.name] = object_id
+        by_resource[resource].add(object_id)
+    once = Once()
 
     def read(resource: Resource, namespace: str) -> Iterator[tuple[ObjectId, ReadResult]]:
         ids = groups[resource, namespace]
-        for name, live in cluster.get_many(resource, namespace, ids):
-            yield ids[name], live
+        found = once.get(resource, lambda: cluster.find_at_once(resource, by_resource[resource]))
+        rest = [name for name, object_id in ids.items() if object_id not in found]
+        yield from ((object_id, found.pop(object_id)) for object_id in ids.values() if object_id in found)
+        yield from ((ids[name], live) for name, live in cluster.get_many(resource, namespace, rest))
 
     return [read(*group) for group in groups]
 

@@ -80,6 +80,9 @@ class LiveCluster:
     def get_many(self, resource: Resource, namespace: str, names: Collection[str]) -> Iterator[tuple[str, ReadResult]]:
         return fetching.get_many(self.client, resource, namespace, names)
 
+    def find_at_once(self, resource: Resource, ids: Collection[ObjectId]) -> dict[ObjectId, Object]:
+        return fetching.find_in_all_namespaces(self.client, resource, ids)
+
     def list(self, resource: Resource, namespace: str, selector: str = "") -> Iterator[Object]:
         return fetching.list_objects(self.client, resource, namespace, selector)
 

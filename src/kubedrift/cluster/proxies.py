@@ -20,8 +20,8 @@ def proxy_for(server: str, configured: str | None) -> SplitResult | None:
     url = urlsplit(server)
     host, port = url.hostname or "", url.port or (443 if url.scheme == "https" else 80)
     variable = f"{url.scheme.upper()}_PROXY"
-    proxy = _getenv(variable)
-    rules = (rule.strip() for rule in _getenv("NO_PROXY").lower().split(","))
+    proxy = _environment_variable(variable)
+    rules = (rule.strip() for rule in _environment_variable("NO_PROXY").lower().split(","))
     if not proxy or is_loopback(host) or any(_matches(rule, host, port) for rule in rules if rule):
         return None
     return _parse_proxy(proxy if "://" in proxy else f"http://{proxy}", variable)
@@ -32,7 +32,7 @@ def is_loopback(host: str) -> bool:
     return address.is_loopback if address else host == "localhost"
 
 
-def _getenv(name: str) -> str:
+def _environment_variable(name: str) -> str:
     return os.environ.get(name) or os.environ.get(name.lower(), "")
 
 

@@ -1,14 +1,14 @@
 """Opens what a plan compares with: a running cluster, or the saved objects that `--live` names."""
 
+import threading
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 
 from kubedrift.cluster.connection import Connection
 from kubedrift.cluster.interface import ClusterReader
 from kubedrift.cluster.live import connect
 from kubedrift.errors import KubedriftError
 from kubedrift.options import DiffOptions
-from kubedrift.saved.cluster import SavedCluster
 from kubedrift.sources.manifest_set import SourceSpec, reads_stdin
 
 
@@ -16,12 +16,22 @@ def open_cluster(
     connection: Connection, live: Sequence[str], sources: Iterable[SourceSpec], options: DiffOptions
 ) -> AbstractContextManager[ClusterReader]:
     if not live:
-        return connect(connection)
+        cluster = connect(connection)
+        # A login can take a second, as with a credential plugin, so it runs while the manifests are being read.
+        threading.Thread(target=_log_in, args=(cluster,), daemon=True).start()
+        return cluster
     if options.engine == "server":
         raise KubedriftError("--engine server needs a cluster, and --live stands in for one")
     if "-" in live and reads_stdin(sources):
         raise KubedriftError("standard input can hold the manifests or the live objects, not both")
+    from kubedrift.saved.cluster import SavedCluster
+
     saved = SavedCluster(live, connection.namespace)
     if options.prune and saved.snapshots:
         raise KubedriftError("--prune needs a cluster: a snapshot holds only the objects of its manifests")
     return nullcontext(saved)
+
+
+def _log_in(cluster: ClusterReader) -> None:
+    with suppress(KubedriftError):  # The cluster remembers a failure, and raises it again for the next caller.
+        cluster.minor_version()

@@ -1,15 +1,14 @@
 """Compares all the manifests of some sources with one cluster, in parallel. One bad object never hides the rest."""
 
-import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from kubedrift.cluster.errors import ApiError, Unreachable
 from kubedrift.cluster.interface import ClusterReader, ReadResult, read_batches
 from kubedrift.concurrency import Progress, Tasks, no_progress
 from kubedrift.differ import Desired, Differ, ObjectDiff, ObjectError, PendingDiff, error_result
-from kubedrift.errors import KubedriftError, describe_error
+from kubedrift.errors import describe_error
 from kubedrift.objects import Object, ObjectId
 from kubedrift.options import DiffOptions
 from kubedrift.plan.generated import with_predecessors
@@ -61,11 +60,9 @@ def plan(
 
     The live form of an unchanged object is dropped to save memory, unless `keep_live` accepts it.
     """
-    # A login can take a second, as with a credential plugin, so it starts while the manifests are being read.
-    threading.Thread(target=_log_in, args=(cluster,), daemon=True).start()
     sets = load_sources(sources, SourceContext(cluster, options, read))
     if any(part.manifests for part in sets):
-        cluster.minor_version()  # This waits for that first request, so that a failed login is tried only once.
+        cluster.minor_version()  # This request comes first and alone, so that a failed login is tried only once.
     resolved = resolve_sets(sets, cluster, options)
     differ = Differ(cluster, options, resolved.inputs)
     found = _ParallelDiffs(differ, options.concurrency, progress, keep_live).run(cluster, resolved.selected)
@@ -95,11 +92,6 @@ def find_prunable(
     if not resolved.is_complete:
         return Pruning(errors=(ObjectResult(status="error", error=_NOT_PRUNED),))
     return find_candidates(cluster, options, resolved.inputs, {part.name: part.prune_scope for part in sets})
-
-
-def _log_in(cluster: ClusterReader) -> None:
-    with suppress(KubedriftError):  # The cluster remembers a failure, and raises it again for the next caller.
-        cluster.minor_version()
 
 
 class _ParallelDiffs:

@@ -14,7 +14,8 @@ from kubedrift.knowledge.pruning import CLUSTER_MADE, KEEP_MARKS, TOOL_RECORD_MA
 from kubedrift.objects import ABSENT, Object, ObjectId, annotations_of, dig, id_of, labels_of
 from kubedrift.options import DiffOptions
 from kubedrift.prune.creators import NOBODY_KNOWN, creator_of
-from kubedrift.prune.search import Scope, search
+from kubedrift.prune.scope import Scope
+from kubedrift.prune.search import search
 from kubedrift.results import ObjectResult
 
 _NO_SCOPE = Scope(admits=lambda live: LAST_APPLIED in annotations_of(live), is_guess=True)

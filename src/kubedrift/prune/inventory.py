@@ -1,4 +1,4 @@
-"""kpt's inventory, a ResourceGroup that lists a package's objects: its prune scope, and the writes that keep it true.
+"""Works out the writes that keep kpt's inventory true.
 
 New members are added before they are written, and old ones are removed after they are pruned. So an interrupted apply
 can leave the inventory listing too much, which is harmless, but never too little.
@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from kubedrift.cluster.interface import ClusterReader, Resource
 from kubedrift.differ import Differ, ObjectDiff
-from kubedrift.knowledge.kinds import NAMESPACE
-from kubedrift.knowledge.tools import DETACH_MARKS, INVENTORY_ID, OWNING_INVENTORY
-from kubedrift.objects import Object, ObjectId, annotations_of, dig, id_of, labels_of
+from kubedrift.knowledge.tools import DETACH_MARKS, OWNING_INVENTORY
+from kubedrift.objects import Object, ObjectId, annotations_of, id_of
 from kubedrift.options import DiffOptions
 from kubedrift.prune.candidates import Pruning
-from kubedrift.prune.search import Scope, search
+from kubedrift.prune.scope import Inventory, Scope
+from kubedrift.prune.search import search
 
 
 class InventoryWrite(NamedTuple):
@@ -25,29 +25,6 @@ class InventoryWrite(NamedTuple):
     body: Object
     after_pruning: bool = False
     waits_for_input: bool = False  # Its namespace is yet to be created from the input.
-
-
-class Inventory(NamedTuple):
-    resource: Resource
-    template: Object  # An empty ResourceGroup, as the package describes it.
-    live: Object | None
-    is_readable: bool = True
-
-    @property
-    def id(self) -> str:
-        return str(labels_of(self.template)[INVENTORY_ID])
-
-    @property
-    def members(self) -> list[ObjectId]:
-        listed = dig(self.live, "spec", "resources") or ()
-        return [ObjectId(*(str(dig(item, field) or "").strip() for field in ObjectId._fields)) for item in listed]
-
-    def owns(self, body: Object) -> bool:
-        return annotations_of(body).get(OWNING_INVENTORY) == self.id
-
-    def scope(self) -> Scope:
-        own_namespace = ObjectId(*NAMESPACE, "", id_of(self.template).namespace)  # It holds the inventory itself.
-        return Scope(members=frozenset(self.members) - {own_namespace}, admits=self.owns)
 
 
 class InventoryUpdate:

@@ -1,6 +1,6 @@
-"""Says where to look for objects to prune, and reads the live objects there."""
+"""Reads the live objects that a prune scope covers."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from kubedrift.cluster.errors import ApiError
@@ -8,25 +8,12 @@ from kubedrift.cluster.interface import ClusterReader, Resource, read_all
 from kubedrift.concurrency import parallel_map
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.pruning import UNSEARCHED_KINDS
-from kubedrift.objects import GroupKind, Object, ObjectId, group_of, id_of
+from kubedrift.objects import Object, ObjectId, group_of, id_of
 from kubedrift.options import DiffOptions
+from kubedrift.prune.scope import Scope
 
 # Above this many namespaces, one list of the whole cluster is cheaper than a list for each.
 _FEW_NAMESPACES = 3
-
-
-class Scope(NamedTuple):
-    """The objects that a source may prune: its listed `members`, or those that a search by `selector` finds.
-
-    A search covers the namespaces of the source's manifests, `more_namespaces`, and cluster scope.
-    """
-
-    members: frozenset[ObjectId] | None = None
-    selector: str = ""
-    kinds: frozenset[GroupKind] | None = None  # None means all kinds.
-    more_namespaces: frozenset[str] = frozenset()
-    admits: Callable[[Object], bool] = lambda _: True
-    is_guess: bool = False  # The scope is good enough to list objects, but not to delete them.
 
 
 class Found(NamedTuple):

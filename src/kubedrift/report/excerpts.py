@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 from kubedrift.fields.edits import Edit, find_edits, find_hunks
 from kubedrift.report.terminal import Style, escape, quote
 from kubedrift.report.wording import plural
-from kubedrift.yamlio.writer import dump
 
 _CONTEXT_LINES = 2
 _CONTEXT_CHARACTERS = 20
@@ -168,4 +167,6 @@ def inline(value: Any) -> str:
 
 def yaml_lines(value: Any) -> list[str]:
     """Returns the value as lines of block YAML. The caller must still escape them for a terminal."""
+    from kubedrift.yamlio.writer import dump
+
     return dump(value).removesuffix("\n").split("\n")

@@ -162,6 +162,9 @@ class SavedCluster:
         check_contents(self._manifests[object_id], self._resource_and_schema(body["apiVersion"], resource.kind)[1])
         return body
 
+    def find_at_once(self, resource: Resource, ids: Collection[ObjectId]) -> dict[ObjectId, Object]:
+        return {}
+
     def list(self, resource: Resource, namespace: str, selector: str = "") -> Iterator[Object]:
         """Yields the saved objects of a kind. With a snapshot, only autoscalers can be listed."""
         kind = resource.group, resource.kind

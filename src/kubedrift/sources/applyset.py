@@ -19,7 +19,7 @@ from kubedrift.knowledge.tools import (
 )
 from kubedrift.manifests.load import parse
 from kubedrift.objects import ObjectId, annotations_of, group_of, labels_of
-from kubedrift.prune.search import Scope
+from kubedrift.prune.scope import Scope
 from kubedrift.sources.manifest_set import LocalPath, ManifestSet, SourceContext, SourceSpec, stamp
 
 # kubectl refuses a set that names another tool. Ours follow its rules, so that it can take them over.

@@ -11,7 +11,7 @@ from kubedrift.knowledge.tools import HELM_LABELS, HELM_RELEASE_NAME, HELM_RELEA
 from kubedrift.manifests.helm_storage import Revision, manifests_of, revisions
 from kubedrift.manifests.model import Failure
 from kubedrift.objects import Object, ObjectId, annotations_of, id_of
-from kubedrift.prune.search import Scope
+from kubedrift.prune.scope import Scope
 from kubedrift.sources.helm_chart import render_upgrade
 from kubedrift.sources.manifest_set import LocalPath, ManifestSet, SourceContext, stamp
 from kubedrift.sources.undeployed import hooks_note

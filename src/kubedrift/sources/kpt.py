@@ -12,8 +12,7 @@ from kubedrift.manifests.files import FileFinder
 from kubedrift.manifests.load import parse_file
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Object, Source, annotations_of, dig, id_of, kind_of, labels_of
-from kubedrift.prune.inventory import Inventory
-from kubedrift.prune.search import Scope
+from kubedrift.prune.scope import Inventory, Scope
 from kubedrift.sources.manifest_set import ManifestSet, SourceContext, stamp
 from kubedrift.sources.undeployed import is_inventory_template, is_local_config
 

@@ -8,8 +8,7 @@ from kubedrift.compare.ignore import ObjectFilter
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Object
 from kubedrift.options import DiffOptions
-from kubedrift.prune.inventory import Inventory
-from kubedrift.prune.search import Scope
+from kubedrift.prune.scope import Inventory, Scope
 
 Entries = list[Manifest | Failure]
 ReadEntries = Callable[[], Iterable[Manifest | Failure]]

@@ -6,8 +6,6 @@ from os import PathLike, fspath
 from kubedrift.errors import KubedriftError
 from kubedrift.sources.applyset import ApplySet
 from kubedrift.sources.files import Files
-from kubedrift.sources.helm import HelmRelease
-from kubedrift.sources.kustomize import Kustomization
 from kubedrift.sources.manifest_set import SourceSpec
 
 _NO_INPUT = (
@@ -40,8 +38,12 @@ def select_sources(
         raise KubedriftError(conflict)
     source: SourceSpec
     if helm_release:
+        from kubedrift.sources.helm import HelmRelease
+
         source = HelmRelease(helm_release, fspath(chart) if chart else None, helm_flags)
     elif kustomize:
+        from kubedrift.sources.kustomize import Kustomization
+
         source = Kustomization(fspath(kustomize), kustomize_flags)
     else:
         source = Files([fspath(file) for file in files], recursive)

@@ -6,7 +6,7 @@ from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.tools import TANKA_ENVIRONMENT
 from kubedrift.objects import labels_of
 from kubedrift.options import DiffOptions
-from kubedrift.prune.search import Scope
+from kubedrift.prune.scope import Scope
 from kubedrift.sources.manifest_set import ManifestSet
 
 _NO_LABEL = f"no object has the label {TANKA_ENVIRONMENT}; with Tanka, `injectLabels: true` gives --prune its scope"

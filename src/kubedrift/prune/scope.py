@@ -1,0 +1,48 @@
+"""How a source says which live objects are its own, and so may be pruned."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from kubedrift.cluster.interface import Resource
+from kubedrift.knowledge.kinds import NAMESPACE
+from kubedrift.knowledge.tools import INVENTORY_ID, OWNING_INVENTORY
+from kubedrift.objects import GroupKind, Object, ObjectId, annotations_of, dig, id_of, labels_of
+
+
+class Scope(NamedTuple):
+    """The objects that a source may prune: its listed `members`, or those that a search by `selector` finds.
+
+    A search covers the namespaces of the source's manifests, `more_namespaces`, and cluster scope.
+    """
+
+    members: frozenset[ObjectId] | None = None
+    selector: str = ""
+    kinds: frozenset[GroupKind] | None = None  # None means all kinds.
+    more_namespaces: frozenset[str] = frozenset()
+    admits: Callable[[Object], bool] = lambda _: True
+    is_guess: bool = False  # The scope is good enough to list objects, but not to delete them.
+
+
+class Inventory(NamedTuple):
+    """kpt's inventory: a ResourceGroup that lists the objects of a package."""
+
+    resource: Resource
+    template: Object  # An empty ResourceGroup, as the package describes it.
+    live: Object | None
+    is_readable: bool = True
+
+    @property
+    def id(self) -> str:
+        return str(labels_of(self.template)[INVENTORY_ID])
+
+    @property
+    def members(self) -> list[ObjectId]:
+        listed = dig(self.live, "spec", "resources") or ()
+        return [ObjectId(*(str(dig(item, field) or "").strip() for field in ObjectId._fields)) for item in listed]
+
+    def owns(self, body: Object) -> bool:
+        return annotations_of(body).get(OWNING_INVENTORY) == self.id
+
+    def scope(self) -> Scope:
+        own_namespace = ObjectId(*NAMESPACE, "", id_of(self.template).namespace)  # It holds the inventory itself.
+        return Scope(members=frozenset(self.members) - {own_namespace}, admits=self.owns)
