@@ -6,13 +6,17 @@ A scenario's keys:
     files                name to text, written into the working folder; __NS__ anywhere is the test's namespace
     setup, teardown      bash that stages the cluster; bash that removes cluster-scoped objects
     args, apply_args     the arguments (default: -f manifest.yaml); more of them for apply
-    expect               the right findings (model-labelled): `object` and any of `op`, `path`, `cause`, `by`
+    command              `scan` in place of `diff`
+    expect               the right findings (model-labelled): `object` and any of `op`, `path`, `cause`, `by`, `heldBy`
+    script               in place of `expect`: bash that runs kubedrift itself, and must succeed
     expect_after_apply   the findings that apply must leave; default none
     after_apply          bash that must succeed after apply
     never_print          text that must appear in no output
     min_minor            the oldest Kubernetes 1.x that can stage it
     blame_from_minor     the oldest one that records whom to blame
     skip                 check (diff, read-only, adopt, snapshot, apply) to the reason why it has no right answer
+
+All of a scenario's bash can call the functions in support/scenario.sh.
 """
 
 from pathlib import Path
@@ -23,6 +27,7 @@ import yaml
 from tests.support.command import run
 
 SCENARIOS = sorted((Path(__file__).parent / "scenarios").glob("*.yaml"))
+FUNCTIONS = (Path(__file__).parent / "support/scenario.sh").read_text(encoding="utf-8")
 
 
 def findings(report):
@@ -31,7 +36,8 @@ def findings(report):
         if item["status"] == "changed":
             assert item["changes"], f"{name} is changed, yet has no changes"
             for change in item["changes"]:
-                yield {"object": name, "by": change.get("manager")} | {k: change[k] for k in ("op", "path", "cause")}
+                shown = {key: change[key] for key in ("op", "path", "cause", "heldBy")}
+                yield {"object": name, "by": change.get("manager")} | shown
         elif item["status"] != "unchanged":
             yield {"object": name, "op": item["status"], "path": ""}
 
@@ -51,7 +57,7 @@ class Scenario:
         self.kubedrift = kubedrift
 
     def script(self, name):
-        done = run("bash", "-euo", "pipefail", "-c", self.case.get(name, ""), cwd=self.folder)
+        done = run("bash", "-euo", "pipefail", "-c", FUNCTIONS + self.case.get(name, ""), cwd=self.folder)
         assert done.returncode == 0, f"{name} failed: {done.stderr}"
 
     def command(self, verb, *flags, user="admin"):
@@ -62,7 +68,7 @@ class Scenario:
 
     def check_diff(self, expected, *flags, user="admin"):
         label = " ".join(["diff", *flags, "as", user])
-        done = self.command("diff", *flags, "-o", "json", user=user)
+        done = self.command(self.case.get("command", "diff"), *flags, "-o", "json", user=user)
         assert done.returncode in (0, 1), f"{label}: {done.stderr}"
         assert done.report["objects"], f"{label} lists no object"
         found = list(findings(done.report))
@@ -85,7 +91,9 @@ class Scenario:
     def check_adopt(self):
         """Where all is drift outside Secrets, adopt makes the diff clean. The manifest is then put back."""
         found = list(findings(self.command("diff", "-o", "json").report))
-        if any(item.get("cause") != "drift" or item["object"].startswith("Secret/") for item in found):
+        if any(
+            item.get("cause") != "drift" or item["heldBy"] or item["object"].startswith("Secret/") for item in found
+        ):
             return
         manifest = self.folder / "manifest.yaml"
         original = manifest.read_bytes()
@@ -122,9 +130,13 @@ def test_scenario(path, control_plane, namespace, in_process, write, tmp_path):
     try:
         scenario.script("setup")
         await_schemas(control_plane, namespace)
+        if "script" in case:
+            scenario.script("script")
+            return
         if "diff" not in skipped:
             scenario.check_diff(case["expect"])
-            scenario.check_diff(case["expect"], "--engine", "server")
+            if "command" not in case:
+                scenario.check_diff(case["expect"], "--engine", "server")
         if "read-only" not in skipped:
             scenario.check_diff(case["expect"], user="viewer")
             if "args" not in case and "snapshot" not in skipped:
@@ -134,4 +146,4 @@ def test_scenario(path, control_plane, namespace, in_process, write, tmp_path):
         if "apply" not in skipped:
             scenario.check_apply()
     finally:
-        run("bash", "-c", case.get("teardown", ""), cwd=tmp_path)
+        run("bash", "-c", FUNCTIONS + case.get("teardown", ""), cwd=tmp_path)

@@ -32,6 +32,7 @@ class DiffOptions:
     field_manager: str = OUR_MANAGER
     concurrency: int = 8
     warnings_as_errors: bool = False
+    overwrite_held: bool = False  # The plan is for an apply with --force-conflicts, which writes held values too.
     prune: bool = False
     prune_allowlist: frozenset[GroupKind] | None = None
 

@@ -7,8 +7,9 @@ from kubedrift.objects import Object, ObjectId, Source, group_of
 
 Op = Literal["add", "remove", "replace", "reorder"]
 KeptReason = Literal[
-    "stamp", "lifecycle", "allocation", "autoscaler", "controller", "unknown-manager", "admission", "partial", "ignored"
-]
+    "stamp", "lifecycle", "allocation", "autoscaler", "controller", "unknown-manager", "admission", "partial",
+    "ignored", "encrypted", "placeholder", "regenerated", "create-only",
+]  # fmt: skip
 Cause = Literal["drift", "manifest", "unknown"]
 Status = Literal["unchanged", "changed", "create", "prune", "error"]
 
@@ -31,6 +32,8 @@ class Change:
     """Where the manifest sets the field, or else the nearest field that encloses it."""
     held_by: str | None = None
     """The controller or autoscaler that manages the live value. Apply does not change such a field."""
+    suggested_class: Literal["person", "controller"] | None = None
+    """Set if a manager that no table lists holds the value: the class that the evidence about it points to."""
     immutable: bool = False
     masked: bool = False
     """True if `live` and `desired` are placeholders for a Secret's values."""
@@ -54,6 +57,8 @@ class ObjectResult:
     namespace: str | None = None
     name: str = ""
     source: Source | None = None
+    source_name: str = ""
+    """The folder, release or other source that the object came from."""
     status: Status
     engine: Literal["server", "local"] | None = None
     verified: bool = True

@@ -41,6 +41,7 @@ def run(args: argparse.Namespace) -> int:
     apply_options = apply_options_from(args)._replace(only_drift=args.only == "drift", server_side=args.server_side)
     if apply_options.only_drift and options.prune:
         raise KubedriftError("--only drift rolls out no manifest change, and --prune is one; use one of them")
+    options = replace(options, overwrite_held=args.force_conflicts)
     if options.engine == "local":
         options = replace(options, engine="auto")  # The plan must show each write as admission will store it.
     with connect(connection) as cluster:

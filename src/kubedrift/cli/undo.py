@@ -49,6 +49,7 @@ def run(args: argparse.Namespace) -> int:
             config=Config(managers=load_config(args.config).managers),
             show_secrets=args.show_secrets,
             field_manager=backup.field_manager,
+            overwrite_held=args.force_conflicts,
             warnings_as_errors=args.warnings_as_errors,
         )
         apply_options = apply_options_from(args)._replace(restoring=backup.saved_objects)

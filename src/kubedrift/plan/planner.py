@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
 from kubedrift.cluster.errors import ApiError, Unreachable
@@ -39,7 +40,8 @@ class UnmaskedPlan(NamedTuple):
 
     def masked(self) -> Plan:
         """Returns only the results, in which Secret values were masked as they were built."""
-        results = [item.result for items in (self.diffs, self.pruning.candidates) for item in items]
+        results = [replace(d.result, source_name=d.desired.source_name) if d.desired else d.result for d in self.diffs]
+        results += [replace(item.result, source_name=item.source_name) for item in self.pruning.candidates]
         return Plan(
             objects=(*results, *self.pruning.errors),
             cluster=self.cluster_name,

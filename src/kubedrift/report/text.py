@@ -31,6 +31,10 @@ HEADINGS: dict[Cause, Line] = {
 }
 KEPT_REASONS: dict[KeptReason, str] = {
     "stamp": "added by a tool",
+    "encrypted": "encrypted in the manifest",
+    "placeholder": "filled in by the deploy tool",
+    "regenerated": "different in every rendering",
+    "create-only": "set only when the object is created",
     "lifecycle": "a finalizer or owner",
     "allocation": "bound or allocated",
     "autoscaler": "set by an autoscaler",
