@@ -8,6 +8,7 @@ from typing import Literal, get_args
 from kubedrift.cluster.interface import WriteOptions
 from kubedrift.compare.managers import ManagerClasses
 from kubedrift.compare.ownership import FieldManager
+from kubedrift.compare.selection import Selection
 from kubedrift.config import Config
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.managers import OUR_MANAGER
@@ -33,6 +34,8 @@ class DiffOptions:
     concurrency: int = 8
     warnings_as_errors: bool = False
     overwrite_held: bool = False  # The plan is for an apply with --force-conflicts, which writes held values too.
+    selection: Selection = field(default_factory=Selection)
+    identify_cluster: bool = False  # The plan gets a `cluster_id`, which costs a request.
     prune: bool = False
     prune_allowlist: frozenset[GroupKind] | None = None
 

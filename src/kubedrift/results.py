@@ -75,6 +75,17 @@ class ObjectResult:
     """The object as the server would store it, without those same fields. Set for `changed` and `create`."""
 
 
+class ClusterId(NamedTuple):
+    """Tells one cluster from another."""
+
+    name: str
+    server: str
+    uid: str | None  # Of kube-system, if the user may read it. Unlike an address, it is never reused.
+
+    def is_same(self, other: "ClusterId") -> bool:
+        return self.uid == other.uid if self.uid and other.uid else self.server == other.server
+
+
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     """The result of a comparison: every object of the input, in input order, and then the objects to prune."""
@@ -83,6 +94,8 @@ class Plan:
     cluster: str = ""
     """The kubeconfig context and server, or the file of saved objects."""
     notes: tuple[str, ...] = ()
+    cluster_id: ClusterId | None = None
+    """Set for a JSON report of a running cluster, so that `apply --plan` can refuse it on another."""
 
     @property
     def exit_status(self) -> int:

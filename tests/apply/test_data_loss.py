@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.apply.samples import autoscaler, claim, labelled, owned_by, secret, settings, stateful_set, volume
+from kubedrift.apply.backups import read_backup
+from tests.apply.samples import PRUNE, autoscaler, claim, labelled, owned_by, secret, settings, stateful_set, volume
 from tests.diff.samples import definition
 from tests.support.versions import has, need
 from tests.support.waiting import until
@@ -108,3 +109,40 @@ def test_a_blind_spot_is_admitted(apply, live, user_who_may):
     user = user_who_may(["*"], ["configmaps"])
     said = apply(user, "--prune", "-lapp=shop", "--prune-allowlist=core/v1/ConfigMap", of=[settings()]).stderr
     assert "you may not list persistentvolumeclaims" in said
+
+
+def test_blanking_a_secrets_key(apply, live, needs_the_flag):
+    live.create(secret(a="1", b=""))
+    needs_the_flag(secret(), of=[secret(a="", b="")], says="the value of the key a, since the new value is empty")
+    assert "destroys" not in apply("--dry-run", of=[secret(a="2", b="2", c="")]).stderr
+
+
+def test_all_that_a_delete_takes_along_is_named_and_secrets_come_back(apply, live, namespace, undo):
+    top, other = live.create(settings("top")), live.create(settings("other"))
+    middle = live.create(owned_by(labelled("ServiceAccount", "middle"), top))
+    live.create(owned_by(secret(a="1"), middle))
+    shared = owned_by(secret("shared", a="1"), top)
+    shared["metadata"]["ownerReferences"] += owned_by(shared, other)["metadata"]["ownerReferences"]
+    live.create(shared)
+    flags = (*PRUNE, "--prune-allowlist=core/v1/ConfigMap")
+    refused = apply(*flags, "-o=json", of=[settings("other")], exits=2)
+    along = f"deleting it also deletes Secret {namespace}/login, ServiceAccount {namespace}/middle"
+    assert refused.report["objects"][-1]["notes"] == [along]
+    assert "destroys Secret login, which it owns; --allow-data-loss" in refused.stderr
+    assert "Secret shared" in apply(*flags, of=[settings("third")], exits=2).stderr  # Both of its owners would go.
+    apply(*flags, "--allow-data-loss", of=[settings("other")])
+    until(lambda: live.get(secret()) is None)
+    undo()
+    restored = live.get(secret())
+    assert (restored["data"], restored["metadata"].get("ownerReferences")) == (secret(a="1")["data"], None)
+
+
+def test_the_secrets_of_a_pruned_namespace_are_backed_up(apply, backups, live, namespace):
+    old = f"{namespace}-old"
+    live.create(labelled("Namespace", old, metadata={"labels": {"set": namespace}}))
+    live.create(labelled("Secret", "inside", metadata={"namespace": old}, data=secret(a="1")["data"]))
+    stays = labelled("ConfigMap", "stays", metadata={"labels": {"set": namespace}})
+    flags = ("--prune", f"-lset={namespace}", "--prune-allowlist=core/v1/Namespace", "--allow-data-loss")
+    assert f"Secret {old}/inside" in apply(*flags, of=[stays]).stderr
+    saved = read_backup(*backups.iterdir()).saved_objects
+    assert saved["", "Secret", old, "inside"].before["data"] == secret(a="1")["data"]

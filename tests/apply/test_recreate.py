@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.apply.samples import deployment, job, secret, service, settings, stateful_set
+from tests.apply.samples import claim, deployment, job, secret, service, settings, stateful_set, volume
 from tests.diff.samples import definition, widget
 from tests.support.waiting import until
 
@@ -75,3 +75,33 @@ def test_a_service_that_collides_with_itself_is_not_deleted(apply, live):
     moved = service(type="NodePort", ports=before["spec"]["ports"], clusterIP=address)
     assert "already allocated" in apply("--recreate", of=[moved], exits=2).stderr
     assert live.get(service()) == before
+
+
+def test_a_rule_that_is_not_about_immutability_is_shown(apply, diff, install, live, namespace):
+    group, rule = f"{namespace}.example.com", {"rule": "self >= oldSelf", "message": "drain it first"}
+    install(definition(group, {"v1": {"size": {"type": "integer", "x-kubernetes-validations": [rule]}}}))
+    before = live.create(widget(group, size=3))
+    for result in (apply("--recreate", of=[widget(group, size=2)], exits=2), diff()):
+        assert "drain it first" in result.stderr
+        assert "recreat" not in result.output
+    assert live.get(before) == before
+
+
+def test_a_grown_claim_is_never_recreated(apply, control_plane, diff, live, namespace):
+    def sized(size):
+        return claim(storageClassName=namespace, resources={"requests": {"storage": size}})
+
+    growing = {"metadata": {"name": namespace}, "provisioner": "a.test", "allowVolumeExpansion": True}
+    control_plane.request("POST", "/apis/storage.k8s.io/v1/storageclasses", growing)
+    live.create(volume(namespace, capacity={"storage": "2Gi"}))
+    live.create(sized("1Gi"))
+    until(lambda: live.get(claim())["status"]["phase"] == "Bound")
+    live.edit(claim(), lambda body: body["spec"]["resources"]["requests"].update(storage="9Gi"))
+    refused, predicted = apply(of=[sized("1Gi")], exits=2), diff("--engine=local")
+    assert "can not be less than" in refused.stderr
+    assert "must be above the capacity, 2Gi" in predicted.stderr
+    assert "recreat" not in refused.output + predicted.output
+    assert "capacity" not in diff("--engine=local", of=[sized("3Gi")]).stderr
+    if control_plane.minor >= 32:  # Before that, the server lets no request be lowered.
+        apply()
+        assert live.get(claim())["spec"]["resources"]["requests"] == {"storage": "3Gi"}

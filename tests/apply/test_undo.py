@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from tests.apply.samples import PRUNE, claim, deployment, job, owned_by, secret, service, set_data, settings
+from tests.apply.samples import PRUNE, claim, container, deployment, job, owned_by, secret, service, set_data, settings
 from tests.diff.samples import definition, thing, widget
 from tests.support.waiting import until
 
@@ -143,3 +143,51 @@ def test_a_definition_and_its_objects_come_and_go_in_order(apply, control_plane,
     assert live.get(one)["spec"] == {"size": 1}
     assert "is left" in undo().stderr  # They are new objects now.
     assert (live.exists(one), live.exists(stays)) == (True, False)
+
+
+def test_undo_leaves_later_writes_and_their_owners(apply, deploy, diff, live, undo):
+    before = [settings(a="1", b="1", c="1"), deployment(env={"A": "1"})]
+    deploy(*before)
+    apply(of=[settings(a="2", b="2", new="2"), deployment(image="api:2", env={"B": "2"})])
+    live.edit(settings(), set_data(b="later", other="later"))
+    live.edit(deployment(), lambda body: container(body)["env"].append({"name": "DEBUG", "value": "later"}))
+    assert "data.b: held by a later write; --force-conflicts" in undo().stderr
+    assert live.get(settings())["data"] == {"a": "1", "b": "later", "c": "1", "other": "later"}
+    main = container(live.get(deployment()))
+    assert (main["image"], {item["name"] for item in main["env"]}) == ("api:1", {"A", "DEBUG"})
+    assert [change["manager"] for change in diff("-o=json", of=before).changes] == ["kubectl-edit"] * 3
+    assert "kubedrift" not in live.managers(settings())
+    undo(undo("--list").stdout.splitlines()[-1].split()[0], "--force-conflicts")
+    assert live.get(settings())["data"] == {"a": "1", "b": "1", "c": "1", "other": "later"}
+
+
+def test_undo_leaves_a_write_that_came_between_the_plan_and_the_apply(apply, live, undo):
+    live.create(settings(a="1"))
+
+    def annotate():
+        note = {"example.com/seen": "1"}
+        live.edit(settings(), lambda body: body["metadata"].update(annotations=note), by="kube-controller-manager")
+
+    apply(of=[settings(a="2")], meanwhile=annotate)
+    undo()
+    stored = live.get(settings())
+    assert (stored["data"], stored["metadata"]["annotations"]) == ({"a": "1"}, {"example.com/seen": "1"})
+
+
+def test_undo_leaves_what_others_deleted_created_or_filled(apply, live, undo):
+    live.create(settings("changed")), live.create(settings("pruned"))
+    apply(*PRUNE, "--prune-allowlist=core/v1/ConfigMap", of=[settings("changed", key="2"), settings("new")])
+    live.delete(settings("changed"))
+    live.create(settings("pruned", key="theirs"))
+    live.edit(settings("new"), set_data(state="precious"), by="some-operator")
+    assert "nothing to write" in undo().stderr
+    assert (live.exists(settings("changed")), live.exists(settings("new"))) == (False, True)
+    assert live.get(settings("pruned"))["data"] == {"key": "theirs"}
+
+
+def test_a_damaged_backup_does_not_block_the_others(apply, backups, live, undo):
+    apply(of=[settings("first")])
+    apply(of=[settings("second")])
+    max(backups.iterdir()).write_bytes(b"\xff{")
+    assert "is damaged" in undo().stderr
+    assert (live.exists(settings("first")), live.exists(settings("second"))) == (False, True)

@@ -11,7 +11,7 @@ from kubedrift.cluster.schemas import builtin_resource, builtin_schema
 from kubedrift.fields.schema import Schema
 from kubedrift.knowledge.builtin import bundled, probed_minors
 from kubedrift.knowledge.defaults import CONDITIONAL
-from kubedrift.normalize.immutable import immutable_changes
+from kubedrift.normalize.immutable import below_capacity, immutable_changes
 from kubedrift.normalize.model import Problem, normalize, server_may_default
 from tests.model.generate import SEEDS, changed, places
 
@@ -160,11 +160,12 @@ def test_every_conditional_rule_names_a_real_field():
     ] == []
 
 
-@pytest.mark.parametrize(("size", "is_refused"), [("512Mi", True), ("2Gi", False)])
-def test_a_bound_claim_may_grow_but_not_shrink(size, is_refused):
+@pytest.mark.parametrize(("size", "is_refused"), [("256Mi", True), ("512Mi", True), ("768Mi", False), ("2Gi", False)])
+def test_a_bound_claims_request_must_stay_above_its_capacity(size, is_refused):
     path = ("spec", "resources", "requests", "storage")
-    live = changed(example("claim"), ("spec", "volumeName"), "a")
-    assert bool(immutable_changes(live, changed(live, path, size), None, [path])) is is_refused
+    live = changed(example("claim"), ("spec", "volumeName"), "a") | {"status": {"capacity": {"storage": "512Mi"}}}
+    assert not immutable_changes(live, changed(live, path, size), None, [path])
+    assert bool(below_capacity(live, changed(live, path, size))) is is_refused
 
 
 def test_bundled_kinds():

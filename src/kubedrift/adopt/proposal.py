@@ -11,14 +11,12 @@ from kubedrift.adopt.revision import Reviser
 from kubedrift.adopt.selection import Choice
 from kubedrift.cluster.errors import Unreachable
 from kubedrift.cluster.interface import ClusterReader
-from kubedrift.compare.changes import Difference
 from kubedrift.compare.secrets import holds_secrets
-from kubedrift.compare.views import comparable
 from kubedrift.differ import Desired, DiffDetail, Differ
 from kubedrift.errors import KubedriftError
-from kubedrift.fields.paths import Navigator, format_path
 from kubedrift.manifests.model import Manifest
 from kubedrift.objects import Object, ObjectId, id_of
+from kubedrift.plan.edits import Edit
 from kubedrift.plan.planner import UnmaskedPlan
 from kubedrift.results import id_of_result
 
@@ -58,11 +56,9 @@ class Proposal:
 def propose(plan: UnmaskedPlan, choice: Choice, cluster: ClusterReader) -> Proposal:
     proposal, differ = Proposal(), Differ(cluster, plan.options, plan.inputs)
     object_ids = [id_of_result(diff.result) for diff in plan.diffs]
-    for objects in choice.objects:
-        if not any(map(objects.matches, object_ids)):
-            raise KubedriftError(f"--object {'/'.join(objects).replace('/*', '')} matches no object of the input")
+    choice.selection.check_objects(object_ids)
     for object_id, (result, desired, live, detail, *_) in zip(object_ids, plan.diffs, strict=True):
-        if result.name and not choice.takes_object(object_id):
+        if result.name and not choice.selection.takes_object(object_id):
             continue
         if result.status == "error":
             where = (str(result.source or ""), str(object_id) if result.name else "", result.error or "")
@@ -79,21 +75,17 @@ def propose(plan: UnmaskedPlan, choice: Choice, cluster: ClusterReader) -> Propo
     return proposal
 
 
-def _choose(proposal: Proposal, choice: Choice, live: Object, detail: DiffDetail) -> list[Difference]:
-    chosen, view = [], Navigator(comparable(live), detail.schema)
-    for difference, change in detail.fields:
-        if not choice.takes_path(view, difference):
-            continue
-        if objection := choice.objection(change):
-            proposal.left.append(NotAdopted(id_of(live), change.path, objection))
-        elif holds_secrets(live):
-            proposal.left.append(NotAdopted(id_of(live), change.path, "a Secret is never written", was_chosen=True))
-        else:
-            chosen.append(difference)
-    return chosen
+def _choose(proposal: Proposal, choice: Choice, live: Object, detail: DiffDetail) -> list[Edit]:
+    chosen, left = choice.edits(live, detail)
+    proposal.left += [NotAdopted(id_of(live), field.change.path, reason) for field, reason in left]
+    if not holds_secrets(live):
+        return chosen
+    paths = (field.change.path for edit in chosen for field in edit)
+    proposal.left += [NotAdopted(id_of(live), path, "a Secret is never written", was_chosen=True) for path in paths]
+    return []
 
 
-def _adopt(proposal: Proposal, desired: Desired, reviser: Reviser, chosen: list[Difference]) -> None:
+def _adopt(proposal: Proposal, desired: Desired, reviser: Reviser, chosen: list[Edit]) -> None:
     manifest, object_id = desired.manifest, desired.object_id
     file, obstacle = None, "the input is rendered, piped or downloaded, so there is no file to edit"
     if manifest.editable:
@@ -105,9 +97,10 @@ def _adopt(proposal: Proposal, desired: Desired, reviser: Reviser, chosen: list[
     revision = reviser.revise(manifest, chosen)
     adopted = {id(difference) for difference in revision.adopted} if revision else set()
     proposal.left += [
-        NotAdopted(object_id, format_path(d.path), "the server would not store it from a manifest", was_chosen=True)
-        for d in chosen
-        if id(d) not in adopted
+        NotAdopted(object_id, change.path, "the server would not store it from a manifest", was_chosen=True)
+        for edit in chosen
+        for difference, change in edit
+        if id(difference) not in adopted
     ]
     if revision is None:
         return

@@ -14,6 +14,7 @@ from kubedrift.fields.values import same
 from kubedrift.knowledge.kept import Facts
 from kubedrift.manifests.model import Manifest
 from kubedrift.objects import ABSENT, Object
+from kubedrift.plan.edits import Edit
 
 _MOST_ROUNDS = 4
 _LARGEST_MAP_WITH_DEFAULTS = 100  # A larger map holds user data and no defaults, and trying each key would be slow.
@@ -30,14 +31,14 @@ class Reviser:
         self._view, self._schema = comparable(live), detail.schema
         self._ownership = Ownership(live, desired.stated, detail.schema, differ.options.manager_classes)
 
-    def revise(self, manifest: Manifest, chosen: Sequence[Difference]) -> Revision | None:
+    def revise(self, manifest: Manifest, chosen: Sequence[Edit]) -> Revision | None:
         """Adopts as many of `chosen` as a manifest can bring about. It cannot keep a value that admission rewrites."""
         while chosen:
-            revision, misses = self._attempt(manifest, chosen)
+            revision, misses = self._attempt(manifest, [field.difference for edit in chosen for field in edit])
             if not misses:
                 return revision
             missed = PathSet(miss.path for miss in misses)
-            rest = [difference for difference in chosen if not missed.overlaps(difference.path)]
+            rest = [edit for edit in chosen if not any(missed.overlaps(field.difference.path) for field in edit)]
             chosen = rest if len(rest) < len(chosen) else []
         return None
 

@@ -8,7 +8,7 @@ import json
 import os
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,25 +16,17 @@ from typing import NamedTuple
 
 from platformdirs import user_state_path
 
+from kubedrift.apply.reversal import Saved
 from kubedrift.apply.writes import Write
 from kubedrift.atomic_files import write_private
-from kubedrift.cluster.errors import ApiError
-from kubedrift.cluster.interface import NAMESPACES, Resource
-from kubedrift.cluster.live import LiveCluster
+from kubedrift.cluster.interface import Resource
 from kubedrift.errors import KubedriftError
-from kubedrift.objects import Object, ObjectId, dig, group_of
+from kubedrift.knowledge.applying import HOLDS_KEYS
+from kubedrift.objects import Object, ObjectId, dig, group_of, id_of, kind_of
+from kubedrift.results import ClusterId
 
 FORMAT_VERSION = 1
 KEPT_DAYS = 30
-
-
-class ClusterId(NamedTuple):
-    name: str
-    server: str
-    uid: str | None  # Of kube-system, if the user may read it. Unlike an address, it is never reused.
-
-    def is_same(self, other: "ClusterId") -> bool:
-        return self.uid == other.uid if self.uid and other.uid else self.server == other.server
 
 
 class BackupEntry(NamedTuple):
@@ -44,6 +36,8 @@ class BackupEntry(NamedTuple):
     before: Object | None
     state: str  # "planned", "started", "written" or "not-written"
     uid_after: str | None
+    after: Object | None = None  # What the write stored, or was about to. Backups of earlier releases lack it.
+    is_dependent: bool = False  # The cluster deleted it along with the object of another entry.
 
 
 class Backup(NamedTuple):
@@ -61,19 +55,13 @@ class Backup(NamedTuple):
         return [entry for entry in self.entries if entry.state in ("started", "written")]
 
     @property
-    def saved_objects(self) -> dict[ObjectId, Object]:
-        """The objects that existed before they were touched, as they then were."""
-        return {entry.object_id: entry.before for entry in self.touched if entry.before}
-
-
-def cluster_id(cluster: LiveCluster) -> ClusterId:
-    try:
-        uid = dig(cluster.get(NAMESPACES, "", "kube-system"), "metadata", "uid")
-    except ApiError as error:
-        if not error.lacks_permission:
-            raise
-        uid = None
-    return ClusterId(cluster.name, cluster.server, uid)
+    def saved_objects(self) -> dict[ObjectId, Saved]:
+        """The objects that existed before they were touched."""
+        return {
+            entry.object_id: Saved(entry.before, entry.after, entry.action, entry.is_dependent)
+            for entry in self.touched
+            if entry.before
+        }
 
 
 def backup_folder() -> Path:
@@ -101,7 +89,7 @@ class Journal:
             "madeAt": f"{now:%Y-%m-%dT%H:%M:%SZ}",
             "cluster": cluster._asdict(),
             "fieldManager": field_manager,
-            "objects": [_saved(write) for write in writes],
+            "objects": [*map(_saved, writes), *_saved_dependents(writes)],
         }
         try:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -115,10 +103,15 @@ class Journal:
             expire_backups()
 
     def starting(self, write: Write) -> None:
-        self._note(write, "started")
+        self._note(write, "started", after=write.expected)
 
-    def written(self, write: Write, after: Object | None) -> None:
-        self._note(write, "written", uid=dig(after, "metadata", "uid"))
+    def written(self, write: Write, before: Object | None, after: Object | None) -> None:
+        """Records a write. `before` is newer than the saved object if the write was retried after a conflict."""
+        newer = {} if before is write.live else {"before": before}
+        # An inventory's second write is not recorded, so undo must restore it whole.
+        self._note(
+            write, "written", uid=dig(after, "metadata", "uid"), after=None if write.is_inventory else after, **newer
+        )
 
     def not_written(self, write: Write) -> None:
         self._note(write, "not-written")
@@ -145,6 +138,14 @@ def _saved(write: Write) -> Object:
     return {"action": write.action, **named, **place, "before": write.live}
 
 
+def _saved_dependents(writes: Sequence[Write]) -> Iterator[Object]:
+    """Yields an entry for each Secret that a delete takes along. It has the state of the entry that it names."""
+    for index, write in enumerate(writes):
+        for resource, live in write.dependents:
+            if kind_of(live) == HOLDS_KEYS:
+                yield {**_saved(Write("delete", id_of(live), resource, live)), "deletedWith": index}
+
+
 def expire_backups() -> None:
     for path in backup_files():
         with suppress(OSError):
@@ -163,7 +164,10 @@ def read_backup(path: Path) -> Backup:
             with suppress(ValueError):
                 journal.append(json.loads(line))
         latest = {line["object"]: line for line in journal if "object" in line}
-        entries = [_entry(saved, latest.get(index, {})) for index, saved in enumerate(head["objects"])]
+        entries = [
+            _entry(saved, latest.get(saved.get("deletedWith", index), {}))
+            for index, saved in enumerate(head["objects"])
+        ]
         undone = any(line.get("undone") for line in journal)
         cluster = ClusterId(*(head["cluster"][name] for name in ClusterId._fields))
         return Backup(path, head["command"], head["madeAt"], cluster, head["fieldManager"], entries, undone)
@@ -176,6 +180,9 @@ def read_backup(path: Path) -> Backup:
 def _entry(saved: Object, journal: Object) -> BackupEntry:
     object_id = ObjectId(group_of(saved["apiVersion"]), saved["kind"], saved["namespace"], saved["name"])
     resource = Resource(saved["apiVersion"], saved["kind"], saved["plural"], bool(saved["namespace"]))
-    return BackupEntry(
-        saved["action"], object_id, resource, saved["before"], journal.get("state", "planned"), journal.get("uid")
-    )
+    state, is_dependent = journal.get("state", "planned"), "deletedWith" in saved
+    own = {} if is_dependent else journal
+    before, after = own.get("before", saved["before"]), own.get("after")
+    if any(id_of(body).name != object_id.name for body in (before, after) if body is not None):
+        raise ValueError("a saved object is not the one that its entry names")
+    return BackupEntry(saved["action"], object_id, resource, before, state, own.get("uid"), after, is_dependent)

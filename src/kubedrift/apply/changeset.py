@@ -1,25 +1,37 @@
 """Turns a plan into a change set: everything that an apply will write, in order, and what stands in its way."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from kubedrift.apply.data_loss import DataLoss
+from kubedrift.apply.dependents import Dependent, Dependents
 from kubedrift.apply.ownership_transfer import ManagerKey
-from kubedrift.apply.writes import ApplyOptions, Skipped, Write, transfer_for, write_for
+from kubedrift.apply.writes import ApplyOptions, Skipped, Write, plan_write, transfer_for
 from kubedrift.cluster.interface import ClusterReader
 from kubedrift.compare.ownership import managed_entries
 from kubedrift.compare.views import comparable, for_update
-from kubedrift.differ import ObjectDiff
-from kubedrift.knowledge.applying import ORPHANED_ON_RECREATE, RECONCILERS, WRITE_ORDER
+from kubedrift.concurrency import parallel_map
+from kubedrift.differ import Differ, ObjectDiff
+from kubedrift.knowledge.applying import (
+    DELETION_FINALIZERS,
+    HOLDS_DATA,
+    ORPHANED_ON_RECREATE,
+    RECONCILERS,
+    RECREATING_ALSO,
+    WRITE_ORDER,
+)
 from kubedrift.knowledge.kinds import NAMESPACE
 from kubedrift.objects import Object, ObjectId, annotations_of, dig, id_of, labels_of
 from kubedrift.options import DiffOptions
 from kubedrift.plan.planner import UnmaskedPlan
 from kubedrift.prune.inventory import InventoryWrite
+from kubedrift.results import ObjectResult, id_of_result
 
 _RANKS = {kind: rank for rank, kinds in enumerate(WRITE_ORDER) for kind in kinds or ()}
 _OTHER_KINDS = WRITE_ORDER.index(None)
+_NAMED_FIRST = ("persistentvolumeclaims", "secrets")  # Of the kinds that cannot be listed, these matter most.
 
 
 class ChangeSet(NamedTuple):
@@ -37,38 +49,66 @@ def may_need_transfer(field_manager: str, live: Object) -> bool:
 
 
 def changeset(plan: UnmaskedPlan, options: ApplyOptions, cluster: ClusterReader) -> ChangeSet:
-    """Works out the writes. The cluster is read only to find the data that they would destroy."""
+    """Works out the writes, and adds to the plan what each delete takes along. It sends only reads and dry runs."""
+    differ = Differ(cluster, plan.options, plan.inputs)
+    planned = list(parallel_map(lambda diff: plan_write(differ, diff, options), plan.diffs, plan.options.concurrency))
+    plan = plan._replace(diffs=[item.diff for item in planned])
     if errors := sum(item.status == "error" for item in plan.masked().objects):
         return ChangeSet(plan, options, obstacles=[f"{errors} of the objects could not be checked"])
-    writes, skipped = [], []
-    for diff in plan.diffs:
-        write, left = write_for(diff, plan.options, options)
-        if write := write or _unfinished_transfer(diff, plan.options, options):
-            writes.append(write)
-        skipped += left
+    found = (item.write or _unfinished_transfer(item.diff, plan.options, options) for item in planned)
     deletes = [Write("delete", id_of(item.live), item.resource, item.live) for item in plan.pruning.candidates]
-    writes = [*sorted(writes, key=_rank), *sorted(deletes, key=_rank, reverse=True)]
+    writes = [*sorted(filter(None, found), key=_rank), *sorted(deletes, key=_rank, reverse=True)]
+    graph = Dependents(cluster, plan.options.concurrency)
+    dependents = graph.of([write.live for write in writes if write.live and write.takes_dependents])
+    writes = [write._replace(dependents=dependents.get(write.object_id, ())) for write in writes]
     warnings, obstacles = _reconciler_warnings(writes), []
-    data_loss = DataLoss(cluster)
+    data_loss = DataLoss(graph)
     for write in writes:
         if write.action == "recreate" and not options.recreate:
             obstacles.append(f"{write.object_id} needs recreating; --recreate deletes it and creates it again")
-        if _orphans_pods(write):
-            warnings.append(f"{write.object_id}: its new selector does not adopt the old pods; delete them yourself")
+        warnings += (f"{write.object_id}: {effect}" for effect in _side_effects(write))
         if losses := data_loss.of(write):
             loss = f"{write.object_id}: this destroys {' and '.join(losses)}"
             if options.allow_data_loss:
                 warnings.append(loss)
             else:
                 obstacles.append(f"{loss}; --allow-data-loss permits that")
-    if data_loss.unseen:
-        warnings.append(f"you may not list {', '.join(data_loss.unseen)}, so a loss of data may have gone unnoticed")
+    if graph.unseen:
+        unseen = sorted(graph.unseen, key=lambda plural: (plural not in _NAMED_FIRST, plural))
+        warnings.append(f"you may not list {_first_few(unseen)}, so a loss of data may have gone unnoticed")
     writes = _with_inventory(writes, () if options.only_drift else plan.inventory_writes)
-    return ChangeSet(plan, options, writes, skipped, warnings, obstacles)
+    skipped = [left for item in planned for left in item.skipped]
+    return ChangeSet(_naming(dependents, plan), options, writes, skipped, warnings, obstacles)
+
+
+def _naming(dependents: Mapping[ObjectId, Sequence[Dependent]], plan: UnmaskedPlan) -> UnmaskedPlan:
+    """Returns the plan with a note on each object whose deletion takes others along."""
+
+    def noted(result: ObjectResult) -> ObjectResult:
+        if not (along := dependents.get(id_of_result(result))):
+            return result
+        names = ", ".join(map(str, sorted(id_of(item.live) for item in along)))
+        return replace(result, notes=(*result.notes, f"deleting it also deletes {names}"))
+
+    diffs = [diff._replace(result=noted(diff.result)) for diff in plan.diffs]
+    candidates = tuple(item._replace(result=noted(item.result)) for item in plan.pruning.candidates)
+    return plan._replace(diffs=diffs, pruning=plan.pruning._replace(candidates=candidates))
 
 
 def _rank(write: Write) -> int:
-    return _RANKS.get(write.object_id.kind, _OTHER_KINDS)
+    return _RANKS.get(write.object_id.group_kind, _OTHER_KINDS)
+
+
+def _side_effects(write: Write) -> Iterator[str]:
+    """Yields what a delete or recreate does besides, where no data is known to be lost."""
+    if _orphans_pods(write):
+        yield "its new selector does not adopt the old pods; delete them yourself"
+    if write.action == "recreate" and (effect := RECREATING_ALSO.get(write.object_id.group_kind)):
+        yield f"recreating {effect}"
+    if write.action in ("delete", "recreate") and write.object_id.group_kind not in HOLDS_DATA:
+        finalizers = dig(write.live, "metadata", "finalizers") or ()
+        if names := ", ".join(name for name in finalizers if name not in DELETION_FINALIZERS):
+            yield f"deleting it runs {names}, whose controller may delete what it manages, also outside the cluster"
 
 
 def _orphans_pods(write: Write) -> bool:

@@ -2,49 +2,38 @@
 
 from collections.abc import Iterator
 
+from kubedrift.apply.dependents import Dependents
 from kubedrift.apply.writes import Write
-from kubedrift.cluster.errors import ApiError
-from kubedrift.cluster.interface import CRDS, NAMESPACES, ClusterReader, Resource
-from kubedrift.concurrency import Once
-from kubedrift.knowledge.applying import CLAIM, HOLDS_DATA, HOLDS_KEYS, ORPHANED_ON_RECREATE, STATEFUL_SET, VOLUME
+from kubedrift.cluster.interface import Resource
+from kubedrift.knowledge.applying import HOLDS_DATA, HOLDS_KEYS, STATEFUL_SET, VOLUME
 from kubedrift.knowledge.kinds import AUTOSCALER
-from kubedrift.objects import Object, dig
+from kubedrift.objects import Object, dig, id_of
 
-_CLAIMS = Resource("v1", CLAIM[1], "persistentvolumeclaims", namespaced=True)
 _PODS = Resource("v1", "Pod", "pods", namespaced=True)
 _STATEFUL_SETS = Resource("apps/v1", STATEFUL_SET[1], "statefulsets", namespaced=True)
-# These kinds hold data and are cluster-scoped, so only a cluster-scoped object can own them.
-_CLUSTER_WIDE_HOLDERS = (
-    NAMESPACES,
-    Resource("v1", VOLUME[1], "persistentvolumes", namespaced=False),
-    CRDS,
-)
 
 
 class DataLoss:
-    def __init__(self, cluster: ClusterReader) -> None:
-        self._owners = _OwnerGraph(cluster)
-
-    @property
-    def unseen(self) -> list[str]:
-        """The resources that the checks so far needed, and that the user may not list."""
-        return sorted(self._owners.unseen)
+    def __init__(self, owners: Dependents) -> None:
+        self._owners = owners
 
     def of(self, write: Write) -> list[str]:
         """Returns a phrase for each thing that the write destroys."""
         losses = list(self._by_writing(write)) if write.body else []
-        orphans = write.action == "recreate" and write.object_id.group_kind in ORPHANED_ON_RECREATE
-        if write.action in ("delete", "recreate") and not orphans:
-            losses += self._by_deleting(write)
-        return losses
+        return [*losses, *_by_deleting(write)] if write.takes_dependents else losses
 
     def _by_writing(self, write: Write) -> Iterator[str]:
         kind, live, body = write.object_id.group_kind, write.live or {}, write.body or {}
         gains_owner = any(d.path[:2] == ("metadata", "ownerReferences") for d in write.differences)
-        if gains_owner and (kind in HOLDS_DATA or kind == HOLDS_KEYS) and self._owners.is_ownerless(body):
-            yield f"{HOLDS_DATA.get(kind, 'its keys')}, since the owner that it is given does not exist"
+        if gains_owner and self._owners.is_ownerless(body):
+            lost = HOLDS_DATA.get(kind, "its keys" if kind == HOLDS_KEYS else "the object")
+            yield f"{lost}, since the owner that it is given does not exist"
         if kind == HOLDS_KEYS:
-            yield from (f"the key {d.path[-1]}" for d in write.differences if d.op == "remove" and d.path[0] == "data")
+            for difference in write.differences:
+                if difference.path[0] == "data" and difference.op == "remove":
+                    yield f"the key {difference.path[-1]}"
+                elif difference.path[0] == "data" and difference.op == "replace" and not difference.desired:
+                    yield f"the value of the key {difference.path[-1]}, since the new value is empty"
         elif kind == STATEFUL_SET:
             if _deletes_claims(body, "whenScaled") and self._scales_away(write, _ordinals(body)):
                 yield "the claims of the pods that it scales away, since its retention policy is Delete"
@@ -71,20 +60,19 @@ class DataLoss:
             if shrinks and _deletes_claims(live, "whenScaled"):
                 yield f"the claims of StatefulSet {target['name']} above maxReplicas, by its retention policy"
 
-    def _by_deleting(self, write: Write) -> Iterator[str]:
-        kind, live, namespace = write.object_id.group_kind, write.live or {}, write.object_id.namespace
-        if kind in HOLDS_DATA:
-            yield HOLDS_DATA[kind]
-            return
-        if kind == HOLDS_KEYS and write.action == "delete" and live.get("data"):
-            yield f"the keys {', '.join(live['data'])}"
-        if kind == STATEFUL_SET and _deletes_claims(live, "whenDeleted"):
-            yield "its claims, since its retention policy is Delete"
-            return
-        for resource in (_CLAIMS, *(() if namespace else _CLUSTER_WIDE_HOLDERS)):
-            for holder in self._owners.objects(resource, namespace):
-                if self._owners.descends_from(holder, live["metadata"]["uid"]):
-                    yield f"{resource.kind} {holder['metadata']['name']}, which it owns"
+
+def _by_deleting(write: Write) -> Iterator[str]:
+    kind, live = write.object_id.group_kind, write.live or {}
+    if kind in HOLDS_DATA:
+        yield HOLDS_DATA[kind]
+        return
+    if kind == HOLDS_KEYS and write.action == "delete" and live.get("data"):
+        yield f"the keys {', '.join(live['data'])}"
+    if kind == STATEFUL_SET and _deletes_claims(live, "whenDeleted"):
+        yield "its claims, since its retention policy is Delete"
+    for dependent in (id_of(item.live) for item in write.dependents):
+        if dependent.group_kind in (*HOLDS_DATA, HOLDS_KEYS):
+            yield f"{dependent.kind} {dependent.name}, which it owns"
 
 
 def _deletes_claims(stateful_set: Object, when: str) -> bool:
@@ -99,46 +87,3 @@ def _ordinals(stateful_set: Object) -> range:
 
 def _covers(outer: range, inner: range) -> bool:
     return not inner or (inner[0] in outer and inner[-1] in outer)
-
-
-class _OwnerGraph:
-    """Follows ownerReferences as the garbage collector does. A kind that the user may not list goes into `unseen`."""
-
-    def __init__(self, cluster: ClusterReader) -> None:
-        self._cluster, self._once = cluster, Once()
-        self.unseen: set[str] = set()
-
-    def objects(self, resource: Resource, namespace: str) -> list[Object]:
-        try:
-            return self._once.get((resource, namespace), lambda: list(self._cluster.list(resource, namespace)))
-        except ApiError as error:
-            if not error.lacks_permission:
-                raise
-            self.unseen.add(resource.plural)
-            return []
-
-    def descends_from(self, body: Object, uid: str) -> bool:
-        """Tells whether the object with this UID owns `body`, directly or through other owners."""
-        pending, seen = [body], set()
-        while pending:
-            child = pending.pop()
-            for reference in dig(child, "metadata", "ownerReferences") or ():
-                if reference["uid"] == uid:
-                    return True
-                if reference["uid"] not in seen and (owner := self._owner(child, reference)):
-                    pending.append(owner)
-                seen.add(reference["uid"])
-        return False
-
-    def is_ownerless(self, body: Object) -> bool:
-        """Tells whether the object names owners and none of them exists, so that it would be garbage-collected."""
-        references = dig(body, "metadata", "ownerReferences")
-        return bool(references) and not any(self._owner(body, reference) for reference in references)
-
-    def _owner(self, child: Object, reference: Object) -> Object | None:
-        resource = self._cluster.resource(reference.get("apiVersion", ""), reference.get("kind", ""))
-        if resource is None:
-            return None
-        namespace = child["metadata"].get("namespace", "") if resource.namespaced else ""
-        owners = self.objects(resource, namespace)
-        return next((owner for owner in owners if owner["metadata"]["uid"] == reference.get("uid")), None)

@@ -7,11 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
-from kubedrift.apply.backups import Journal, cluster_id
+from kubedrift.apply.backups import Journal
 from kubedrift.apply.changeset import ChangeSet
 from kubedrift.apply.writer import NotWritten, ObjectWriter, WriteError
 from kubedrift.apply.writes import Write
 from kubedrift.cluster.errors import ApiError, Unreachable
+from kubedrift.cluster.identity import cluster_id
 from kubedrift.cluster.live import LiveCluster
 from kubedrift.compare.secrets import is_confidential
 from kubedrift.concurrency import parallel_map
@@ -119,8 +120,8 @@ class _Runner:
         if write.waits_for_input:
             self._await_readiness(write)
 
-        def on_written(after: Object | None) -> None:
-            journal.written(write, after)
+        def on_written(tried: Write, after: Object | None) -> None:
+            journal.written(write, tried.live, after)
             if not write.waits_for_input or kind in (NAMESPACE, CRD):
                 self._last_write = time.monotonic()
 

@@ -1,29 +1,42 @@
 """Plans an undo: the saved objects are the manifests, and the objects that the apply created are to be deleted."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from kubedrift.apply.backups import Backup, BackupEntry, ClusterId, backup_files, read_backup
+from kubedrift.apply.backups import Backup, BackupEntry, backup_files, read_backup
+from kubedrift.apply.reversal import reversal_diff
 from kubedrift.cluster.interface import ClusterReader
 from kubedrift.compare.kept_fields import without_generated
 from kubedrift.compare.ownership import managed_entries
 from kubedrift.compare.views import comparable
+from kubedrift.concurrency import parallel_map
+from kubedrift.differ import Differ, ObjectDiff
 from kubedrift.errors import KubedriftError
-from kubedrift.knowledge.applying import ALLOCATIONS_CAN_BE_REQUESTED, HOLDS_DATA
+from kubedrift.knowledge.applying import ALLOCATIONS_CAN_BE_REQUESTED, FILLED_FIELDS, HOLDS_DATA
 from kubedrift.manifests.load import parse
 from kubedrift.objects import Object, dig, kind_of
 from kubedrift.options import DiffOptions
 from kubedrift.plan.planner import UnmaskedPlan, plan
 from kubedrift.prune.candidates import Pruning, prune_candidate
+from kubedrift.results import ClusterId
 from kubedrift.sources.manifest_set import LocalPath, ManifestSet, SourceContext
 
 
-def choose_backup(name: str | None, here: ClusterId) -> Backup:
+def readable_backups(warn: Callable[[str], None]) -> Iterator[Backup]:
+    """Yields the backups of all clusters, the newest first. One that cannot be read is passed over with a warning."""
+    for path in backup_files():
+        try:
+            yield read_backup(path)
+        except KubedriftError as error:
+            warn(str(error))
+
+
+def choose_backup(name: str | None, here: ClusterId, warn: Callable[[str], None]) -> Backup:
     """Returns the named backup, or else that of the latest apply here that wrote something and is not undone."""
     if name is None:
-        for backup in map(read_backup, backup_files()):
+        for backup in readable_backups(warn):
             if backup.command == "apply" and backup.touched and not backup.undone and backup.cluster.is_same(here):
                 return backup
         raise KubedriftError(f"there is no apply to undo on {here.name}; --list shows the backups of all clusters")
@@ -42,7 +55,7 @@ class _SavedObjects(NamedTuple):
     backup: Backup
 
     def load(self, context: SourceContext) -> Iterator[ManifestSet]:
-        text = "\n".join(json.dumps(_as_manifest(body)) for body in self.backup.saved_objects.values())
+        text = "\n".join(json.dumps(_as_manifest(saved.before)) for saved in self.backup.saved_objects.values())
         yield ManifestSet(self.backup.path.name, list(parse(text, self.backup.path.name)))
 
     def local_paths(self) -> list[LocalPath]:
@@ -51,11 +64,32 @@ class _SavedObjects(NamedTuple):
 
 def plan_undo(backup: Backup, cluster: ClusterReader, options: DiffOptions) -> UnmaskedPlan:
     if backup.saved_objects:
-        restoring = plan([_SavedObjects(backup)], cluster, options)
+        restoring = _plan_reversals(backup, cluster, options)
     else:
         restoring = UnmaskedPlan(cluster.name, options)
     notes = [note for entry in backup.touched if (note := _beyond_restoring(entry))]
+    notes += [
+        f"{object_id} is restored whole, with no regard to later edits, since the backup lacks what was written to it"
+        for object_id, saved in backup.saved_objects.items()
+        if not saved.is_exact
+    ]
     return restoring._replace(pruning=_created_objects(backup, cluster, options), notes=(*restoring.notes, *notes))
+
+
+def _plan_reversals(backup: Backup, cluster: ClusterReader, options: DiffOptions) -> UnmaskedPlan:
+    """Compares the saved objects with the cluster, and then narrows each diff to what the apply wrote."""
+    whole = plan([_SavedObjects(backup)], cluster, options, keep_live=lambda _: True)
+    differ, saved = Differ(cluster, options, whole.inputs), backup.saved_objects
+
+    def narrowed(diff: ObjectDiff) -> ObjectDiff:
+        desired = diff.desired
+        if desired is None or diff.live is None or not saved[desired.object_id].is_exact:
+            return diff
+        return differ.until_current(
+            desired, diff.live, lambda live: reversal_diff(differ, desired, live, saved[desired.object_id])
+        )
+
+    return whole._replace(diffs=list(parallel_map(narrowed, whole.diffs, options.concurrency)))
 
 
 def _as_manifest(saved: Object) -> Object:
@@ -71,7 +105,9 @@ def _as_manifest(saved: Object) -> Object:
 def _beyond_restoring(entry: BackupEntry) -> str | None:
     if entry.action not in ("delete", "recreate"):
         return None
-    lost = HOLDS_DATA.get(entry.object_id.group_kind, "its UID, its status and the objects that it owned")
+    if entry.is_dependent:
+        return f"{entry.object_id} was deleted along with another object, and comes back without an owner"
+    lost = HOLDS_DATA.get(entry.object_id.group_kind, "its UID, its status, or what it owned other than Secrets")
     return f"{entry.object_id} was deleted; undo cannot bring back {lost}"
 
 
@@ -82,11 +118,18 @@ def _created_objects(backup: Backup, cluster: ClusterReader, options: DiffOption
         live = cluster.get(entry.resource, entry.object_id.namespace, entry.object_id.name) if is_served else None
         if live is None or live["metadata"].get("deletionTimestamp"):
             continue
-        if _is_ours(live, entry, backup.field_manager):
-            candidates.append(prune_candidate(entry.resource, live, backup.path.name, options))
-        else:
+        if not _is_ours(live, entry, backup.field_manager):
             notes.append(f"{entry.object_id} is left: nothing shows that it is the object that the apply created")
+        elif _was_filled(live, entry) and not options.overwrite_held:
+            notes.append(f"{entry.object_id} is left: someone has written to it since; --force-conflicts deletes it")
+        else:
+            candidates.append(prune_candidate(entry.resource, live, backup.path.name, options))
     return Pruning(tuple(candidates), notes=tuple(notes))
+
+
+def _was_filled(live: Object, entry: BackupEntry) -> bool:
+    fields = FILLED_FIELDS.get(entry.object_id.group_kind, ())
+    return entry.after is not None and any(live.get(name) != entry.after.get(name) for name in fields)
 
 
 def _is_ours(live: Object, entry: BackupEntry, field_manager: str) -> bool:

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 from kubedrift.apply.changeset import ChangeSet
 from kubedrift.apply.ownership_transfer import restore_co_owners, restored_entries
-from kubedrift.apply.writes import Write, transfer_for, write_for
+from kubedrift.apply.reversal import returned_entries
+from kubedrift.apply.writes import Write, plan_write_again, transfer_for
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.live import LiveCluster
 from kubedrift.compare.ownership import managed_entries
@@ -14,7 +15,6 @@ from kubedrift.differ import Desired, Differ
 from kubedrift.errors import KubedriftError
 from kubedrift.fields.paths import format_path
 from kubedrift.fields.values import same
-from kubedrift.knowledge.applying import ORPHANED_ON_RECREATE
 from kubedrift.normalize.server import DryRunner
 from kubedrift.objects import Object
 
@@ -56,8 +56,11 @@ class ObjectWriter:
 
         return self._with_retries(write, attempt)
 
-    def write(self, write: Write, on_written: Callable[[Object | None], None]) -> bool:
-        """Returns False if someone else has done it. `on_written` gets the stored object before ownership moves."""
+    def write(self, write: Write, on_written: Callable[[Write, Object | None], None]) -> bool:
+        """Returns False if someone else has done it.
+
+        `on_written` gets the write as it was last tried, and the stored object, before ownership moves.
+        """
 
         def attempt(write: Write) -> None:
             if write.action == "delete":
@@ -68,7 +71,7 @@ class ObjectWriter:
             if write.body is not None:
                 after = self._store(write, dry_run=False)
             if write.action != "transfer":
-                on_written(after)
+                on_written(write, after)
             if after is not None and write.desired:
                 self._transfer_ownership(write, write.desired, after)
 
@@ -110,10 +113,9 @@ class ObjectWriter:
             if write.live is None or not same(comparable(live), comparable(write.live)):
                 raise ChangedSincePlan
             return write._replace(live=live, body=write.body and for_update(write.body, live))
-        diff = self._differ.diff(write.desired, live)
+        diff, fresh, skipped = plan_write_again(self._differ, write.desired, live, self._options)
         if diff.result.error:
             raise NotWritten(diff.result.error)
-        fresh, skipped = write_for(diff, self._diff_options, self._options)
         if fresh is None:
             # Either the changes that were shown are made already, or they have since become ones to skip.
             if write.live is None and not skipped:
@@ -150,14 +152,13 @@ class ObjectWriter:
 
     def _delete(self, write: Write, *, dry_run: bool) -> None:
         assert write.live is not None
-        orphan = write.action == "recreate" and write.object_id.group_kind in ORPHANED_ON_RECREATE
         self._cluster.delete(
             write.resource,
             write.object_id.namespace,
             write.object_id.name,
             uid=write.live["metadata"]["uid"],
             resource_version=write.live["metadata"]["resourceVersion"],
-            propagation="Orphan" if orphan else "Background",
+            propagation="Background" if write.takes_dependents else "Orphan",
             dry_run=dry_run,
         )
 
@@ -204,7 +205,10 @@ class ObjectWriter:
     def _new_managed_fields(self, write: Write, desired: Desired, current: Object) -> list[Object] | None:
         """Returns the managedFields that the written object should have, or None if it has them."""
         if (restoring := self._options.restoring) is not None:
-            return restored_entries(restoring[write.object_id], current, self._diff_options.manager_classes)
+            saved = restoring[write.object_id]
+            if write.live and saved.after:
+                return returned_entries(saved.before, write.live, current, self._diff_options.field_manager) or None
+            return restored_entries(saved.before, current, self._diff_options.manager_classes)
         transfer = transfer_for(desired, self._diff_options, self._options)
         transferred = transfer.transferred(write.live, current, is_new=write.action in ("create", "recreate"))
         entries = transferred or managed_entries(current)

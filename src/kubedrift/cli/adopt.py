@@ -12,9 +12,15 @@ from dataclasses import replace
 
 from kubedrift.adopt.files import ManifestFile
 from kubedrift.adopt.proposal import Patch, Proposal, propose
-from kubedrift.adopt.selection import parse_choice
+from kubedrift.adopt.selection import Choice
 from kubedrift.cli.connection_flags import connection_from
-from kubedrift.cli.diff_flags import add_diff_flags, diff_options_from, sources_from
+from kubedrift.cli.diff_flags import (
+    add_diff_flags,
+    add_selection_flags,
+    diff_options_from,
+    selection_from,
+    sources_from,
+)
 from kubedrift.cli.switches import add_switch, reword
 from kubedrift.cli.writing import DECLINED, agrees, say
 from kubedrift.cluster.live import connect
@@ -30,9 +36,7 @@ from kubedrift.yamlio.writer import dump
 
 def configure(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("adopting")
-    add = group.add_argument
-    add("--object", action="append", default=[], metavar="KIND[/NAMESPACE]/NAME", help="only this object; repeatable")
-    add("--path", action="append", default=[], help="only the changes at or below this field; repeatable")
+    add_selection_flags(group)
     add_switch(group, "--include-unknown", help="also adopt changes of unknown cause, such as unrecorded deletions")
     add_switch(group, "-y", "--yes", help="do not ask")
     add_switch(group, "--dry-run", help="show the edit, and write nothing")
@@ -44,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
     # These two flags are accepted and have no effect, so that the command line of a diff can be reused as it is.
     options = replace(diff_options_from(args), prune=False, show_secrets=False)
     sources = sources_from(args)
-    choice = parse_choice(args.object, args.path, include_unknown=args.include_unknown)
+    choice = Choice(selection_from(args), include_unknown=args.include_unknown)
     with connect(connection_from(args)) as cluster:
         with progress_bar() as progress:
             planned = plan(sources, cluster, options, progress=progress)

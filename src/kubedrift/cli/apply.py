@@ -1,6 +1,7 @@
 """Show the differences, ask, and make the cluster match the manifests. `kubedrift undo` takes it back.
 
-Exits with 0 once that is done, 1 if the answer was no, and 2 if it was refused or a write failed.
+Exits with 0 once that is done, 1 if the answer was no, and 2 if it was refused, a write failed, or --wait found an
+object that is not ready.
 """
 
 import argparse
@@ -8,16 +9,30 @@ from dataclasses import replace
 from functools import partial
 
 from kubedrift.apply.changeset import changeset, may_need_transfer
-from kubedrift.cli.connection_flags import connection_from
-from kubedrift.cli.diff_flags import add_diff_flags, diff_options_from, sources_from
+from kubedrift.apply.review import limited_to, read_review
+from kubedrift.cli.connection_flags import connection_from, duration
+from kubedrift.cli.diff_flags import (
+    add_diff_flags,
+    add_selection_flags,
+    diff_options_from,
+    selection_from,
+    sources_from,
+)
 from kubedrift.cli.output import add_output_flags
 from kubedrift.cli.switches import add_switch, reword
 from kubedrift.cli.writing import add_consent_flags, apply_options_from, run_apply
+from kubedrift.cluster.identity import cluster_id
 from kubedrift.cluster.live import connect
 from kubedrift.errors import KubedriftError
 from kubedrift.plan.planner import plan
 from kubedrift.report.progress import progress_bar
 from kubedrift.sources.manifest_set import reads_stdin
+
+_SECONDS_TO_WAIT = 300
+_HELM_IS_BEHIND = (
+    "Helm's record of the release is now behind the cluster, and `helm rollback` would not undo this; "
+    "`helm upgrade` with the same chart and values brings it up to date"
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +41,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_switch(
         group, "--server-side", help="leave the written fields to a server-side applier, even where none is seen"
     )
+    group.add_argument(
+        "--plan", metavar="REPORT", help="write only if this report of `diff -o json` shows every change"
+    )
+    add_switch(group, "--wait", help="wait until the written objects are ready, and the deleted ones are gone")
+    group.add_argument("--timeout", type=duration, metavar="TIME", help="how long --wait waits (default: 5m)")
+    add_selection_flags(parser.add_argument_group("selection"))
     add_output_flags(parser)
     add_diff_flags(parser)
     helps = {
@@ -41,10 +62,15 @@ def run(args: argparse.Namespace) -> int:
     apply_options = apply_options_from(args)._replace(only_drift=args.only == "drift", server_side=args.server_side)
     if apply_options.only_drift and options.prune:
         raise KubedriftError("--only drift rolls out no manifest change, and --prune is one; use one of them")
-    options = replace(options, overwrite_held=args.force_conflicts)
+    if args.timeout is not None and not args.wait:
+        raise KubedriftError("--timeout limits --wait, which is not given; --request-timeout limits each request")
+    review = None if args.plan is None else read_review(args.plan)
+    options = replace(options, overwrite_held=args.force_conflicts, selection=selection_from(args))
     if options.engine == "local":
         options = replace(options, engine="auto")  # The plan must show each write as admission will store it.
     with connect(connection) as cluster:
+        if review:
+            review.check_cluster(cluster_id(cluster))
         with progress_bar() as progress:
             keep_live = partial(may_need_transfer, options.field_manager)
             planned = plan(sources, cluster, options, progress=progress, keep_live=keep_live)
@@ -52,4 +78,12 @@ def run(args: argparse.Namespace) -> int:
             raise KubedriftError(
                 "apply --prune needs a scope, so that it deletes only what is yours; give -l or --applyset"
             )
-        return run_apply(changeset(planned, apply_options, cluster), cluster, args, stdin_is_taken=reads_stdin(sources))
+        changes = changeset(planned, apply_options, cluster)
+        return run_apply(
+            limited_to(review, changes, cluster) if review else changes,
+            cluster,
+            args,
+            stdin_is_taken=reads_stdin(sources),
+            wait=(_SECONDS_TO_WAIT if args.timeout is None else args.timeout) if args.wait else None,
+            note_if_written=_HELM_IS_BEHIND if args.chart and not apply_options.only_drift else None,
+        )

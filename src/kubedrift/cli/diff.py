@@ -8,7 +8,13 @@ import os
 from dataclasses import replace
 
 from kubedrift.cli.connection_flags import connection_from
-from kubedrift.cli.diff_flags import add_diff_flags, diff_options_from, sources_from
+from kubedrift.cli.diff_flags import (
+    add_diff_flags,
+    add_selection_flags,
+    diff_options_from,
+    selection_from,
+    sources_from,
+)
 from kubedrift.cli.output import add_output_flags, print_plan
 from kubedrift.cli.switches import add_switch
 from kubedrift.errors import KubedriftError
@@ -42,6 +48,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="NAMES",
         help="these kubeconfig contexts, in parallel, as in staging,prod-*; repeatable",
     )
+    add_selection_flags(parser.add_argument_group("selection"))
     add_diff_flags(parser)
     # These flags of kubectl diff are accepted and have no effect, since our comparison involves no merge.
     for flag in ("--server-side", "--force-conflicts", "--show-managed-fields"):
@@ -70,7 +77,7 @@ def external_program(args: argparse.Namespace) -> str:
 
 
 def _options(args: argparse.Namespace) -> DiffOptions:
-    options = diff_options_from(args)
+    options = replace(diff_options_from(args), selection=selection_from(args), identify_cluster=args.output == "json")
     if args.warnings_as_errors and options.engine == "auto" and not args.live:
         return replace(options, engine="server")  # Only a dry run gets warnings, and auto sends none for clean objects.
     return options

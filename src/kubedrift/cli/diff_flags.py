@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from kubedrift.cli.connection_flags import add_connection_flags
 from kubedrift.cli.switches import add_switch
+from kubedrift.compare.selection import Selection, parse_selection
 from kubedrift.config import load_config
 from kubedrift.knowledge.managers import OUR_MANAGER
 from kubedrift.manifests.load import split_inputs
@@ -164,6 +165,16 @@ def diff_options_from(args: argparse.Namespace) -> DiffOptions:
         prune=args.prune,
         prune_allowlist=parse_allowlist(args.prune_allowlist),
     )
+
+
+def add_selection_flags(group: argparse._ArgumentGroup) -> None:
+    add = group.add_argument
+    add("--object", action="append", default=[], metavar="KIND[/NAMESPACE]/NAME", help="only this object; repeatable")
+    add("--path", action="append", default=[], help="only the edits at or below this field; repeatable")
+
+
+def selection_from(args: argparse.Namespace) -> Selection:
+    return parse_selection(args.object, args.path)
 
 
 def _concurrency(text: str) -> int:

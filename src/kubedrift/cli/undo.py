@@ -5,16 +5,16 @@ Exits with 0 once that is done, 1 if the answer was no, and 2 if it was refused 
 
 import argparse
 
-from kubedrift.apply.backups import backup_files, cluster_id, expire_backups, mark_undone, read_backup
+from kubedrift.apply.backups import expire_backups, mark_undone
 from kubedrift.apply.changeset import changeset
-from kubedrift.apply.undo import choose_backup, plan_undo
+from kubedrift.apply.undo import choose_backup, plan_undo, readable_backups
 from kubedrift.cli.connection_flags import add_connection_flags, connection_from
 from kubedrift.cli.output import add_output_flags
 from kubedrift.cli.switches import add_switch, reword
 from kubedrift.cli.writing import add_consent_flags, apply_options_from, run_apply, say
+from kubedrift.cluster.identity import cluster_id
 from kubedrift.cluster.live import connect
 from kubedrift.config import Config, load_config
-from kubedrift.errors import KubedriftError
 from kubedrift.options import DiffOptions
 from kubedrift.report.terminal import escape
 from kubedrift.report.wording import BACKUP, plural
@@ -34,6 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_connection_flags(parser)
     parser.set_defaults(basis=BACKUP)
     reword(parser, {"--namespace": argparse.SUPPRESS})  # A backup names the namespace of each object.
+    reword(parser, {"--force-conflicts": "also take back values that someone has written again since the apply"})
 
 
 def run(args: argparse.Namespace) -> int:
@@ -42,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
     if args.list:
         return _list_backups()
     with connect(connection_from(args)) as cluster:
-        backup = choose_backup(args.backup, cluster_id(cluster))
+        backup = choose_backup(args.backup, cluster_id(cluster), _warn)
         say(f"undoing the {backup.command} of {backup.made_at}, from {backup.path}")
         options = DiffOptions(
             # A saved object is complete, so the configuration's `ignore` and `partial` do not apply to it.
@@ -60,13 +61,12 @@ def run(args: argparse.Namespace) -> int:
     return status
 
 
+def _warn(text: str) -> None:
+    say(f"warning: {text}")
+
+
 def _list_backups() -> int:
-    for path in backup_files():
-        try:
-            backup = read_backup(path)
-        except KubedriftError as error:
-            say(f"warning: {error}")
-            continue
+    for backup in readable_backups(_warn):
         extent = f"{len(backup.touched)} of {plural(len(backup.entries), 'object')}"
         columns = [backup.path.stem, backup.command, backup.cluster.name, extent, "undone" if backup.undone else ""]
         print(escape("   ".join(columns).rstrip()))

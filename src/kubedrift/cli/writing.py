@@ -3,18 +3,24 @@
 import argparse
 import sys
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stdout
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from kubedrift.apply.changeset import ChangeSet
+from kubedrift.apply.outcome import outcome_document
+from kubedrift.apply.readiness import READY, Readiness
 from kubedrift.apply.runner import ApplyResult, WriteResult, apply
+from kubedrift.apply.waiting import wait_until_ready
 from kubedrift.apply.writes import ApplyOptions
-from kubedrift.cli.output import print_plan
+from kubedrift.cli.output import FORMATS, print_plan, print_summary
 from kubedrift.cli.signals import signals_as_interrupt
 from kubedrift.cli.switches import add_switch
 from kubedrift.cluster.live import LiveCluster
 from kubedrift.errors import KubedriftError
+from kubedrift.objects import ObjectId
+from kubedrift.report.json_report import render_json
+from kubedrift.report.progress import progress_bar
 from kubedrift.report.terminal import defuse, escape
 from kubedrift.report.wording import plural
 
@@ -38,7 +44,9 @@ def add_consent_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGrou
         )
     add_switch(group, "--recreate", help="delete and create again what has an immutable change")
     add_switch(group, "--allow-data-loss", help="permit writes that destroy Secret keys, claims, volumes and the like")
-    add_switch(group, "--force-conflicts", help="also overwrite values that a controller or autoscaler holds")
+    add_switch(
+        group, "--force-conflicts", help="also overwrite values that a controller, autoscaler or unknown manager holds"
+    )
     return group
 
 
@@ -67,15 +75,19 @@ def agrees(question: str, *, stdin_is_taken: bool) -> bool:
     return keyboard.readline().strip().lower() in ("y", "yes")
 
 
-def run_apply(changes: ChangeSet, cluster: LiveCluster, args: argparse.Namespace, *, stdin_is_taken: bool) -> int:
-    """Shows the plan, applies the change set, and returns the exit status."""
+def run_apply(
+    changes: ChangeSet,
+    cluster: LiveCluster,
+    args: argparse.Namespace,
+    *,
+    stdin_is_taken: bool,
+    wait: float | None = None,
+    note_if_written: str | None = None,
+) -> int:
+    """Shows the plan, applies the change set, waits up to `wait` seconds for it, and returns the exit status."""
     where = cluster.name if cluster.name == cluster.server else f"{cluster.name} ({cluster.server})"
-    print_plan(changes.plan.masked(), args)
-    say(f"cluster: {where}")
-    for object_id, path, reason in changes.skipped:
-        say(f"left as it is: {object_id}{' ' if path else ''}{path}: {reason}")
-    for warning in changes.warnings:
-        say(f"warning: {warning}")
+    _show(changes, where, args)
+    log, states = _Log(changes.options.restoring is None, note_if_written), {}
     with ExitStack() as stack:
 
         def confirm() -> bool:
@@ -84,7 +96,14 @@ def run_apply(changes: ChangeSet, cluster: LiveCluster, args: argparse.Namespace
             stack.enter_context(signals_as_interrupt("SIGTERM"))
             return agreed
 
-        result = apply(changes, cluster, confirm, _Log(can_be_undone=changes.options.restoring is None))
+        try:
+            log.result = result = apply(changes, cluster, confirm, log)
+            if wait is not None and result.status == "complete":
+                states = _wait(result, cluster, wait)
+        finally:
+            if args.output == "json":
+                outcome = outcome_document(changes, log.result, states)
+                sys.stdout.write(render_json(changes.plan.masked(), show_kept=args.show_kept, applied=outcome))
     for obstacle in result.obstacles:
         say(f"error: {obstacle}")
     if result.status == "refused":
@@ -96,7 +115,44 @@ def run_apply(changes: ChangeSet, cluster: LiveCluster, args: argparse.Namespace
     }
     if result.status in endings:
         say(endings[result.status])
+    if any(state != READY for state in states.values()):
+        return 2
     return {"declined": DECLINED, "incomplete": 2}.get(result.status, 0)
+
+
+def _show(changes: ChangeSet, where: str, args: argparse.Namespace) -> None:
+    plan = changes.plan.masked()
+    if args.output != "json":
+        print_plan(plan, args)
+    else:
+        # The JSON report comes last, since it says what became of each write. A user who is asked needs the plan now.
+        if not (args.yes or args.dry_run):
+            with redirect_stdout(sys.stderr):
+                sys.stderr.write(FORMATS["text"](plan, args))
+        print_summary(plan)
+    say(f"cluster: {where}")
+    for object_id, path, reason in changes.skipped:
+        say(f"left as it is: {object_id}{' ' if path else ''}{path}: {reason}")
+    for warning in changes.warnings:
+        say(f"warning: {warning}")
+
+
+def _wait(result: ApplyResult, cluster: LiveCluster, timeout: float) -> dict[ObjectId, Readiness]:
+    writes = [item.write for item in result.writes if item.write.action != "transfer" and not item.write.is_inventory]
+    say(f"waiting up to {timeout:g} s for {plural(len(writes), 'object')}")
+    cluster.refresh()  # The apply may have added or changed CRDs.
+    with progress_bar() as progress:
+        states = wait_until_ready(writes, cluster, timeout, progress)
+    unready = {object_id: state for object_id, state in states.items() if state != READY}
+    has_failed = any(state.state == "failed" for state in unready.values())
+    waiting = "is not ready yet" if has_failed else f"is not ready after {timeout:g} s"
+    for object_id, (state, reason) in unready.items():
+        say(f"error: {object_id} {'failed' if state == 'failed' else waiting}: {reason}")
+    if unready and result.backup:
+        say(f"the writes stay in place; `kubedrift undo {result.backup.stem}` takes them back")
+    else:
+        say(f"{plural(len(states), 'object')} ready")
+    return states
 
 
 def _tally(changes: ChangeSet) -> str:
@@ -105,10 +161,13 @@ def _tally(changes: ChangeSet) -> str:
     return ", ".join(f"{verbs.get(action, action)} {plural(count, 'object')}" for action, count in counts.items())
 
 
-class _Log(NamedTuple):
-    """Prints the course of an apply to stderr."""
+@dataclass
+class _Log:
+    """Prints the course of an apply to stderr, and keeps its result."""
 
     can_be_undone: bool
+    note_if_written: str | None
+    result: ApplyResult | None = None
 
     def backed_up(self, path: Path) -> None:
         say(f"backup: {path}")
@@ -122,7 +181,10 @@ class _Log(NamedTuple):
             say(f"{verb} {write.object_id}")
 
     def ended(self, result: ApplyResult) -> None:
+        self.result = result
         written = [write for write, state, _ in result.writes if state == "written"]
+        if self.note_if_written and any(write.action != "transfer" for write in written):
+            say(f"note: {self.note_if_written}")
         if result.status == "complete":
             # A transfer of ownership is in no backup. If nothing else was written, undo would revert an earlier apply.
             undoable = self.can_be_undone and any(write.action != "transfer" for write in written)

@@ -1,13 +1,15 @@
 """The way into the diff of one object: validates the manifest, picks the engine, and interprets refusals."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from typing import Any, TypeVar
 
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import ClusterReader, Resource
 from kubedrift.cluster.schemas import crd_schema
 from kubedrift.compare.kept_fields import without_generated
 from kubedrift.compare.secrets import invalid_key, redact_secret
+from kubedrift.compare.target import KeptPath, Target
 from kubedrift.differ.desired import Desired, ObjectError
 from kubedrift.differ.hand_edits import HandEditFinder
 from kubedrift.differ.object_diff import ObjectDiff, build_diff
@@ -18,6 +20,7 @@ from kubedrift.fields.values import same
 from kubedrift.knowledge.kinds import NAMESPACE
 from kubedrift.knowledge.tools import OWNING_INVENTORY
 from kubedrift.normalize import refusals
+from kubedrift.normalize.immutable import below_capacity
 from kubedrift.normalize.model import Normalized, normalize
 from kubedrift.normalize.model.notes import Problem
 from kubedrift.normalize.refusals import Refusal
@@ -25,12 +28,19 @@ from kubedrift.objects import Object, ObjectId, annotations_of, dig
 from kubedrift.options import DiffOptions
 from kubedrift.results import Change, ObjectResult
 
+_T = TypeVar("_T")
+
 _READS_OF_A_BUSY_OBJECT = 8
 _CRD_IS_APPLIED = "its definition is applied"
 _INVALID_KEY = "a key is not valid, and is not shown since it may hold a value; write `key: value`, with the space"
 _COMPARED_BY_KEY = "compared by key only: the snapshot holds no Secret values"
 _NEVER_LOOKED_FOR = "the snapshot was taken without it, so the cluster may have it"
 _OTHER_INVENTORY = "another kpt inventory owns it; `kpt live apply --inventory-policy=force-adopt` takes it over"
+
+
+class ObjectChanged(ObjectError):
+    def __init__(self) -> None:
+        super().__init__("it changed in the cluster each time between the read and the dry run; try again")
 
 
 class Differ:
@@ -51,6 +61,28 @@ class Differ:
         """Does the part of `diff` that needs no dry run, so that the caller can overlap the dry runs."""
         return PendingDiff(self._context, desired, live)
 
+    def diff_target(self, desired: Desired, live: Object, target: Object, kept: Iterable[KeptPath] = ()) -> ObjectDiff:
+        """Returns the diff of writing `target` in place of the manifest, as a partial apply or an undo does.
+
+        Raises ObjectChanged if the dry run finds that `live` is out of date, since `target` then is too.
+        """
+        if diff := PendingDiff(self._context, desired, live, Target(target, list(kept))).try_to_finish():
+            return diff
+        raise ObjectChanged
+
+    def until_current(self, desired: Desired, live: Object | None, work: Callable[[Object | None], _T]) -> _T:
+        """Calls `work` with the live object, and reads the object again whenever `work` raises ObjectChanged."""
+        for _ in range(_READS_OF_A_BUSY_OBJECT):
+            with suppress(ObjectChanged):
+                return work(live)
+            live = self._context.cluster.get(desired.resource, desired.object_id.namespace, desired.object_id.name)
+        raise ObjectChanged
+
+    def schema(self, desired: Desired, live: Object) -> Schema:
+        """Returns the schema by which the object is compared."""
+        known = _schema_of(desired, self._context.cluster)
+        return Pair(self._context, desired.object_id, desired.manifest.body, known, live).schema
+
     def normalize(self, desired: Desired, body: Object) -> Normalized:
         """Returns what the local model expects an empty cluster to store for another body of the same object."""
         return normalize(body, _schema_of(desired, self._context.cluster), minor=self._context.minor)
@@ -70,7 +102,7 @@ class Differ:
 class PendingDiff:
     """One object's diff, done with the local model and waiting for its dry run, if it needs one."""
 
-    def __init__(self, context: Context, desired: Desired, live: Object | None) -> None:
+    def __init__(self, context: Context, desired: Desired, live: Object | None, target: Target | None = None) -> None:
         self._context, self._desired = context, desired
         self._notes: list[str] = []
         self._caveat: str | None = None  # What saved objects cannot tell about this one.
@@ -84,7 +116,8 @@ class PendingDiff:
             live = {**live, "apiVersion": desired.resource.api_version}
             self._notes.append("compared in a version that its definition in the input is yet to add")
         self._pair = self._validated(live)
-        self._local = self._pair.by_model()
+        self._local = self._pair.for_target(*target) if target else self._pair.by_model()
+        self._refusal: str | None = None
         if live is None and desired.object_id.namespace:
             self._check_namespace(desired.object_id.namespace)
 
@@ -99,11 +132,11 @@ class PendingDiff:
         """Sends the dry run, if one is needed. If the object has changed since it was read, it is read again."""
         pending, object_id = self, self._desired.object_id
         for _ in range(_READS_OF_A_BUSY_OBJECT):
-            if diff := pending._try_to_finish():
+            if diff := pending.try_to_finish():
                 return diff
             live = self._context.cluster.get(self._desired.resource, object_id.namespace, object_id.name)
             pending = PendingDiff(self._context, self._desired, live)
-        raise ObjectError("it changed in the cluster each time between the read and the dry run; try again")
+        raise ObjectChanged
 
     def _validated(self, live: Object | None) -> Pair:
         desired, manifest = self._desired, self._desired.manifest
@@ -142,7 +175,7 @@ class PendingDiff:
                 raise ObjectError(f'namespace "{name}" does not exist, and the input does not create it')
             self._waits_until = f"Namespace {name} exists"
 
-    def _try_to_finish(self) -> ObjectDiff | None:
+    def try_to_finish(self) -> ObjectDiff | None:
         """Returns None if the live object has changed since it was read."""
         if self._waits_until and self._context.dry_runner:
             return self._diff(self._waiting(self._waits_until))
@@ -185,25 +218,33 @@ class PendingDiff:
         return next((o for o in nearby if o.name in words and o.kind.lower() in error.message.lower()), None)
 
     def _as_recreation(self, error: ApiError) -> Prediction:
-        """Handles an invalid update. If a create of the same content is valid, the object needs recreating."""
+        """Handles an invalid update. The object needs recreating if a field is immutable, and a create is valid."""
         assert self._context.dry_runner is not None
         local = self._local
         fields = tuple(field + end for field in refusals.refused_fields(error) for end in ".[")
         named = frozenset(d.path for d in local.differences if f"{format_path(d.path)}.".startswith(fields))
         prediction = local._replace(immutable=local.immutable or named, needs_recreate=True, unverified_reasons=())
+        is_immutable = refusals.says_immutable(error) or bool(local.immutable & named if named else local.immutable)
         try:
             as_new = without_generated(local.target, self._pair.manifest)
             self._context.dry_runner.check_recreation(self._desired.resource, as_new)
         except ApiError as obstacle:
             if obstacle.is_outage:
                 return self._failed(obstacle)
-            if not (local.needs_recreate or refusals.says_immutable(error)):
+            if not is_immutable:
                 return self._failed(error)
             reason = refusals.explain(obstacle, secret=self._pair.is_masked)
             if refusals.classify(obstacle) is Refusal.NOT_ALLOWED or refusals.collides_with_itself(obstacle):
                 return prediction._replace(notes=(f"whether it can be created again is not known: {reason}",))
             return prediction._replace(error=f"it needs recreating, and could not be created again: {reason}")
-        return prediction._replace(by_server=True)
+        if is_immutable:
+            return prediction._replace(by_server=True)
+        # The manifest is valid and its differences are real, but the object's state rules the update out.
+        self._refusal = refusals.explain(error, secret=self._pair.is_masked)
+        note = f"the server refuses this update: {self._refusal}"
+        return local._replace(
+            immutable=frozenset(), needs_recreate=False, by_server=True, unverified_reasons=(), notes=(note,)
+        )
 
     def _failed(self, error: ApiError) -> Prediction:
         reason = refusals.explain(error, secret=self._pair.is_masked)
@@ -216,7 +257,15 @@ class PendingDiff:
             owner = annotations_of(self._pair.live).get(OWNING_INVENTORY)
             if owner and owner != self._desired.inventory_id:
                 prediction = prediction._replace(error=_OTHER_INVENTORY)
-        diff = build_diff(self._pair, prediction._replace(notes=(*self._notes, *prediction.notes)), self._desired)
+        notes = [*self._notes, *prediction.notes]
+        is_prediction = prediction.differences and not (prediction.by_server or prediction.error)
+        if is_prediction and (capacity := below_capacity(self._pair.live, prediction.normalized)):
+            notes.append(
+                f"the server will refuse this update: a lowered request must be above the capacity, {capacity}"
+            )
+        diff = build_diff(self._pair, prediction._replace(notes=tuple(notes)), self._desired)
+        if self._refusal:
+            diff = diff._replace(refusal=self._refusal)
         return diff.noting(self._caveat, verified=False) if self._caveat else diff
 
 

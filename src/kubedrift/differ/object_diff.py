@@ -47,6 +47,7 @@ class ObjectDiff(NamedTuple):
     live: Object | None = None
     detail: DiffDetail | None = None  # None if the object is unchanged, or could not be compared.
     dry_run_forbidden: bool = False
+    refusal: str | None = None  # Why the server refuses the update, where the manifest itself is valid.
 
     def noting(self, note: str, **changes: Any) -> "ObjectDiff":
         """Adds a note to the result, and replaces its fields named in `changes`."""

@@ -150,7 +150,10 @@ class Pair:
             partial=self.partial,
             strict=self.context.options.strict,
         )
-        target, kept = build_target(given, trust_expected=trust_expected)
+        return self.for_target(*build_target(given, trust_expected=trust_expected))
+
+    def for_target(self, target: Object, kept: list[KeptPath]) -> Prediction:
+        """Predicts the write of `target` with the local model."""
         normalized = self._model(target, self.view)
         reasons = tuple(normalized.unverified_reasons)
         prediction = self._compared(Prediction(target, normalized.body, [], kept, unverified_reasons=reasons))

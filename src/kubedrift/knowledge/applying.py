@@ -7,18 +7,45 @@ STATEFUL_SET: GroupKind = ("apps", "StatefulSet")
 CLAIM: GroupKind = ("", "PersistentVolumeClaim")
 VOLUME: GroupKind = ("", "PersistentVolume")
 
+_RBAC, _ADMISSION, _NETWORKING = "rbac.authorization.k8s.io", "admissionregistration.k8s.io", "networking.k8s.io"
+
 # Kinds are written in this order, so that dependencies come first. None stands for every kind that is not listed.
-WRITE_ORDER: tuple[tuple[str, ...] | None, ...] = (
-    ("Namespace", "CustomResourceDefinition"),
-    ("PriorityClass", "RuntimeClass", "StorageClass", "IngressClass", "ResourceQuota", "LimitRange", "NetworkPolicy"),
-    ("ServiceAccount", "Role", "ClusterRole"),
-    ("RoleBinding", "ClusterRoleBinding", "Secret", "ConfigMap", "PersistentVolume", "ResourceGroup"),
-    ("PersistentVolumeClaim", "Service"),
+WRITE_ORDER: tuple[tuple[GroupKind, ...] | None, ...] = (
+    (NAMESPACE, CRD),
+    (
+        ("scheduling.k8s.io", "PriorityClass"),
+        ("node.k8s.io", "RuntimeClass"),
+        ("storage.k8s.io", "StorageClass"),
+        (_NETWORKING, "IngressClass"),
+        (_NETWORKING, "NetworkPolicy"),
+        ("", "ResourceQuota"),
+        ("", "LimitRange"),
+    ),
+    (("", "ServiceAccount"), (_RBAC, "Role"), (_RBAC, "ClusterRole")),
+    (
+        (_RBAC, "RoleBinding"),
+        (_RBAC, "ClusterRoleBinding"),
+        SECRET,
+        ("", "ConfigMap"),
+        VOLUME,
+        ("kpt.dev", "ResourceGroup"),
+    ),
+    (CLAIM, ("", "Service")),
     None,
     # These come last because they make the API server call workloads, which may not be running yet.
-    ("APIService", "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"),
-    ("MutatingAdmissionPolicyBinding", "ValidatingAdmissionPolicyBinding"),
+    (
+        ("apiregistration.k8s.io", "APIService"),
+        (_ADMISSION, "MutatingWebhookConfiguration"),
+        (_ADMISSION, "ValidatingWebhookConfiguration"),
+    ),
+    ((_ADMISSION, "MutatingAdmissionPolicyBinding"), (_ADMISSION, "ValidatingAdmissionPolicyBinding")),
 )
+
+# The items of these lists name a pod's volumes, so a volume and its mounts are added or removed together.
+VOLUMES = "volumes"
+NAMES_VOLUMES = (VOLUMES, "volumeMounts", "volumeDevices")
+# Unrelated list items often hold these values, so sharing only them does not show that one item became the other.
+COMMON_VALUES: tuple[object, ...] = ("", "0", "1", "true", "false", "yes", "no", "on", "off", True, False, {}, [])
 
 # To recreate one of these, apply orphans its pods and claims, so that they keep running and the new object adopts them.
 ORPHANED_ON_RECREATE = frozenset({STATEFUL_SET})
@@ -31,6 +58,19 @@ HOLDS_DATA: dict[GroupKind, str] = {
     CLAIM: "the data on its volume",
 }
 HOLDS_KEYS = SECRET  # Removing a key from an object of this kind also counts as data loss.
+
+# A delete takes objects of these kinds along too, but they are only records of it.
+NEVER_NAMED: frozenset[GroupKind] = frozenset({("", "Event"), ("events.k8s.io", "Event")})
+
+# Maps a kind to what else happens when an object of that kind is deleted and created again.
+RECREATING_ALSO: dict[GroupKind, str] = {
+    ("", "Service"): "gives it a new address and new node ports, and releases its load balancer if it has one",
+    ("", "ServiceAccount"): "ends the tokens of the pods that run as it",
+    ("batch", "Job"): "runs it again",
+}
+
+# Undo does not delete an object that the apply created, if someone has written to one of these fields since.
+FILLED_FIELDS: dict[GroupKind, tuple[str, ...]] = {("", "ConfigMap"): ("data", "binaryData")}
 
 # When an object of these kinds is restored from a backup, it can request its old IP addresses and ports again.
 ALLOCATIONS_CAN_BE_REQUESTED: frozenset[GroupKind] = frozenset({("", "Service")})

@@ -183,7 +183,7 @@ IMMUTABLE: dict[tuple[str, str], list[Immutable]] = {
     ("storage.k8s.io", "VolumeAttributesClass"): [Immutable(("driverName", "parameters"))],
 }
 
-GROW_ONLY: dict[tuple[str, str], tuple[str, ...]] = {
-    ("", "PersistentVolumeClaim"): ("spec", "resources", "requests", "storage"),
+REQUEST_AND_CAPACITY: dict[tuple[str, str], tuple[tuple[str, ...], tuple[str, ...]]] = {
+    ("", "PersistentVolumeClaim"): (("spec", "resources", "requests", "storage"), ("status", "capacity", "storage")),
 }
-"""The path of a quantity that an update may increase but not decrease."""
+"""The path of a quantity that an update may lower, and the path of the one that it must stay above."""

@@ -8,8 +8,8 @@ from kubedrift.fields.paths import Navigator, Path
 from kubedrift.fields.quantity import smaller_quantity
 from kubedrift.fields.schema import Schema
 from kubedrift.fields.values import canonical
-from kubedrift.knowledge.immutable import GROW_ONLY, IMMUTABLE
-from kubedrift.objects import ABSENT, Object, dig, group_of
+from kubedrift.knowledge.immutable import IMMUTABLE, REQUEST_AND_CAPACITY
+from kubedrift.objects import ABSENT, Object, dig, group_of, kind_of
 
 _IMMUTABILITY_RULES = ("self==oldSelf", "oldSelf==self")
 
@@ -29,12 +29,19 @@ def immutable_changes(live: Object, normalized: Object, schema: Schema | None, c
         if any(_touches(path, pattern, live, normalized) for pattern in rule.paths)
         and not any(_covers(pattern, path) for pattern in rule.but)
     }
-    if (size := GROW_ONLY.get(kind)) and size in paths and smaller_quantity(dig(normalized, *size), dig(live, *size)):
-        refused.add(size)
     if schema is not None:
         sides = Navigator(live, schema), Navigator(normalized, schema)
         refused.update(path for path in paths if _breaks_rule(sides, schema, path))
     return refused
+
+
+def below_capacity(live: Object | None, normalized: Object) -> str | None:
+    """Returns a claim's real capacity if the update lowers its request to that or less, which the server refuses."""
+    if (paths := REQUEST_AND_CAPACITY.get(kind_of(normalized))) is None:
+        return None
+    request, capacity = dig(normalized, *paths[0]), dig(live, *paths[1])
+    is_lowered = smaller_quantity(request, dig(live, *paths[0]))
+    return capacity if is_lowered and not smaller_quantity(capacity, request) else None
 
 
 def _covers(pattern: str, path: Path) -> bool:

@@ -11,6 +11,10 @@ from kubedrift.cluster.errors import ApiError, BadReply
 _DENIER = re.compile(r"""admission webhook "[\w.-]+"(?= denied)|ValidatingAdmissionPolicy '[\w.-]+'(?= with| denied)""")
 _CANNOT_TRY = ("is attempting to grant RBAC permissions not currently held", "does not support dry run")
 _HELD_BY_THE_OLD_OBJECT = ("exceeded quota", "already allocated")
+_IMMUTABLE = (
+    "immutable", "may not change", "may not be changed", "may not be updated", "cannot change", "cannot be changed",
+    "can not be changed", "cannot be modified", "cannot be updated", "updates to",
+)  # fmt: skip
 _FIELD = re.compile(r"[\w.\[\]/-]+")
 # A cause's reason is one of a fixed set, so unlike its message it cannot hold a value.
 _CAUSES = {
@@ -54,7 +58,7 @@ def names_a_denier(error: ApiError) -> bool:
 
 def says_immutable(error: ApiError) -> bool:
     """Checks whether the message says that a field cannot be changed."""
-    return any(text in error.message for text in ("immutable", "may not change", "may not be changed"))
+    return any(text in error.message.lower() for text in _IMMUTABLE)
 
 
 def collides_with_itself(error: ApiError) -> bool:

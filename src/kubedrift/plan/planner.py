@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from kubedrift.cluster.errors import ApiError, Unreachable
 from kubedrift.cluster.interface import ClusterReader, ReadResult, read_batches
+from kubedrift.compare.selection import Selection
 from kubedrift.concurrency import Progress, Tasks, no_progress
 from kubedrift.differ import Desired, Differ, ObjectDiff, ObjectError, PendingDiff, error_result
 from kubedrift.errors import describe_error
@@ -16,7 +17,7 @@ from kubedrift.plan.generated import with_predecessors
 from kubedrift.plan.resolve import Resolved, load_sources, resolve_sets
 from kubedrift.prune.candidates import Pruning, find_candidates
 from kubedrift.prune.inventory import InventoryUpdate, InventoryWrite
-from kubedrift.results import ObjectResult, Plan
+from kubedrift.results import ClusterId, ObjectResult, Plan, id_of_result
 from kubedrift.sources.manifest_set import Entries, ManifestSet, ReadEntries, SourceContext, SourceSpec, read_now
 
 ADMISSION_NOT_CHECKED = (
@@ -37,6 +38,7 @@ class UnmaskedPlan(NamedTuple):
     pruning: Pruning = Pruning()
     inventory_writes: Sequence[InventoryWrite] = ()
     notes: Sequence[str] = ()
+    cluster_id: ClusterId | None = None
 
     def masked(self) -> Plan:
         """Returns only the results, in which Secret values were masked as they were built."""
@@ -46,6 +48,7 @@ class UnmaskedPlan(NamedTuple):
             objects=(*results, *self.pruning.errors),
             cluster=self.cluster_name,
             notes=(*self.notes, *self.pruning.notes),
+            cluster_id=self.cluster_id,
         )
 
 
@@ -67,9 +70,14 @@ def plan(
         cluster.minor_version()  # This request comes first and alone, so that a failed login is tried only once.
     resolved = resolve_sets(sets, cluster, options)
     differ = Differ(cluster, options, resolved.inputs)
+    selection = options.selection
+    if selection.objects:
+        resolved = resolved._replace(rows=[row for row in resolved.rows if _is_selected(row, selection)])
     found = _ParallelDiffs(differ, options.concurrency, progress, keep_live).run(cluster, resolved.selected)
     diffs = [found[row.object_id] if isinstance(row, Desired) else ObjectDiff(row) for row in resolved.rows]
     pruning = find_prunable(sets, resolved, cluster, options)
+    if selection.objects or selection.paths:
+        pruning = _selected_pruning(pruning, diffs, selection)
     notes = [ADMISSION_NOT_CHECKED] if any(diff.dry_run_forbidden for diff in diffs) else []
     if resolved.inputs and cluster.connection and cluster.minor_version() is None:
         notes.append(_VERSION_NOT_KNOWN)
@@ -78,12 +86,44 @@ def plan(
     for inventory in filter(None, (part.inventory for part in sets)):
         update = InventoryUpdate(inventory)
         update.add_new_members(diffs, differ)
-        if options.prune and inventory.live and not pruning.errors:
+        if options.prune and inventory.live and not pruning.errors and selection == Selection():
             update.remove_old_members(cluster, options, resolved.inputs, pruning)
         inventory_writes += update.writes
         notes += update.notes
     diffs = with_predecessors(diffs, resolved.inputs, cluster, differ)
-    return UnmaskedPlan(cluster.name, options, resolved.inputs, diffs, pruning, inventory_writes, notes)
+    identity = _identity(cluster) if options.identify_cluster else None
+    return UnmaskedPlan(cluster.name, options, resolved.inputs, diffs, pruning, inventory_writes, notes, identity)
+
+
+def _is_selected(row: Desired | ObjectResult, selection: Selection) -> bool:
+    """Tells whether --object takes a row. Input that could not be read may hold any object, so its error stays."""
+    if isinstance(row, Desired):
+        return selection.takes_object(row.object_id)
+    return not row.name or selection.takes_object(id_of_result(row))
+
+
+def _selected_pruning(pruning: Pruning, diffs: list[ObjectDiff], selection: Selection) -> Pruning:
+    """Narrows the candidates that the whole input gives. --path selects fields, and so no object to delete."""
+    candidates = [item for item in pruning.candidates if selection.takes_object(id_of_result(item.result))]
+    results = [item.result for item in diffs] + [item.result for item in candidates]
+    if all(result.name for result in (*results, *pruning.errors)):
+        selection.check_objects([id_of_result(result) for result in results])
+    if selection.paths and candidates:
+        return pruning._replace(candidates=(), notes=(*pruning.notes, "nothing is pruned, since --path selects fields"))
+    return pruning._replace(candidates=tuple(candidates))
+
+
+def _identity(cluster: ClusterReader) -> ClusterId | None:
+    if cluster.connection is None:
+        return None
+    from kubedrift.cluster.identity import cluster_id
+    from kubedrift.cluster.live import LiveCluster
+
+    assert isinstance(cluster, LiveCluster)
+    try:
+        return cluster_id(cluster)
+    except ApiError:  # The comparison is sound without the UID, and the address then identifies the cluster.
+        return ClusterId(cluster.name, cluster.server, None)
 
 
 def find_prunable(
@@ -138,9 +178,19 @@ class _ParallelDiffs:
     def _finish(self, desired: Desired, live: Object | None, pending: PendingDiff) -> None:
         with self._recording_errors(desired):
             diff = pending.finish()
+            if diff.detail and self._differ.options.selection.paths:
+                diff = self._with_selected_paths(desired, diff)
             if live and self._keep_live and not diff.live and self._keep_live(live):
                 diff = diff._replace(live=live)
             self._record(desired, diff)
+
+    def _with_selected_paths(self, desired: Desired, diff: ObjectDiff) -> ObjectDiff:
+        from kubedrift.plan.partial import with_selected_paths
+
+        def select(live: Object | None) -> ObjectDiff:
+            return with_selected_paths(self._differ, diff if live is diff.live else self._differ.diff(desired, live))
+
+        return self._differ.until_current(desired, diff.live, select)
 
     @contextmanager
     def _recording_errors(self, desired: Desired) -> Iterator[None]:

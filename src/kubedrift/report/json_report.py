@@ -21,15 +21,19 @@ def to_document(plan: Plan, *, show_kept: bool) -> dict[str, Any]:
     return {
         "schemaVersion": SCHEMA_VERSION,
         "cluster": plan.cluster,
+        **({"clusterId": {"server": plan.cluster_id.server, "uid": plan.cluster_id.uid}} if plan.cluster_id else {}),
         "summary": count(plan)._asdict(),
         "notes": list(plan.notes),
         "objects": [_object(item, show_kept) for item in plan.objects],
     }
 
 
-def render_json(plan: Plan, *, show_kept: bool) -> str:
-    """Returns the report as ASCII JSON with one object per line. Full indentation would be several times slower."""
-    document = to_document(plan, show_kept=show_kept)
+def render_json(plan: Plan, *, show_kept: bool, applied: dict[str, Any] | None = None) -> str:
+    """Returns the report as ASCII JSON with one object per line. Full indentation would be several times slower.
+
+    `applied` says what an apply or undo did about the plan.
+    """
+    document = to_document(plan, show_kept=show_kept) | ({"apply": applied} if applied else {})
     objects = ",".join(f"\n    {json.dumps(item)}" for item in document.pop("objects"))
     head = "".join(f'  "{key}": {json.dumps(value)},\n' for key, value in document.items())
     return defuse(f'{{\n{head}  "objects": [{objects}\n  ]\n}}\n')
@@ -50,6 +54,7 @@ def _object(item: ObjectResult, show_kept: bool) -> dict[str, Any]:
         "error": item.error,
         "notes": list(item.notes),
         "changes": [_change(change) for change in item.changes],
+        **({"desired": item.desired} if item.status == "create" or item.needs_recreate else {}),
         "kept": [
             {"path": kept.path, "reason": kept.reason, "manager": kept.manager}
             for kept in item.kept

@@ -1,0 +1,37 @@
+"""Describes what became of an apply as plain data, for the JSON report."""
+
+from collections.abc import Mapping
+
+from kubedrift.apply.changeset import ChangeSet
+from kubedrift.apply.readiness import Readiness
+from kubedrift.apply.runner import ApplyResult, WriteResult
+from kubedrift.objects import Object, ObjectId
+
+
+def outcome_document(changes: ChangeSet, result: ApplyResult | None, states: Mapping[ObjectId, Readiness]) -> Object:
+    """Returns the report's `apply` key. `result` is None if an error ended the apply before its first write."""
+    result = result or ApplyResult("refused")
+    writes = result.writes or [WriteResult(write, "not-tried") for write in changes.writes]
+    return {
+        "status": result.status,
+        "backup": str(result.backup) if result.backup else None,
+        "errors": list(result.obstacles),
+        "warnings": list(changes.warnings),
+        "skipped": [{**_named(item.object_id), "path": item.path, "reason": item.reason} for item in changes.skipped],
+        "writes": [_write(item, states.get(item.write.object_id)) for item in writes],
+    }
+
+
+def _write(result: WriteResult, readiness: Readiness | None) -> Object:
+    return {
+        **_named(result.write.object_id),
+        "action": result.write.action,
+        "state": result.state,
+        "error": result.error,
+        "readiness": readiness.state if readiness else None,
+        "reason": (readiness.reason or None) if readiness else None,
+    }
+
+
+def _named(object_id: ObjectId) -> Object:
+    return {**object_id._asdict(), "namespace": object_id.namespace or None}

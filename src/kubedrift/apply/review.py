@@ -1,0 +1,132 @@
+"""Checks the writes of an apply against a report of `diff -o json` that somebody reviewed."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+from kubedrift.apply.changeset import ChangeSet
+from kubedrift.apply.writes import Write
+from kubedrift.cluster.interface import ClusterReader
+from kubedrift.differ import Desired, Differ
+from kubedrift.errors import KubedriftError
+from kubedrift.fields.values import same
+from kubedrift.objects import Object, ObjectId, group_of
+from kubedrift.options import Engine
+from kubedrift.results import Change, ClusterId, ObjectResult
+
+_SCHEMA_VERSION = 1
+_ENGINES: tuple[Engine, ...] = ("local", "auto")
+
+
+class _ReviewedObject(NamedTuple):
+    status: str
+    needs_recreate: bool
+    changes: Sequence[Change]
+    desired: Object | None  # The content of an object that is to be created or recreated.
+
+
+class Review(NamedTuple):
+    name: str
+    cluster: ClusterId
+    objects: dict[ObjectId, _ReviewedObject]
+
+    def check_cluster(self, here: ClusterId) -> None:
+        if not self.cluster.is_same(here):
+            raise KubedriftError(
+                f"{self.name} is a report of another cluster: {self.cluster.name} at {self.cluster.server}, "
+                f"and not {here.name} at {here.server}"
+            )
+
+
+def read_review(name: str) -> Review:
+    try:
+        report = json.loads(Path(name).read_bytes())
+        if report["schemaVersion"] != _SCHEMA_VERSION:
+            raise KubedriftError(f"{name} has schemaVersion {report['schemaVersion']}; upgrade kubedrift to read it")
+        objects = {_object_id(item): _reviewed_object(item) for item in report["objects"]}
+        if not (identity := report.get("clusterId")):
+            raise KubedriftError(f"{name} does not identify its cluster; make it with `diff -o json` on the cluster")
+        return Review(name, ClusterId(report["cluster"], identity["server"], identity["uid"]), objects)
+    except (KeyError, TypeError, ValueError, AttributeError, RecursionError):
+        raise KubedriftError(f"{name} is not a report of `kubedrift diff -o json` on one cluster") from None
+
+
+def _object_id(item: Object) -> ObjectId:
+    return ObjectId(group_of(item["apiVersion"]), item["kind"], item["namespace"] or "", item["name"])
+
+
+def _reviewed_object(item: Object) -> _ReviewedObject:
+    changes = [
+        Change(
+            op=row["op"], path=str(row["path"]), live=row.get("live"), desired=row.get("desired"), masked=row["masked"]
+        )
+        for row in item["changes"]
+    ]
+    return _ReviewedObject(item["status"], item["needsRecreate"], changes, item.get("desired"))
+
+
+def limited_to(review: Review, changes: ChangeSet, cluster: ClusterReader) -> ChangeSet:
+    """Returns the change set with an obstacle for each thing that it would write and that the report does not show."""
+    checker = _Checker(changes, cluster)
+    obstacles = [
+        f"not in {review.name}: {write.object_id}: {what}"
+        for write in changes.writes
+        # A transfer changes only managedFields, and an inventory only records the other writes.
+        if write.action != "transfer" and not write.is_inventory
+        for what in checker.unreviewed(write, review.objects.get(write.object_id))
+    ]
+    return changes._replace(obstacles=[*changes.obstacles, *obstacles])
+
+
+class _Checker:
+    def __init__(self, changes: ChangeSet, cluster: ClusterReader) -> None:
+        options, inputs = changes.plan.options, changes.plan.inputs
+        # The report may be that of a user who cannot send dry runs, and may or may not show the values of Secrets.
+        self._differs = [
+            Differ(cluster, replace(options, engine=engine, show_secrets=shown), inputs)
+            for engine, shown in product(_ENGINES, (False, True))
+        ]
+
+    def unreviewed(self, write: Write, reviewed: _ReviewedObject | None) -> Iterator[str]:
+        if reviewed is None or (write.action == "delete") != (reviewed.status == "prune"):
+            yield f"{write.action} it"
+        elif write.desired and write.shown:
+            yield from self._of_content(write, write.desired, write.shown, reviewed)
+
+    def _of_content(
+        self, write: Write, desired: Desired, shown: ObjectResult, reviewed: _ReviewedObject
+    ) -> Iterator[str]:
+        # A new object may exist by now and lack only fields, as the default ServiceAccount of a new namespace does.
+        only_adds = write.action == "update" and all(change.op == "add" for change in shown.changes)
+        if write.action == "create" or (reviewed.status == "create" and only_adds):
+            if reviewed.desired is None:
+                yield f"{write.action} it"
+            elif not same(reviewed.desired, shown.desired) and not self._is_manifest(desired, reviewed.desired):
+                yield f"{write.action} it with other content than was reviewed"
+            return
+        if write.action == "recreate" and not reviewed.needs_recreate:
+            yield "recreate it"
+        # The changes of a new object are those against its predecessor, and say nothing of an update.
+        known = reviewed.changes if reviewed.status != "create" else ()
+        for change in shown.changes:
+            if not any(_is_same_change(change, other) for other in known):
+                yield f"{change.op} {change.path}"
+
+    def _is_manifest(self, desired: Desired, content: Object) -> bool:
+        """Tells whether `content` is how some diff shows the manifest as a new object."""
+        return any(same(content, differ.diff(desired, None).result.desired) for differ in self._differs)
+
+
+def _is_same_change(one: Change, other: Change) -> bool:
+    if one.op != other.op or _place(one) != _place(other):
+        return False
+    return one.masked != other.masked or (same(one.live, other.live) and same(one.desired, other.desired))
+
+
+def _place(change: Change) -> str:
+    """Returns the path, without the index of an added item, which moves when other changes are left out."""
+    above, _, index = change.path.rpartition("[")
+    return above if change.op == "add" and index.removesuffix("]").isdecimal() else change.path
