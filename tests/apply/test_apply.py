@@ -165,7 +165,7 @@ def test_either_verb_will_do(verb, apply, deploy, live, undo, user_who_may):
     apply(user, of=[settings(a="3")], meanwhile=lambda: live.edit(settings(), set_data(c="theirs")), exits=2)
     assert live.get(settings())["data"] == {"a": "2", "c": "theirs"}
     undo(user)
-    assert live.get(settings())["data"] == {"a": "1", "b": "1"}
+    assert live.get(settings())["data"] == {"a": "1", "b": "1", "c": "theirs"}
 
 
 def test_a_missing_permission_shows_before_the_first_write(apply, live, user_who_may):

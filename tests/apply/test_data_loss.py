@@ -146,3 +146,17 @@ def test_the_secrets_of_a_pruned_namespace_are_backed_up(apply, backups, live, n
     assert f"Secret {old}/inside" in apply(*flags, of=[stays]).stderr
     saved = read_backup(*backups.iterdir()).saved_objects
     assert saved["", "Secret", old, "inside"].before["data"] == secret(a="1")["data"]
+
+
+def test_a_secret_that_gains_its_owner_while_the_question_is_open(apply, live):
+    top = live.create(settings("top"))
+    flags = (*PRUNE, "--prune-allowlist=core/v1/ConfigMap")
+    result = apply(*flags, of=[settings()], meanwhile=lambda: live.create(owned_by(secret(a="1"), top)), exits=2)
+    assert "/login would be deleted with ConfigMap" in result.stderr
+    assert live.exists(top)
+
+
+def test_a_narrower_schema_is_warned_of(apply, install, namespace):
+    group, size = f"{namespace}.example.com", {"size": {"type": "integer"}}
+    install(definition(group, {"v1": size | {"tint": {"type": "string"}}}))
+    assert "its schema loses tint;" in apply("--dry-run", of=[definition(group, {"v1": size})]).stderr

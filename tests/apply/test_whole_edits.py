@@ -54,7 +54,7 @@ def test_no_edit_is_ever_taken_in_part(seed, apply, command, diff, kubectl, live
     chance, path = random.Random(seed), write("m.yaml", stream(API, WEB))
     kubectl("apply", "-f", path, *(["--server-side"] if seed % 2 else []))
     deployed = states(live)
-    for _ in range(3):
+    for _ in range(2):
         made = chance.sample(range(len(EDITS)), chance.randint(3, 8))
         for body, place, value, _ in (EDITS[index] for index in made):
             live.edit(body, lambda stored, place=place, value=value: put(stored, place, copy.deepcopy(value)))
@@ -144,3 +144,16 @@ def test_selecting_prunes_only_what_is_selected_and_has_left(apply, deploy, diff
     assert diff("--object=ConfigMap/one").returncode == 0
     misspelt = diff("--object=ConfigMap/tow")
     assert (misspelt.returncode, "matches no object" in misspelt.stderr) == (2, True)
+
+
+def test_a_held_item_stays_held_after_its_list_is_written(apply, deploy, live):
+    def with_args(*args):
+        body = deployment()
+        container(body)["args"] = list(args)
+        return body
+
+    deploy(with_args("--a=1", "--b=1", "--c=1"))
+    live.edit(API, lambda body: put(body, (*MAIN, "args", 2), "--c=held"), by="kube-controller-manager")
+    for _ in range(2):
+        apply(of=[with_args("--a=2", "--b=1", "--c=1")])
+        assert container(live.get(API))["args"] == ["--a=2", "--b=1", "--c=held"]

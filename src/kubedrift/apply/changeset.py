@@ -14,16 +14,18 @@ from kubedrift.compare.ownership import managed_entries
 from kubedrift.compare.views import comparable, for_update
 from kubedrift.concurrency import parallel_map
 from kubedrift.differ import Differ, ObjectDiff
+from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.applying import (
     DELETION_FINALIZERS,
     HOLDS_DATA,
+    HOLDS_KEYS,
     ORPHANED_ON_RECREATE,
     RECONCILERS,
     RECREATING_ALSO,
     WRITE_ORDER,
 )
-from kubedrift.knowledge.kinds import NAMESPACE
-from kubedrift.objects import Object, ObjectId, annotations_of, dig, id_of, labels_of
+from kubedrift.knowledge.kinds import CRD, NAMESPACE
+from kubedrift.objects import ABSENT, Object, ObjectId, annotations_of, dig, id_of, kind_of, labels_of
 from kubedrift.options import DiffOptions
 from kubedrift.plan.planner import UnmaskedPlan
 from kubedrift.prune.inventory import InventoryWrite
@@ -81,6 +83,19 @@ def changeset(plan: UnmaskedPlan, options: ApplyOptions, cluster: ClusterReader)
     return ChangeSet(_naming(dependents, plan), options, writes, skipped, warnings, obstacles)
 
 
+def check_dependents(changes: ChangeSet, cluster: ClusterReader) -> None:
+    """Raises KubedriftError if the deletes would now take data along that the plan did not name, or did not save."""
+    deleted = [write.live for write in changes.writes if write.live and write.takes_dependents]
+    known = {id_of(item.live): item.live.get("data") for write in changes.writes for item in write.dependents}
+    for owner, dependents in Dependents(cluster, changes.plan.options.concurrency).of(deleted).items():
+        for _, live in dependents:
+            if kind_of(live) in (*HOLDS_DATA, HOLDS_KEYS) and known.get(id_of(live), ABSENT) != live.get("data"):
+                raise KubedriftError(
+                    f"nothing was written: {id_of(live)} would be deleted with {owner}, "
+                    "and is new or has changed since the plan was made; run again"
+                )
+
+
 def _naming(dependents: Mapping[ObjectId, Sequence[Dependent]], plan: UnmaskedPlan) -> UnmaskedPlan:
     """Returns the plan with a note on each object whose deletion takes others along."""
 
@@ -100,7 +115,9 @@ def _rank(write: Write) -> int:
 
 
 def _side_effects(write: Write) -> Iterator[str]:
-    """Yields what a delete or recreate does besides, where no data is known to be lost."""
+    """Yields what a write does besides, where no data is known to be lost."""
+    if write.object_id.group_kind == CRD and (dropped := _dropped_properties(write)):
+        yield f"its schema loses {_first_few(dropped)}; the server drops such fields from the objects that have them"
     if _orphans_pods(write):
         yield "its new selector does not adopt the old pods; delete them yourself"
     if write.action == "recreate" and (effect := RECREATING_ALSO.get(write.object_id.group_kind)):
@@ -109,6 +126,12 @@ def _side_effects(write: Write) -> Iterator[str]:
         finalizers = dig(write.live, "metadata", "finalizers") or ()
         if names := ", ".join(name for name in finalizers if name not in DELETION_FINALIZERS):
             yield f"deleting it runs {names}, whose controller may delete what it manages, also outside the cluster"
+
+
+def _dropped_properties(write: Write) -> list[str]:
+    """Returns the fields that a CRD's schema no longer declares, each known by the removal of its `type`."""
+    removed = (difference.path for difference in write.differences if difference.op == "remove")
+    return list(dict.fromkeys(str(path[-2]) for path in removed if path[-3::2] == ("properties", "type")))
 
 
 def _orphans_pods(write: Write) -> bool:

@@ -7,7 +7,7 @@ from contextlib import ExitStack, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
-from kubedrift.apply.changeset import ChangeSet
+from kubedrift.apply.changeset import ChangeSet, check_dependents
 from kubedrift.apply.outcome import outcome_document
 from kubedrift.apply.readiness import READY, Readiness
 from kubedrift.apply.runner import ApplyResult, WriteResult, apply
@@ -92,6 +92,8 @@ def run_apply(
 
         def confirm() -> bool:
             agreed = args.yes or agrees(f"{_tally(changes).capitalize()} on {where}?", stdin_is_taken=stdin_is_taken)
+            if agreed and not args.yes:  # The question may have been open for a long time.
+                check_dependents(changes, cluster)
             # A cancelled CI job gets SIGTERM, and its log should say how far the writes got.
             stack.enter_context(signals_as_interrupt("SIGTERM"))
             return agreed
