@@ -89,7 +89,7 @@ def test_a_rule_in_a_definition_makes_a_field_immutable(diff, install, deploy, g
     def ruled(rule):
         return {"type": "string", "maxLength": 9, "x-kubernetes-validations": [{"rule": rule}]}
 
-    fields = {"zone": ruled("self == oldSelf"), "id": ruled("self.startsWith(oldSelf)"), "idea": TEXT}
+    fields = {"zone": ruled("self == oldSelf"), "id": ruled("self.lowerAscii() == oldSelf.lowerAscii()"), "idea": TEXT}
     install(definition(group, {"v1": fields}))
     deploy(widget(group, zone="a", id="a", idea="a"))
     for engine, field in (("auto", "zone"), ("local", "zone"), ("auto", "id")):

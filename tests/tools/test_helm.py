@@ -80,6 +80,7 @@ def test_helm_carries_on_after_an_apply_of_the_chart(helm, kubedrift, kubectl):
     assert statuses(kubedrift("diff", *upgrade, "-o", "json")) == {"web": "changed", "new": "create", "old": "prune"}
     applied = kubedrift("apply", *upgrade, "--yes")
     assert applied.returncode == 0, applied.stderr
+    assert "Helm's record of the release is now behind" in applied.stderr
     assert "last-applied" not in kubectl("get", "configmap", "new", "-o", "json")
 
     helm("upgrade", "web", "web", "--set=replicaCount=3,extras.new=2")

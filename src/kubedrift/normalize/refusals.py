@@ -14,6 +14,7 @@ _HELD_BY_THE_OLD_OBJECT = ("exceeded quota", "already allocated")
 _IMMUTABLE = (
     "immutable", "may not change", "may not be changed", "may not be updated", "cannot change", "cannot be changed",
     "can not be changed", "cannot be modified", "cannot be updated", "updates to",
+    "== oldself", "==oldself",  # The server quotes a CRD's rule that has no message.
 )  # fmt: skip
 _FIELD = re.compile(r"[\w.\[\]/-]+")
 # A cause's reason is one of a fixed set, so unlike its message it cannot hold a value.
