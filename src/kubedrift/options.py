@@ -7,7 +7,6 @@ from typing import Literal, get_args
 
 from kubedrift.cluster.interface import WriteOptions
 from kubedrift.compare.managers import ManagerClasses
-from kubedrift.compare.ownership import FieldManager
 from kubedrift.config import Config
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.managers import OUR_MANAGER
@@ -52,11 +51,7 @@ class DiffOptions:
 
     @cached_property
     def manager_classes(self) -> ManagerClasses:
-        return ManagerClasses({self.field_manager: "deploy", **self.config.managers})
-
-    def is_by_hand(self, manager: FieldManager) -> bool:
-        """Tells whether a manager's writes count as hand edits."""
-        return manager.manager_class == "person" or (self.strict and manager.manager_class == "unknown")
+        return ManagerClasses({self.field_manager: "deploy", **self.config.managers}, strict=self.strict)
 
     def write_options(self, *, dry_run: bool) -> WriteOptions:
         return WriteOptions(dry_run, self.field_manager, "Strict" if self.validate == "strict" else "Ignore")

@@ -34,3 +34,5 @@ expect:
   - {object: Deployment/shop, path: 'spec.template.spec.containers[name=app].env[name=MODE]', cause: drift}
   - {object: PodDisruptionBudget/shop, op: add, path: spec.minAvailable, cause: drift}
   - {object: PodDisruptionBudget/shop, op: remove, path: spec.maxUnavailable, cause: drift, by: script}
+# Nothing shows that the script is a person, so apply leaves each swap whole unless it is forced.
+apply_args: [--force-conflicts]

@@ -12,7 +12,7 @@ files:
     type: kubernetes.io/service-account-token
 setup: |
   kubectl apply -f manifest.yaml
-  kubectl patch sa shop --field-manager=platform -p '{"imagePullSecrets":[{"name":"platform"},{"name":"registry"}],"secrets":[{"name":"platform"}]}'
+  kubectl patch sa shop --field-manager=platform-operator -p '{"imagePullSecrets":[{"name":"platform"},{"name":"registry"}],"secrets":[{"name":"platform"}]}'
   for _ in $(seq 100); do test -n "$(kubectl get secret token -o jsonpath='{.data.token}')" && break; sleep 0.2; done
   kubectl label secret token debug=on
 expect:

@@ -1,4 +1,4 @@
-title: Two arguments left the manifest; a script that owns the list had removed only one of them
+title: Two arguments left the manifest; an operator that owns the list had removed only one of them
 files:
   manifest.yaml: |
     apiVersion: apps/v1
@@ -28,7 +28,7 @@ files:
               args: [serve, --insecure, --verbose]
 setup: |
   kubectl apply -f old.yaml
-  kubectl patch deploy shop --field-manager=script --type=json -p '[{"op":"add","path":"/spec/template/spec/containers/0/args","value":["serve","--insecure","--trace"]}]'
+  kubectl patch deploy shop --field-manager=operator --type=json -p '[{"op":"add","path":"/spec/template/spec/containers/0/args","value":["serve","--insecure","--trace"]}]'
 expect:
   - {object: Deployment/shop, op: remove, path: 'spec.template.spec.containers[name=app].args[1]', cause: manifest}
 after_apply: |

@@ -8,7 +8,7 @@ from kubedrift.apply.data_loss import DataLoss
 from kubedrift.apply.ownership_transfer import ManagerKey
 from kubedrift.apply.writes import ApplyOptions, Skipped, Write, transfer_for, write_for
 from kubedrift.cluster.interface import ClusterReader
-from kubedrift.compare.ownership import managed_entries
+from kubedrift.compare.managers import managed_entries
 from kubedrift.compare.views import comparable, for_update
 from kubedrift.differ import ObjectDiff
 from kubedrift.knowledge.applying import ORPHANED_ON_RECREATE, RECONCILERS, WRITE_ORDER

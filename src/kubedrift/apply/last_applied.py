@@ -3,7 +3,7 @@
 import json
 
 from kubedrift.apply.ownership_transfer import ManagerKey, stamped_applier
-from kubedrift.compare.ownership import managed_entries
+from kubedrift.compare.managers import managed_entries
 from kubedrift.compare.secrets import holds_secrets
 from kubedrift.compare.views import comparable, with_annotations
 from kubedrift.knowledge.applying import ANNOTATIONS_LIMIT

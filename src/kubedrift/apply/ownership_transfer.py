@@ -7,17 +7,17 @@ manifest in its name would delete kept fields. So only managedFields are edited,
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from kubedrift.compare.managers import ManagerClasses
-from kubedrift.compare.ownership import Ownership, managed_entries, manager_of
+from kubedrift.compare.managers import FieldManager, ManagerClasses, managed_entries, manager_of
+from kubedrift.compare.ownership import Ownership
 from kubedrift.compare.target import KeptPath
 from kubedrift.fields.fieldsets import member_key, union, within
 from kubedrift.fields.paths import Key, Path
 from kubedrift.fields.schema import UNKNOWN
-from kubedrift.knowledge.applying import APPLYSET_APPLIER, LAST_APPLIED_HOLDER, SERVER_SIDE_APPLIER
+from kubedrift.knowledge.applying import APPLYSET_APPLIER, SERVER_SIDE_APPLIER
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
-from kubedrift.knowledge.managers import CATCH_ALL_MANAGERS, CLIENT_SIDE_APPLIER, OUR_MANAGER
-from kubedrift.knowledge.tools import APPLIERS_BY_STAMP, APPLYSET_ID
-from kubedrift.objects import Object, annotations_of, dig
+from kubedrift.knowledge.managers import CLIENT_SIDE_APPLIER, OUR_MANAGER, TRACKING_MARKS
+from kubedrift.knowledge.tools import APPLYSET_ID
+from kubedrift.objects import Object, annotations_of, dig, labels_of
 
 _RECORD = f"f:{LAST_APPLIED}"
 
@@ -42,21 +42,17 @@ class OwnershipTransfer:
         self._us = ManagerKey(field_manager, "Update")
 
     def deployers(self, live: Object | None) -> list[ManagerKey]:
-        """Returns the deploy tools other than us that own fields of the object, the latest first."""
+        """Returns the deploy tools other than us that own fields of the object, the current one first."""
         if live is None:
             return []
-        owners = Ownership(live, self._manifest, UNKNOWN, self._manager_classes).root.managers
-        latest_first = sorted(owners, key=lambda writer: writer.time or "", reverse=True)
-        managers = (
-            ManagerKey(writer.name, writer.operation) for writer in latest_first if writer.manager_class == "deploy"
-        )
-        return [
-            manager
-            for manager in managers
-            if manager != self._us
-            and manager.name not in {LAST_APPLIED_HOLDER, *CATCH_ALL_MANAGERS}
-            and any(map(manager.matches, managed_entries(live)))
-        ]
+        keys = (ManagerKey(manager.name, manager.operation) for manager in self._deployers(live))
+        return [key for key in keys if key != self._us and any(map(key.matches, managed_entries(live)))]
+
+    def _deployers(self, live: Object) -> list[FieldManager]:
+        managers = Ownership(live, self._manifest, UNKNOWN, self._manager_classes).managers
+        deployers = [m for m in managers if m.manager_class == "deploy" and "placeholder" not in m.traits]
+        # A tool that tracks the object comes first, since kubectl's entry is then a remnant of an earlier write.
+        return sorted(deployers, key=lambda m: ("tracks" in m.traits, m.deploys, m.time or ""), reverse=True)
 
     def new_manager(self, live: Object | None) -> ManagerKey | None:
         if dig(self._manifest, "metadata", "labels", APPLYSET_ID):
@@ -72,7 +68,9 @@ class OwnershipTransfer:
             return ManagerKey(SERVER_SIDE_APPLIER, "Apply")
         # When kubectl moves an object to server-side apply, it takes along the entry that owns last-applied.
         keepers = [e for e in managed_entries(live) if _RECORD in _annotation_fields(e["fieldsV1"])] if live else []
-        return next((m for m in deployers if m.name == CLIENT_SIDE_APPLIER or any(map(m.matches, keepers))), None)
+        tools = {manager.name for manager in self._deployers(live) if "tracks" in manager.traits} if live else set()
+        named = (m for m in deployers if m.name in {CLIENT_SIDE_APPLIER, *tools} or any(map(m.matches, keepers)))
+        return next(named, None)
 
     def transferred(self, before: Object | None, after: Object, *, is_new: bool = False) -> list[Object] | None:
         """Returns the managedFields that `after` should have, or None if they are right.
@@ -114,7 +112,9 @@ class OwnershipTransfer:
 
 
 def stamped_applier(manifest: Object) -> str | None:
-    return next((tool for stamp, tool in APPLIERS_BY_STAMP.items() if stamp in annotations_of(manifest)), None)
+    """Returns the manager that applies objects with the manifest's tracking mark, if it has one."""
+    marks = labels_of(manifest) | annotations_of(manifest)
+    return next((manager for mark, manager in TRACKING_MARKS.items() if manager and mark in marks), None)
 
 
 def restored_entries(saved: Object, after: Object, manager_classes: ManagerClasses) -> list[Object] | None:
@@ -167,7 +167,7 @@ def restore_co_owners(entries: list[Object], before: Object, kept: Iterable[Kept
     """
     restored = {_entry_key(entry): entry for entry in entries}
     for path, reason, manager in kept:
-        if reason not in ("controller", "unknown-manager"):
+        if reason not in ("controller", "unknown-manager", "ignored"):
             continue
         for entry in managed_entries(before):
             if entry.get("manager") == manager and (fields := _down_to_leaf(entry["fieldsV1"], path)):

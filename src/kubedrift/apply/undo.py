@@ -8,7 +8,7 @@ from typing import NamedTuple
 from kubedrift.apply.backups import Backup, BackupEntry, ClusterId, backup_files, read_backup
 from kubedrift.cluster.interface import ClusterReader
 from kubedrift.compare.kept_fields import without_generated
-from kubedrift.compare.ownership import managed_entries
+from kubedrift.compare.managers import managed_entries
 from kubedrift.compare.views import comparable
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.applying import ALLOCATIONS_CAN_BE_REQUESTED, HOLDS_DATA

@@ -8,7 +8,7 @@ from kubedrift.apply.ownership_transfer import restore_co_owners, restored_entri
 from kubedrift.apply.writes import Write, transfer_for, write_for
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.live import LiveCluster
-from kubedrift.compare.ownership import managed_entries
+from kubedrift.compare.managers import managed_entries
 from kubedrift.compare.views import comparable, for_update
 from kubedrift.differ import Desired, Differ
 from kubedrift.errors import KubedriftError

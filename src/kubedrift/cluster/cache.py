@@ -12,7 +12,7 @@ from kubedrift.atomic_files import write_private
 from kubedrift.cluster.kubeconfig import kube_home
 
 # Increase this whenever the stored data changes shape, for example after a change to fields.schema.compact.
-_FORMAT = 2
+_FORMAT = 3
 
 
 class DiskCache:

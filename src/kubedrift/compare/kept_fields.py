@@ -4,8 +4,9 @@ from functools import cache, lru_cache
 from typing import Any
 
 from kubedrift.fields.paths import Path
-from kubedrift.fields.patterns import Item, Pattern, States, matches_any, trail_of
+from kubedrift.fields.patterns import Item, Pattern, States, trail_of
 from kubedrift.knowledge import kept
+from kubedrift.knowledge.managers import is_stamp
 from kubedrift.objects import ABSENT, GroupKind, Object, kind_of
 from kubedrift.results import KeptReason
 
@@ -34,7 +35,7 @@ def _is_stamp(path: Path, facts: kept.Facts) -> bool:
     """Tells whether a label or annotation is one that a deploy tool adds by itself."""
     if facts.name in kept.SHARED_STAMPS:
         return path[:-1] == ("metadata", "labels") and kept.SHARED_STAMPS[facts.name](facts)
-    return matches_any(kept.STAMPS, facts.name)
+    return is_stamp(facts.name, facts.managers)
 
 
 def without_generated(normalized: Object, target: Object) -> Object:

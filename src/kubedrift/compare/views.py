@@ -2,7 +2,7 @@
 
 from kubedrift.compare.secrets import fold_string_data
 from kubedrift.knowledge import bookkeeping
-from kubedrift.knowledge.kinds import WORKLOADS
+from kubedrift.knowledge.kinds import SECRET, WORKLOADS
 from kubedrift.objects import Object, annotations_of, dig, kind_of
 
 
@@ -16,6 +16,9 @@ def comparable(body: Object) -> Object:
             del metadata["annotations"]
     view = {**body, "metadata": metadata}
     view.pop("status", None)
+    # The server returns an empty value as null or as "", depending on whether it has been stored since it was written.
+    if isinstance(data := view.get("data"), dict) and None in data.values() and kind_of(body) == SECRET:
+        view["data"] = {key: "" if value is None else value for key, value in data.items()}
     template = dig(view, "spec", "template", "metadata")
     if isinstance(template, dict) and template.get("creationTimestamp", "") is None and kind_of(body) in WORKLOADS:
         # Older servers print a null creationTimestamp in templates. Without it, `==` can prove a workload clean.

@@ -7,12 +7,11 @@ from typing import NamedTuple
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import Resource
 from kubedrift.compare.changes import Difference
-from kubedrift.compare.ownership import FieldManager
+from kubedrift.compare.managers import FieldManager
+from kubedrift.differ.held import holders
 from kubedrift.differ.pair import Pair, Prediction
 from kubedrift.fields.paths import Navigator, Path, PathSet
 from kubedrift.fields.values import canonical, same
-from kubedrift.knowledge.kinds import REPLICAS
-from kubedrift.knowledge.managers import AMBIGUOUS_UPDATERS, CATCH_ALL_MANAGERS
 from kubedrift.results import Cause
 
 # Where several managers share a field, the first of these classes gets the blame.
@@ -29,17 +28,22 @@ class Blame(NamedTuple):
 
 def blame(pair: Pair, resource: Resource, prediction: Prediction) -> list[tuple[Difference, Blame]]:
     """Returns each of the prediction's differences with its blame."""
-    owned = [(d, _most_likely_author(pair.ownership.managers_of(d))) for d in prediction.differences]
-    undecided = [d for d, manager in owned if not _cause_by_owner(manager) or _took_over(pair, d, manager)]
-    is_drift = _drift_test(pair, resource, prediction, undecided) if undecided else None
-    return [(difference, _blame(pair, difference, manager, is_drift)) for difference, manager in owned]
-
-
-def _blame(pair: Pair, difference: Difference, manager: FieldManager | None, is_drift: _DriftTest | None) -> Blame:
-    if is_drift and _took_over(pair, difference, manager) and not is_drift(difference):
-        manager = None  # This part of the atomic value is still as it was deployed.
-    cause = _cause_by_owner(manager) or _cause(difference, manager, is_drift)
-    return Blame(cause, manager, _holder(pair, difference, manager))
+    owned = [(difference, _most_likely_author(pair, difference)) for difference in prediction.differences]
+    # A person's edit is drift whatever admission does, so it needs no second dry run.
+    undecided = [
+        d for d, m in owned if not m or _took_over(pair, d, m) or not (_applied(m) or m.manager_class == "person")
+    ]
+    is_drift = _drift_test(pair, resource, prediction, undecided)
+    causes, authors = [], []
+    for difference, manager in owned:
+        drifted = is_drift(difference) if is_drift else None
+        if drifted is False and _took_over(pair, difference, manager):
+            manager = None  # This part of the atomic value is still as it was deployed.
+        is_unsure = difference.path in prediction.possible_defaults and drifted
+        causes.append("unknown" if is_unsure else _cause(pair, manager, drifted))
+        authors.append((difference, manager))
+    blamed = zip(authors, causes, holders(pair, authors), strict=True)
+    return [(difference, Blame(cause, manager, held_by)) for (difference, manager), cause, held_by in blamed]
 
 
 def _took_over(pair: Pair, difference: Difference, manager: FieldManager | None) -> bool:
@@ -48,28 +52,31 @@ def _took_over(pair: Pair, difference: Difference, manager: FieldManager | None)
     return is_other and pair.ownership.at(difference.path).inside_atomic_value
 
 
-def _most_likely_author(managers: list[FieldManager]) -> FieldManager | None:
-    latest_first = sorted(managers, key=lambda manager: manager.time or "", reverse=True)
-    return min(
-        latest_first, key=lambda m: (_BLAME_ORDER.index(m.manager_class), m.name in CATCH_ALL_MANAGERS), default=None
-    )
+def _applied(manager: FieldManager) -> bool:
+    """Tells whether the manager is the deployer and applies server-side, so that its entry lists what it deployed."""
+    return manager.deploys and manager.operation == "Apply"
 
 
-def _cause_by_owner(manager: FieldManager | None) -> Cause | None:
-    """Returns the cause if the field's owner is enough to tell it."""
-    if manager is None:
-        return None
-    if manager.manager_class == "person":
+def _most_likely_author(pair: Pair, difference: Difference) -> FieldManager | None:
+    latest_first = sorted(pair.ownership.managers_of(difference), key=lambda manager: manager.time or "", reverse=True)
+    # A change takes a field from all its other owners. So if the deployer still owns it, the value is as deployed.
+    applier = next(filter(_applied, latest_first), None)
+    if applier and not pair.ownership.at(difference.path).inside_atomic_value:
+        return applier
+    return min(latest_first, key=lambda m: (_BLAME_ORDER.index(m.manager_class), not m.deploys), default=None)
+
+
+def _cause(pair: Pair, manager: FieldManager | None, drifted: bool | None) -> Cause:
+    """`drifted` says whether the live value differs from the last deploy, or is None if there is no record."""
+    if pair.record_time is not None:
+        return "drift"  # The manifest is the last deploy, so it cannot have changed.
+    if manager and _applied(manager):
+        return "manifest"
+    if drifted is not None:
+        return "drift" if drifted else "manifest"
+    if manager and manager.manager_class == "person":
         return "drift"
-    # A server-side applier's entry is itself the record of its deploy, and last-applied may be older.
-    return "manifest" if manager.manager_class == "deploy" and manager.operation == "Apply" else None
-
-
-def _cause(difference: Difference, manager: FieldManager | None, is_drift: _DriftTest | None) -> Cause:
-    if is_drift is not None:
-        return "drift" if is_drift(difference) else "manifest"
-    by_deploy = manager and manager.manager_class == "deploy" and manager.name not in AMBIGUOUS_UPDATERS
-    return "manifest" if by_deploy else "unknown"
+    return "manifest" if manager and manager.deploys else "unknown"
 
 
 def _drift_test(
@@ -124,15 +131,3 @@ def _differs_from(record: Pair, prediction: Prediction) -> _DriftTest:
 
 def _is_missing_item(difference: Difference) -> bool:
     return difference.op == "add" and isinstance(difference.path[-1], int)
-
-
-def _holder(pair: Pair, difference: Difference, manager: FieldManager | None) -> str | None:
-    """Returns the controller or autoscaler that holds the live value, if one does."""
-    by_controller = manager.name if manager and manager.manager_class == "controller" else None
-    if difference.path == REPLICAS:
-        autoscaled = pair.context.lookups.is_autoscaled(pair.object_id)
-        if autoscaled is not False:
-            return "an autoscaler" if autoscaled else by_controller or "an autoscaler that may exist unseen"
-    # A controller's own field is normally kept. If it is removed, the item around it has left the manifest.
-    removed_with_parent = difference.op == "remove" and not pair.ownership.at(difference.path).inside_atomic_value
-    return None if removed_with_parent else by_controller

@@ -32,6 +32,7 @@ class Desired(NamedTuple):
     served_as: Resource | None  # Differs from `resource` if only a CRD in the input defines the kind or the version.
     crd: Object | None  # The CRD of its kind, if the input has it.
     source_name: str = ""
+    record_time: str | None = None  # Set if the manifest is itself the record of the last deploy: when it was stored.
     partial: bool = False  # The manifest names only some of the object's fields.
     inventory_id: str | None = None  # The kpt inventory that should own the object.
 

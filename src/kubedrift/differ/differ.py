@@ -6,15 +6,17 @@ from typing import Any
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import ClusterReader, Resource
 from kubedrift.cluster.schemas import crd_schema
+from kubedrift.compare.changes import compare
 from kubedrift.compare.kept_fields import without_generated
 from kubedrift.compare.secrets import invalid_key, redact_secret
+from kubedrift.differ.blame import blame
 from kubedrift.differ.desired import Desired, ObjectError
 from kubedrift.differ.hand_edits import HandEditFinder
 from kubedrift.differ.object_diff import ObjectDiff, build_diff
 from kubedrift.differ.pair import Context, Pair, Prediction
 from kubedrift.fields.paths import format_path
 from kubedrift.fields.schema import Schema
-from kubedrift.fields.values import same
+from kubedrift.fields.values import same, without_paths
 from kubedrift.knowledge.kinds import NAMESPACE
 from kubedrift.knowledge.tools import OWNING_INVENTORY
 from kubedrift.normalize import refusals
@@ -112,6 +114,10 @@ class PendingDiff:
             raise ObjectError(_INVALID_KEY, manifest.locate(path))
         if pair.expected.problems and self._crd_is_changing():
             pair, self._waits_until = self._pair_with(_schema_from_input(desired), live), _CRD_IS_APPLIED
+        if desired.record_time is not None and (unknown := [p for p in pair.expected.problems if p.unknown_field]):
+            # The release is deployed, so the server has already dropped these fields, with only a warning.
+            self._notes += (f"{text}; the server dropped it at the deploy" for text in self._explain(unknown))
+            pair = pair.with_manifest(without_paths(pair.manifest, [problem.path for problem in unknown]))
         validate = self._context.options.validate
         fatal = [problem for problem in pair.expected.problems if validate == "strict" or not problem.unknown_field]
         if fatal:
@@ -122,7 +128,10 @@ class PendingDiff:
 
     def _pair_with(self, schema: Schema | None, live: Object | None) -> Pair:
         desired = self._desired
-        return Pair(self._context, desired.object_id, desired.manifest.body, schema, live, partial=desired.partial)
+        body, record_time = desired.manifest.body, desired.record_time
+        return Pair(
+            self._context, desired.object_id, body, schema, live, partial=desired.partial, record_time=record_time
+        )
 
     def _explain(self, problems: list[Problem]) -> list[str]:
         locate = self._desired.manifest.locate
@@ -167,9 +176,28 @@ class PendingDiff:
         if refusal is Refusal.INVALID and self._crd_is_changing():
             reason = refusals.explain(error, secret=self._pair.is_masked)
             return self._waiting(f"{_CRD_IS_APPLIED}; the present one refuses it: {reason}")
+        if refusal in (Refusal.INVALID, Refusal.DENIED) and (accepted := self._without_held(error)):
+            return accepted
         if refusal is Refusal.INVALID and self._local.differences:
             return self._as_recreation(error)
         return self._failed(error)
+
+    def _without_held(self, error: ApiError) -> Prediction | None:
+        """Returns the model's prediction if the server refuses only changes that are held, which apply will leave."""
+        pair, local, resource = self._pair, self._local, self._desired.resource
+        held = {difference[:2] for difference, blamed in blame(pair, resource, local) if blamed.held_by}
+        if not held or self._context.options.overwrite_held:
+            return None
+        rest = compare(pair.view, local.normalized, pair.schema, lambda difference: difference[:2] in held)
+        try:
+            if rest.differences:
+                pair.by_server(resource, local._replace(target=rest.merged, normalized=rest.merged))
+        except ApiError as still:
+            if still.is_outage:
+                raise
+            return None
+        note = f"the server would refuse to overwrite what is held: {refusals.explain(error, secret=pair.is_masked)}"
+        return local._replace(needs_recreate=False, by_server=True, unverified_reasons=(), notes=(note,))
 
     def _waiting(self, until: str) -> Prediction:
         return self._local._replace(notes=(*self._local.notes, f"no dry run is possible until {until}"))

@@ -9,7 +9,8 @@ from typing import Any
 
 from kubedrift.cluster.interface import Resource
 from kubedrift.compare.changes import Difference, compare
-from kubedrift.compare.ownership import FieldManager, Owners, managed_entries, manager_of
+from kubedrift.compare.managers import FieldManager, managed_entries
+from kubedrift.compare.ownership import Owners
 from kubedrift.differ.object_diff import build_result, field_diffs
 from kubedrift.differ.pair import Context, Pair, Prediction
 from kubedrift.fields.lists import by_key
@@ -23,7 +24,7 @@ _NO_RECORD = "no record of the last deploy: a field shown as removed may have ha
 
 class HandEditFinder:
     def __init__(self, context: Context) -> None:
-        self._context, self._is_by_hand = context, context.options.is_by_hand
+        self._context = context
 
     def find(self, resource: Resource, live: Object) -> ObjectResult:
         as_is = self._in_the_best_version(self._pair(resource, live))
@@ -40,7 +41,7 @@ class HandEditFinder:
             found.merged,
             found.merged,
             found.differences,
-            kept=[entry for entry in full.kept if any(map(self._is_by_hand, pair.ownership.at(entry.path).managers))],
+            kept=[entry for entry in full.kept if _any_by_hand(pair.ownership.at(entry.path).managers)],
             unverified_reasons=full.unverified_reasons if found.differences else (),
             notes=(_NO_RECORD,) if found.differences and not record else (),
         )
@@ -60,20 +61,20 @@ class HandEditFinder:
         return pair
 
     def _editors_in_other_versions(self, pair: Pair) -> set[str]:
-        return {manager.name for manager in pair.ownership.managers_in_other_versions if self._is_by_hand(manager)}
+        return {manager.name for manager in pair.ownership.managers_in_other_versions if manager.may_be_person}
 
     def _as_written_by(self, pair: Pair, is_meant: Callable[[FieldManager], bool]) -> Pair:
         assert pair.live is not None
-        cluster, classes, object_id = self._context.cluster, self._context.options.manager_classes, pair.object_id
-        for entry in managed_entries(pair.live):
-            if entry["apiVersion"] != pair.live["apiVersion"] and is_meant(manager_of(entry, classes)):
+        cluster, object_id = self._context.cluster, pair.object_id
+        for entry, manager in zip(managed_entries(pair.live), pair.ownership.managers, strict=True):
+            if entry["apiVersion"] != pair.live["apiVersion"] and is_meant(manager):
                 resource = cluster.resource(entry["apiVersion"], object_id.kind)
                 if resource and (live := cluster.get(resource, object_id.namespace, object_id.name)):
                     return self._pair(resource, live)
         return pair
 
     def _is_hand_edit(self, pair: Pair, difference: Difference) -> bool:
-        return any(map(self._is_by_hand, pair.ownership.managers_of(difference)))
+        return _any_by_hand(pair.ownership.managers_of(difference))
 
     def _strip(self, value: Any, owners: Owners, schema: Schema) -> Any:
         """Returns the value without the parts that only people own."""
@@ -97,4 +98,8 @@ class HandEditFinder:
         return rest if rest is ABSENT or not schema.keys else rest | {k: item[k] for k in schema.keys if k in item}
 
     def _is_only_by_hand(self, owners: Owners) -> bool:
-        return bool(managers := owners.managers) and all(map(self._is_by_hand, managers))
+        return bool(managers := owners.managers) and all(manager.may_be_person for manager in managers)
+
+
+def _any_by_hand(managers: list[FieldManager]) -> bool:
+    return any(manager.may_be_person for manager in managers)

@@ -1,25 +1,34 @@
 """Reads what else in the cluster affects an object's diff: its namespace, its CRD, autoscalers and the last deploy."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from kubedrift.cluster.errors import ApiError, Unreachable
 from kubedrift.cluster.interface import CRDS, NAMESPACES, ClusterReader, Resource
+from kubedrift.compare.ownership import Ownership
 from kubedrift.concurrency import Once
 from kubedrift.differ.desired import Desired
 from kubedrift.errors import KubedriftError
+from kubedrift.fields.paths import Path
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
-from kubedrift.knowledge.kinds import AUTOSCALER, SCALERS
-from kubedrift.knowledge.managers import CLIENT_SIDE_APPLIER
-from kubedrift.knowledge.tools import HELM_MANAGERS, HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE
-from kubedrift.manifests.helm_storage import deployed_release
+from kubedrift.knowledge.kinds import AUTOSCALER, REPLICAS, SCALERS
+from kubedrift.knowledge.tools import HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE
+from kubedrift.manifests.helm_storage import revisions
 from kubedrift.manifests.load import parse
 from kubedrift.manifests.model import Manifest
-from kubedrift.objects import Object, ObjectId, annotations_of, dig, group_of, id_of
+from kubedrift.objects import Object, ObjectId, annotations_of, dig, group_of, id_of, kind_of, labels_of
 from kubedrift.yamlio.document import ReadError
 from kubedrift.yamlio.reader import read_one
 
 _AUTOSCALERS = Resource("autoscaling/v1", AUTOSCALER[1], "horizontalpodautoscalers", namespaced=True)
+
+
+class Record(NamedTuple):
+    """The manifest of the last deploy."""
+
+    body: Object
+    stored_at: str | None = None  # When Helm stored it. It is None for the last-applied annotation.
 
 
 class Lookups:
@@ -27,11 +36,8 @@ class Lookups:
 
     def __init__(self, cluster: ClusterReader, inputs: Mapping[ObjectId, Desired]) -> None:
         self._cluster = cluster
-        self._autoscaled_by_input = {
-            _scale_target(desired.manifest.body, object_id.namespace, SCALERS[object_id.group_kind])
-            for object_id, desired in inputs.items()
-            if object_id.group_kind in SCALERS
-        }
+        scalers = ((d.manifest.body, i.namespace) for i, d in inputs.items() if i.group_kind in SCALERS)
+        self._autoscaled_by_input = _scale_targets(scalers)
         self._once = Once()
 
     def _get(self, resource: Resource, name: str) -> Object | None:
@@ -50,63 +56,84 @@ class Lookups:
         """Returns the CRD, None if it is absent, or an empty map if the user may not read it."""
         return self._get(CRDS, name)
 
-    def is_autoscaled(self, object_id: ObjectId) -> bool | None:
-        """Tells whether an autoscaler targets the object. Returns None if autoscalers cannot be listed."""
-        if object_id in self._autoscaled_by_input:
-            return True
-        if not object_id.namespace:
-            return False
-        targets = self._once.get(object_id.namespace, lambda: self._read_scale_targets(object_id.namespace))
-        return None if targets is None else object_id in targets
+    def replicas_path(self, live: Object) -> Path | None:
+        """Returns the field that scaling a custom resource writes, or None if its CRD has no scale subresource."""
+        resource = self._cluster.resource(live["apiVersion"], live["kind"])
+        crd = self.live_crd(f"{resource.plural}.{resource.group}") if resource else None
+        if not crd:
+            return REPLICAS  # Nearly every kind that can be scaled has it there.
+        versions = (v for v in dig(crd, "spec", "versions") or () if live["apiVersion"].endswith(f"/{v.get('name')}"))
+        path = dig(next(versions, None), "subresources", "scale", "specReplicasPath")
+        return tuple(str(path).split(".")[1:]) if path else None
 
-    def _read_scale_targets(self, namespace: str) -> set[ObjectId] | None:
+    def is_autoscaled(self, object_id: ObjectId, *, is_at_zero: bool) -> bool | None:
+        """Tells whether an autoscaler decides the object's replicas. Returns None if autoscalers cannot be listed."""
+
+        def is_among(targets: Mapping[ObjectId, bool]) -> bool:
+            return object_id in targets and (targets[object_id] or not is_at_zero)
+
+        if is_among(self._autoscaled_by_input) or not object_id.namespace:
+            return is_among(self._autoscaled_by_input)
+        targets = self._once.get(object_id.namespace, lambda: self._read_scale_targets(object_id.namespace))
+        return None if targets is None else is_among(targets)
+
+    def _read_scale_targets(self, namespace: str) -> dict[ObjectId, bool] | None:
         try:
-            return {_scale_target(hpa, namespace, {}) for hpa in self._cluster.list(_AUTOSCALERS, namespace)}
+            return _scale_targets((hpa, namespace) for hpa in self._cluster.list(_AUTOSCALERS, namespace))
         except ApiError as error:
             if error.lacks_permission:
                 return None
             raise
 
-    def last_deployed(self, live: Object, *, trust_last_applied: bool = True) -> Object | None:
+    def last_deployed(self, live: Object, ownership: Ownership) -> Record | None:
         """Returns the manifest of the last deploy, from the last-applied annotation or from Helm's stored release."""
         annotations = annotations_of(live)
         release = tuple(str(annotations.get(name) or "") for name in (HELM_RELEASE_NAMESPACE, HELM_RELEASE_NAME))
-        last_applied = annotations.get(LAST_APPLIED) if trust_last_applied else None
-        record: Any
-        if all(release) and (LAST_APPLIED not in annotations or _helm_wrote_last(live)):
-            object_id, objects = id_of(live), self._once.get(release, lambda: self._read_release(*release))
-            record = objects.get(object_id) or objects.get(object_id._replace(namespace=""))
-        elif not last_applied:
-            return None
-        else:
-            try:
-                # Our own reader applies the same limits of size and depth as to any other input.
-                record = read_one(last_applied, LAST_APPLIED).value
-            except ReadError:
-                return None
+        record = None
+        if annotations.get(LAST_APPLIED) and ownership.last_applied_is_current:
+            with suppress(ReadError):  # Our own reader applies the same limits of size and depth as to any other input.
+                record = Record(read_one(annotations[LAST_APPLIED], LAST_APPLIED).value)
+        elif all(release):
+            flux_namespace = str(labels_of(live).get("helm.toolkit.fluxcd.io/namespace") or "")
+            records = self._once.get(release, lambda: self._read_release(release[0], release[1], flux_namespace))
+            record = records.get(id_of(live)) or records.get(id_of(live)._replace(namespace=""))
         # A record in another API version has other fields, and cannot be compared.
-        same_type = all(dig(record, key) == live[key] for key in ("apiVersion", "kind"))
-        return record if same_type and isinstance(dig(record, "metadata"), dict) else None
+        if record is None or any(dig(record.body, key) != live[key] for key in ("apiVersion", "kind")):
+            return None
+        return record if isinstance(dig(record.body, "metadata"), dict) else None
 
-    def _read_release(self, namespace: str, name: str) -> dict[ObjectId, Object]:
-        try:
-            release = deployed_release(self._cluster, namespace, name)
-        except KubedriftError as error:
-            if isinstance(error, Unreachable) or (isinstance(error, ApiError) and error.is_outage):
-                raise
-            return {}  # The user may not read the release, or it is damaged. The diff goes on without a record.
-        manifests = parse(release["manifest"], name) if release else ()
-        return {id_of(item.body): item.body for item in manifests if isinstance(item, Manifest)}
+    def _read_release(self, namespace: str, name: str, flux_namespace: str) -> dict[ObjectId, Record]:
+        """Flux stores a release in its HelmRelease's namespace, or in any other, so the search widens step by step."""
+        for place in dict.fromkeys([namespace, flux_namespace or namespace, ""]):
+            try:
+                stored = [(item, item.release()) for item in revisions(self._cluster, place, name, "deployed")]
+            except KubedriftError as error:
+                if isinstance(error, Unreachable) or (isinstance(error, ApiError) and error.is_outage):
+                    raise
+                continue  # The user may not read the release, or it is damaged.
+            for revision, release in reversed(stored):
+                if (release.get("namespace") or place) == namespace:
+                    manifests = (item for item in parse(release["manifest"], name) if isinstance(item, Manifest))
+                    return {id_of(item.body): Record(item.body, revision.stored_at) for item in manifests}
+        return {}
 
 
-def _scale_target(autoscaler: Object, namespace: str, defaults: dict[str, str]) -> ObjectId:
-    api_version, kind, name = (
-        str(dig(autoscaler, "spec", "scaleTargetRef", k) or defaults.get(k)) for k in ("apiVersion", "kind", "name")
-    )
-    return ObjectId(group_of(api_version), kind, namespace, name)
+def _scale_targets(autoscalers: Iterable[tuple[Object, str]]) -> dict[ObjectId, bool]:
+    """Returns the objects that autoscalers target, each with whether it would be scaled up from zero replicas.
+
+    An HPA does nothing at zero, unless its minimum is zero or it belongs to a tool such as KEDA.
+    """
+    targets: dict[ObjectId, bool] = {}
+    for body, namespace in autoscalers:
+        reference = {**SCALERS.get(kind_of(body), {}), **_as_map(dig(body, "spec", "scaleTargetRef"))}
+        api_version, kind, name = (str(reference.get(key)) for key in ("apiVersion", "kind", "name"))
+        owners = dig(body, "metadata", "ownerReferences")
+        kinds = {body["kind"], *(str(dig(owner, "kind")) for owner in (owners if isinstance(owners, list) else ()))}
+        by_keda = not kinds.isdisjoint(scaler[1] for scaler in SCALERS if scaler != AUTOSCALER)
+        target = ObjectId(group_of(api_version), kind, namespace, name)
+        targets[target] = targets.get(target, False) or by_keda or dig(body, "spec", "minReplicas") == 0
+    return targets
 
 
-def _helm_wrote_last(live: Object) -> bool:
-    times = {entry.get("manager"): entry.get("time") or "" for entry in live["metadata"].get("managedFields") or ()}
-    by_helm = max(times.get(manager, "") for manager in HELM_MANAGERS)
-    return bool(by_helm > times.get(CLIENT_SIDE_APPLIER, ""))
+def _as_map(value: Any) -> Object:
+    return value if isinstance(value, dict) else {}

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from kubedrift.cluster.interface import Resource
 from kubedrift.compare.changes import Difference
 from kubedrift.compare.secrets import as_string_data, is_secret_data, is_secret_path, mask_pair
 from kubedrift.compare.target import KeptPath
-from kubedrift.differ.blame import blame
+from kubedrift.differ.blame import Blame, blame
 from kubedrift.differ.desired import Desired
 from kubedrift.differ.pair import Pair, Prediction
 from kubedrift.fields.paths import Navigator, Path, format_path
@@ -17,6 +17,9 @@ from kubedrift.knowledge.kinds import WORKLOADS
 from kubedrift.manifests.model import Manifest
 from kubedrift.objects import ABSENT, Object, Source, dig, kind_of
 from kubedrift.results import Change, Kept, ObjectResult, Status
+
+# No write can stop a deletion, so this change is in the result, but not among the fields that apply and adopt act on.
+_DELETION = Change(op="remove", path="metadata.deletionTimestamp", cause="drift", held_by="a pending deletion")
 
 
 class FieldDiff(NamedTuple):
@@ -61,7 +64,7 @@ def build_diff(pair: Pair, prediction: Prediction, desired: Desired) -> ObjectDi
     record = pair.last_deploy() if fields and not prediction.error else None
     detail = DiffDetail(
         fields=fields,
-        kept=prediction.kept,
+        kept=[*prediction.kept, *_held_fields(pair, fields)],
         target=prediction.target,
         normalized=prediction.normalized,
         expected=pair.expected.body,
@@ -70,6 +73,13 @@ def build_diff(pair: Pair, prediction: Prediction, desired: Desired) -> ObjectDi
         partial=pair.partial,
     )
     return ObjectDiff(result, desired, pair.live, detail)
+
+
+def _held_fields(pair: Pair, fields: list[FieldDiff]) -> Iterator[KeptPath]:
+    """Yields the held fields that an apply leaves. Their managers must remain their owners, as for kept fields."""
+    for difference, change in () if pair.context.options.overwrite_held else fields:
+        if change.held_by and change.held_by == change.manager:
+            yield KeptPath(difference.path, "unknown-manager", change.manager)
 
 
 def field_diffs(pair: Pair, resource: Resource, prediction: Prediction, manifest: Manifest | None) -> list[FieldDiff]:
@@ -90,6 +100,7 @@ def field_diffs(pair: Pair, resource: Resource, prediction: Prediction, manifest
             time=blamed.manager.time if blamed.manager else None,
             source=_locate(manifest, written, difference.path) if manifest else None,
             held_by=blamed.held_by,
+            suggested_class=_suggested_class(blamed),
             immutable=difference.path in prediction.immutable,
             masked=pair.is_masked and is_secret_path(difference.path),
         )
@@ -97,12 +108,27 @@ def field_diffs(pair: Pair, resource: Resource, prediction: Prediction, manifest
     return fields
 
 
+def _suggested_class(blamed: Blame) -> Literal["person", "controller"] | None:
+    manager = blamed.manager
+    # A name that stands for several writers, such as ancient-changes, must not be given any one class.
+    if not manager or manager.name != blamed.held_by or manager.manager_class != "unknown" or manager.traits:
+        return None
+    return "controller" if manager.is_program else "person"
+
+
 def build_result(
     pair: Pair, prediction: Prediction, fields: list[FieldDiff], manifest: Manifest | None
 ) -> ObjectResult:
-    status: Status = "create" if pair.live is None else "changed" if fields else "unchanged"
     changes = tuple(field.change for field in fields)
+    written = [change for change in changes if not change.held_by or pair.context.options.overwrite_held]
+    # A change that apply leaves is no reason to recreate the object.
+    is_refused = any(change.immutable for change in written) or not any(change.immutable for change in changes)
+    deleted_at = dig(pair.live, "metadata", "deletionTimestamp")
+    status: Status = "create" if pair.live is None else "changed" if fields or deleted_at else "unchanged"
     live, desired = (None, None) if status == "unchanged" else _masked(pair, pair.view or ABSENT, prediction.normalized)
+    if live and deleted_at:
+        live = {**live, "metadata": {**live["metadata"], "deletionTimestamp": deleted_at}}
+        changes = (replace(_DELETION, live=deleted_at, source=manifest.source if manifest else None), *changes)
     return ObjectResult(
         api_version=pair.manifest["apiVersion"],
         kind=pair.object_id.kind,
@@ -116,8 +142,8 @@ def build_result(
         changes=changes,
         kept=tuple(Kept(path=format_path(path), reason=why, manager=by) for path, why, by in prediction.kept),
         notes=(*prediction.notes, *_notes(pair, prediction, manifest)),
-        needs_recreate=prediction.needs_recreate,
-        restarts_pods=manifest is not None and _restarts_pods(prediction.normalized, changes),
+        needs_recreate=prediction.needs_recreate and is_refused,
+        restarts_pods=manifest is not None and _restarts_pods(prediction.normalized, written),
         live=live,
         desired=desired,
     )
@@ -144,11 +170,16 @@ def _notes(pair: Pair, prediction: Prediction, manifest: Manifest | None) -> Ite
         more = f" and {len(reasons) - 3} more" if len(reasons) > 3 else ""
         yield f"not verified by a dry run: {'; '.join(reasons[:3])}{more}"
     if dig(pair.live, "metadata", "deletionTimestamp"):
-        yield "it is being deleted, and stays only until its finalizers have run"
+        yield "it is being deleted, and stays only until its finalizers have run; apply again once it is gone"
+    debuggers = dig(pair.live, "spec", "ephemeralContainers") if pair.object_id.group_kind == ("", "Pod") else None
+    for container in debuggers or ():
+        privileged = "privileged " if dig(container, "securityContext", "privileged") else ""
+        named = f"{dig(container, 'name')} ({dig(container, 'image')})"
+        yield f"it has the {privileged}debug container {named}, which stays until the Pod is deleted"
 
 
-def _restarts_pods(normalized: Object, changes: tuple[Change, ...]) -> bool:
+def _restarts_pods(normalized: Object, changes: list[Change]) -> bool:
     if not changes or kind_of(normalized) not in WORKLOADS:
         return False
     waits = dig(normalized, "spec", "paused") or dig(normalized, "spec", "updateStrategy", "type") == "OnDelete"
-    return not waits and any(change.path.startswith("spec.template.") and not change.held_by for change in changes)
+    return not waits and any(change.path.startswith("spec.template.") for change in changes)

@@ -3,27 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from kubedrift.cluster.interface import ClusterReader, Resource
 from kubedrift.compare.changes import Difference, compare
 from kubedrift.compare.ignore import is_ignored
+from kubedrift.compare.keeping import LastDeploy, TargetInput
 from kubedrift.compare.kept_fields import without_generated
-from kubedrift.compare.ownership import Ownership, managed_entries
+from kubedrift.compare.managers import managed_entries
+from kubedrift.compare.ownership import Ownership
+from kubedrift.compare.respelling import is_dropped_zero, is_respelling
 from kubedrift.compare.secrets import holds_secrets, is_secret_data
-from kubedrift.compare.target import KeptPath, TargetInput, build_target
+from kubedrift.compare.target import KeptPath, build_target
 from kubedrift.compare.views import comparable, stated
 from kubedrift.differ.desired import Desired
+from kubedrift.differ.engine_noise import Sides, side_effects, version_defaults
 from kubedrift.differ.lookups import Lookups
 from kubedrift.fields.fieldsets import implied_schema
 from kubedrift.fields.paths import Navigator, Path
 from kubedrift.fields.schema import Schema
 from kubedrift.fields.values import same
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
-from kubedrift.knowledge.kinds import GARBLED_DRY_RUNS
+from kubedrift.knowledge.kinds import GARBLED_DRY_RUNS, REPLICAS
+from kubedrift.knowledge.tools import HELM_RELEASE_NAME
 from kubedrift.normalize.immutable import immutable_changes
-from kubedrift.normalize.model import Normalized, normalize, server_may_default
+from kubedrift.normalize.model import Normalized, is_builtin, normalize, server_may_default
 from kubedrift.normalize.server import DryRunner
 from kubedrift.objects import ABSENT, Object, ObjectId, annotations_of, dig, kind_of
 from kubedrift.options import DiffOptions
@@ -56,6 +61,7 @@ class Prediction(NamedTuple):
     unverified_reasons: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     error: str | None = None
+    possible_defaults: frozenset[Path] = frozenset()  # Differences that may be defaults which the model does not know.
 
 
 class Pair:
@@ -74,7 +80,9 @@ class Pair:
         live: Object | None,
         *,
         partial: bool = False,
+        record_time: str | None = None,
     ) -> None:
+        self.record_time = record_time  # Set if `body` is itself Helm's record of the last deploy.
         self.context, self.object_id, self.live = context, object_id, live
         self.partial = partial or any(objects.matches(object_id) for objects in context.options.config.partial)
         self.known_schema = schema
@@ -84,21 +92,58 @@ class Pair:
         self.view = comparable(live) if live else {}
         self.ownership = Ownership(live or self.manifest, self.manifest, self.schema, context.options.manager_classes)
         self._last_deploy: Pair | None = ABSENT  # It has not been looked up yet.
+        self._is_record, self._stored_at = record_time is not None, record_time
 
     @property
     def is_masked(self) -> bool:
         return holds_secrets(self.manifest) and not self.context.options.show_secrets
 
     def with_manifest(self, body: Object) -> Pair:
-        return Pair(self.context, self.object_id, body, self.known_schema, self.live, partial=self.partial)
+        context, schema = self.context, self.known_schema
+        return Pair(
+            context, self.object_id, body, schema, self.live, partial=self.partial, record_time=self.record_time
+        )
 
     def last_deploy(self) -> Pair | None:
         """Returns the same live object beside the manifest that was last deployed, if there is a record of that."""
+        if self._is_record:
+            return self
         if self._last_deploy is ABSENT:
-            is_current = self.ownership.last_applied_is_current
-            body = self.live and self.context.lookups.last_deployed(self.live, trust_last_applied=is_current)
-            self._last_deploy = self.with_manifest(body) if body else None
+            record = self.live and self.context.lookups.last_deployed(self.live, self.ownership)
+            self._last_deploy = self.with_manifest(record.body) if record else None
+            if record and self._last_deploy:
+                self._last_deploy._is_record, self._last_deploy._stored_at = True, record.stored_at
         return self._last_deploy
+
+    def record(self) -> LastDeploy | None:
+        """Returns the record of the last deploy in the form that the rules for keeping fields need."""
+        if (deployed := self.last_deploy()) is None:
+            return None
+        if (stored_at := deployed._stored_at) is None:
+            authors = self.ownership.authors_of_annotation(LAST_APPLIED)
+        else:
+            # Helm stores its record after it writes. A later write, such as a failed upgrade, is not in the record.
+            by_helm = self.ownership.authors_of_annotation(HELM_RELEASE_NAME)
+            authors = [manager for manager in by_helm if (manager.time or "") <= stored_at]
+        return LastDeploy(*deployed._navigators, authors)
+
+    @cached_property
+    def _navigators(self) -> tuple[Navigator, Navigator]:
+        return Navigator(self.manifest, self.schema), Navigator(self.expected.body, self.schema)
+
+    @cached_property
+    def is_custom(self) -> bool:
+        return "." in self.object_id.group and not is_builtin(self.schema)
+
+    def is_replicas(self, path: Path) -> bool:
+        """Tells whether `path` is the field that `kubectl scale` and autoscalers write."""
+        if self.is_custom and self.live and path[0] == "spec":
+            return path == self.context.lookups.replicas_path(self.live)
+        return path == REPLICAS
+
+    def is_autoscaled(self) -> bool | None:
+        path = self.context.lookups.replicas_path(self.live) if self.is_custom and self.live else REPLICAS
+        return self.context.lookups.is_autoscaled(self.object_id, is_at_zero=Navigator(self.view).get(path or ()) == 0)
 
     def by_model(self) -> Prediction:
         """Predicts the write with the local model, which sends no dry run."""
@@ -123,6 +168,7 @@ class Pair:
         if warnings and self.is_masked:
             warnings = ["the server gave a warning that may hold Secret values; --show-secrets prints it"]
         prediction = self._compared(Prediction(local.target, body, [], local.kept, by_server=True, notes=(*warnings,)))
+        prediction = self._without(prediction, side_effects(self._sides(), prediction.differences, local.normalized))
         if warnings and self.context.options.warnings_as_errors:
             prediction = prediction._replace(notes=(), error=f"the server warned: {'; '.join(warnings)}")
         # If the dry run kept a field that we removed, the server treats that field as immutable.
@@ -145,16 +191,32 @@ class Pair:
             schema=self.schema,
             ownership=self.ownership,
             server_may_default=server_may_default,
-            is_autoscaled=lambda: self.context.lookups.is_autoscaled(self.object_id),
-            last_deployed=lambda: record.expected.body if (record := self.last_deploy()) else None,
+            is_replicas=self.is_replicas,
+            is_autoscaled=self.is_autoscaled,
+            last_deploy=cache(self.record),
             partial=self.partial,
-            strict=self.context.options.strict,
         )
         target, kept = build_target(given, trust_expected=trust_expected)
         normalized = self._model(target, self.view)
         reasons = tuple(normalized.unverified_reasons)
         prediction = self._compared(Prediction(target, normalized.body, [], kept, unverified_reasons=reasons))
+        if prediction.differences and not self.is_custom:
+            found = version_defaults(self._sides(), prediction.differences, self._model, self.context.minor)
+            prediction = self._without(prediction, found.hidden)._replace(
+                unverified_reasons=(*reasons, *found.unverified_reasons), possible_defaults=found.shown
+            )
         return self._with_immutable(prediction, prediction.differences)
+
+    def _sides(self) -> Sides:
+        return Sides(self._navigators[0], Navigator(self.view, self.schema), self.schema, self.ownership, self.record)
+
+    def _without(self, prediction: Prediction, false: list[Difference]) -> Prediction:
+        """Takes differences that are none out of a prediction. Unlike ignored ones, they do not change the target."""
+        if not false:
+            return prediction
+        places = {(difference.op, difference.path) for difference in false}
+        differences, _, merged = compare(self.view, prediction.normalized, self.schema, lambda d: d[:2] in places)
+        return prediction._replace(normalized=merged, differences=differences)
 
     def _compared(self, prediction: Prediction) -> Prediction:
         """Fills in the differences between the live object and the normalized target."""
@@ -168,35 +230,39 @@ class Pair:
         kept = [
             KeptPath(d.path, "ignored", next(iter(self._manager_names(d)), None))
             for d in ignored
-            if d.path not in known and not self._is_null_never_sent(d)
+            if d.path not in known and not self._means_the_same(d)
         ]
-        return prediction._replace(
+        prediction = prediction._replace(
             target=merged if ignored else prediction.target,  # Ignored fields keep their live values.
             normalized=merged,
             differences=differences,
             kept=[*prediction.kept, *kept],
         )
+        # A write sends these zeros again. Otherwise the next diff could not tell them from zeros that are new.
+        zeros = (d for d in differences if is_dropped_zero(d, self.schema, self.ownership, self.record))
+        return self._without(prediction, list(zeros)) if self.is_custom else prediction
 
     def _ignore_test(self) -> Callable[[Difference], bool]:
         rules = [rule for rule in self.context.options.config.ignore if rule.objects.matches(self.object_id)]
         if not rules:
-            return self._is_null_never_sent
+            return self._means_the_same
         live = Navigator(self.view, self.schema)
         return lambda d: (
-            self._is_null_never_sent(d)
+            self._means_the_same(d)
             or is_ignored(d, self._manager_names(d), rules, live, encoded=is_secret_data(self.manifest, d.path))
         )
+
+    def _means_the_same(self, difference: Difference) -> bool:
+        if self.is_custom and is_respelling(difference, self.schema, self.ownership, self.record):
+            return True
+        return self._is_null_never_sent(difference)
 
     def _is_null_never_sent(self, difference: Difference) -> bool:
         """Tells whether a null that seems missing was dropped by client-side apply, which never sends nulls."""
         if difference.op != "add" or difference.desired is not None or LAST_APPLIED not in annotations_of(self.live):
             return False
-        record = self.last_deploy()
-        return record is not None and record._in_manifest.get(difference.path) is None
-
-    @cached_property
-    def _in_manifest(self) -> Navigator:
-        return Navigator(self.manifest, self.schema)
+        record = self.record()
+        return record is not None and record.manifest.get(difference.path) is None
 
     def _manager_names(self, difference: Difference) -> list[str]:
         return [manager.name for manager in self.ownership.managers_of(difference)]

@@ -50,6 +50,13 @@ def leaves_found(fields: Object, value: Any) -> Iterator[bool]:
             yield bool(children)
 
 
+def owned_values(fields: Object, value: Any) -> Iterator[Any]:
+    """Yields what `value` holds at each leaf of the set."""
+    for _, node, children in _members_with_values(fields, value):
+        if children:
+            yield from owned_values(node, children[0]) if node.keys() - {"."} else children[:1] * (not node)
+
+
 def within(fields: Object, value: Any) -> Object:
     """Returns the part of the field set that exists in `value`."""
     kept: Object = {".": {}} if "." in fields else {}

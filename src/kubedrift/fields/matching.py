@@ -1,11 +1,17 @@
-"""Merges an atomic list three ways, for when another manager added items and the manifest has changed too."""
+"""Matches the items of an atomic list in the manifest, in the last deploy and in the cluster."""
 
 from collections import OrderedDict, defaultdict
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 from kubedrift.fields.alignment import align
-from kubedrift.fields.values import canonical, contains, find_in_order, weave
+from kubedrift.fields.values import canonical, contains, weave
+from kubedrift.objects import dig
+
+# Of these fields, the first that two items both have says whether they are the same item.
+_IDENTIFYING_FIELDS = (("metadata", "name"), ("name",), ("key",), ("host",), ("path",), ("id",), ("type",))
+_LEAST_LIKENESS = 0.5
+_MOST_PAIRS_TO_WEIGH = 2500
 
 
 class Pool:
@@ -26,7 +32,7 @@ class Pool:
 
     def take_equal(self, wanted: Any) -> int | None:
         """Takes the first item that equals `wanted`, and returns its index, or None."""
-        return self._take(next(iter(self._by_key[canonical(wanted)]), None))
+        return self.take(next(iter(self._by_key[canonical(wanted)]), None))
 
     def take_containing(self, wanted: Any) -> int | None:
         """Takes the first item that contains `wanted`, and returns its index, or None.
@@ -34,9 +40,9 @@ class Pool:
         Such an item has all the index keys of `wanted`, so only the items with the rarest of those keys are checked.
         """
         candidates = min((self._by_key[key] for key in _index_keys(wanted)), key=len)
-        return self._take(next((index for index in candidates if contains(self._items[index], wanted)), None))
+        return self.take(next((index for index in candidates if contains(self._items[index], wanted)), None))
 
-    def _take(self, index: int | None) -> int | None:
+    def take(self, index: int | None) -> int | None:
         if index is not None:
             for key in (canonical(self._items[index]), *_index_keys(self._items[index])):
                 del self._by_key[key][index]
@@ -66,31 +72,69 @@ class Slot(NamedTuple):
     deployed: int | None
 
 
-def merge_three_ways(deployed: list[Any], expected: list[Any], live: list[Any]) -> list[Slot] | None:
-    """Returns the expected items, with the items that others added to the live list kept in their positions.
+class Matching(NamedTuple):
+    slots: list[Slot]  # The expected items in order, with the live items that nobody deployed in their positions.
+    is_complete: bool  # Every deployed item is still in the live list, perhaps edited.
 
-    `deployed` is the list as it was last deployed. Returns None if additions cannot be told from edits.
+
+def match_items(deployed: list[Any], expected: list[Any], live: list[Any]) -> Matching:
+    """Matches three versions of a list. An item that was deployed and is no longer expected gets no slot.
+
+    With no record of the last deploy, pass `expected` as `deployed`.
     """
-    additions = Pool(live)
-    now_at = [_take(additions, item) for item in deployed]
-    if None in now_at and find_in_order(live, expected) is None:
-        return None
+    unmatched = Pool(live)
+    now_at = [unmatched.take_equal(item) for item in deployed]
+    now_at = [unmatched.take_containing(item) if at is None else at for item, at in zip(deployed, now_at, strict=True)]
     was_at = {new: old for old, new in align(list(map(canonical, deployed)), list(map(canonical, expected)))}
     slots = []
     for new, item in enumerate(expected):
         old = was_at[new]
         index = None if old is None else now_at[old]
-        if index is None or not contains(live[index], item):
-            adopted = additions.take_containing(item)
-            if adopted is not None:
-                old, index = None, adopted
+        # Somebody may already have added what is new in the manifest.
+        is_new = old is None or item != deployed[old]
+        if is_new and (index is None or not contains(live[index], item)):
+            adopted = unmatched.take_containing(item)
+            old, index = (old, index) if adopted is None else (None, adopted)
         slots.append(Slot(new, index, old))
-    extras = [Slot(None, index, None) for index in additions.left]
+    _match_edited(deployed, live, now_at, unmatched, still_expected={slot.deployed for slot in slots})
+    slots = [slot if slot.deployed is None else slot._replace(live=now_at[slot.deployed]) for slot in slots]
+    extras = [Slot(None, index, None) for index in unmatched.left]
     in_live_order = sorted((slot for slot in (*slots, *extras) if slot.live is not None), key=lambda s: s.live or 0)
-    return weave(slots, extras, in_live_order)
+    return Matching(weave(slots, extras, in_live_order), None not in now_at)
 
 
-def _take(live: Pool, deployed_item: Any) -> int | None:
-    """Takes the live item that matches a deployed item, and returns its index, or None if it is gone."""
-    index = live.take_equal(deployed_item)
-    return live.take_containing(deployed_item) if index is None else index
+def _match_edited(
+    deployed: list[Any], live: list[Any], now_at: list[int | None], unmatched: Pool, still_expected: set[int | None]
+) -> None:
+    """Fills in `now_at` for the deployed items that have been edited in the live list."""
+    missing, left = [old for old, index in enumerate(now_at) if index is None], set(unmatched.left)
+    if len(missing) * len(left) <= _MOST_PAIRS_TO_WEIGH:
+        scores = sorted((-_likeness(deployed[old], live[i]), abs(old - i), old, i) for old in missing for i in left)
+        for score, _, old, index in scores:
+            if -score >= _LEAST_LIKENESS and now_at[old] is None and index in left:
+                now_at[old] = unmatched.take(index)
+                left.remove(index)
+    # Nothing identifies a plain value, so one that stands in the place of an expected value counts as an edit of it.
+    for old in (old for old in missing if old in still_expected):
+        previous = now_at[old - 1] if old else -1
+        if (
+            now_at[old] is None
+            and previous is not None
+            and previous + 1 in left
+            and not isinstance(deployed[old], dict)
+        ):
+            now_at[old] = unmatched.take(previous + 1)
+            left.remove(previous + 1)
+
+
+def _likeness(old: Any, new: Any) -> float:
+    """Rates from 0 to 1 how likely `new` is an edited `old`."""
+    if isinstance(old, str) and isinstance(new, str):
+        return float("=" in old and old.partition("=")[0] == new.partition("=")[0])  # Both set the same flag.
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return 0
+    for path in _IDENTIFYING_FIELDS:
+        if dig(old, *path) is not None and dig(new, *path) is not None:
+            return float(dig(old, *path) == dig(new, *path))
+    wanted = _index_keys(old) - {()}
+    return len(wanted & _index_keys(new)) / len(wanted) if wanted else 0

@@ -10,6 +10,8 @@ from kubedrift.objects import Object
 from kubedrift.shapes import ListOf, Map, Shape
 
 _QUANTITY = "io.k8s.apimachinery.pkg.api.resource.Quantity"
+# controller-gen gives every quantity in a CRD a pattern with these suffixes. A compact schema records that as a format.
+_QUANTITY_SUFFIXES = "([KMGTPE]i)|[numkMGTPE]"
 _KEPT_KEYWORDS = frozenset({
     "type", "format", "default", "nullable", "required",
     "x-kubernetes-list-type", "x-kubernetes-list-map-keys", "x-kubernetes-map-type",
@@ -37,6 +39,8 @@ _KEYWORDS.update(properties=Map(others=SCHEMA_SHAPE), items=SCHEMA_SHAPE, additi
 def compact(node: Object) -> Object:
     """Returns an OpenAPI schema with only the keywords used here, and each `$ref` as a bare definition name."""
     kept = {keyword: value for keyword, value in node.items() if keyword in _KEPT_KEYWORDS}
+    if node.get("x-kubernetes-int-or-string") and _QUANTITY_SUFFIXES in str(node.get("pattern")):
+        kept["format"] = "quantity"
     for part in (node, *node.get("allOf", ())):
         if "$ref" in part:
             kept["$ref"] = part["$ref"].rpartition("/")[2]
@@ -112,6 +116,11 @@ class Schema:
         if self.list_type != "map":
             return ()
         return tuple(sorted(self.node.get("x-kubernetes-list-map-keys") or [self.node["x-kubernetes-patch-merge-key"]]))
+
+    @property
+    def is_custom_quantity(self) -> bool:
+        """Whether this is a quantity in a custom resource, which the server stores as it is written."""
+        return self.node.get("format") == "quantity"
 
     @property
     def is_atomic_map(self) -> bool:

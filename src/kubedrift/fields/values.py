@@ -1,7 +1,8 @@
 """Compares JSON values, and merges the orders of lists."""
 
 import json
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import reduce
 from typing import Any, TypeVar
 
 K = TypeVar("K", bound=Hashable)
@@ -68,3 +69,20 @@ def weave(base: Iterable[K], extras: Iterable[K], order: Sequence[K]) -> list[K]
 def in_live_order(items: Mapping[K, Any], live_keys: Sequence[K]) -> list[Any]:
     """Returns the items in the order of `live_keys`, with each new item after the one that precedes it in `items`."""
     return [items[key] for key in weave((key for key in live_keys if key in items), items, list(items))]
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    """Yields every string value, at any depth."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(item)
+
+
+def without_paths(value: Any, paths: Iterable[Sequence[str | int]]) -> Any:
+    """Returns a copy of `value` without the map entries at `paths`."""
+    value = json.loads(json.dumps(value))
+    for *above, name in paths:
+        reduce(lambda holder, step: holder[step], above, value).pop(name, None)
+    return value

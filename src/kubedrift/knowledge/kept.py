@@ -1,11 +1,12 @@
 """Tables of the live fields that are kept though the manifest omits them, whichever field manager owns them."""
 
+import re
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from kubedrift.knowledge.kinds import SECRET
-from kubedrift.knowledge.managers import CATCH_ALL_MANAGERS
-from kubedrift.objects import GroupKind, Object, dig
+from kubedrift.knowledge.managers import row_for
+from kubedrift.objects import GroupKind, Object, annotations_of, dig
 
 
 class Facts(NamedTuple):
@@ -35,42 +36,64 @@ class KeptField(NamedTuple):
     generated: bool = False
 
 
-# A stamp is a label or annotation that a tool adds to what it deploys. STAMPS are recognized in any map that has one of
-# these names, whether in metadata, a template or a selector.
+# A stamp is a label or annotation that a tool adds to what it deploys; data/managers.tsv lists them. They are
+# recognized in any map that has one of these names, whether in metadata, a template or a selector.
 STAMP_HOLDERS = frozenset({"labels", "annotations", "matchLabels", "selector"})
-STAMPS = (
-    "kubectl.kubernetes.io/restartedAt", "kubernetes.io/change-cause",
-    "meta.helm.sh/*", "helm.toolkit.fluxcd.io/*", "kustomize.toolkit.fluxcd.io/name",
-    "kustomize.toolkit.fluxcd.io/namespace", "kustomize.toolkit.fluxcd.io/checksum", "fluxcd.io/sync-checksum",
-    "config.k8s.io/owning-inventory", "cli-utils.sigs.k8s.io/inventory-id", "internal.kpt.dev/*",
-    "config.k8s.io/id", "config.kubernetes.io/index", "config.kubernetes.io/path", "internal.config.kubernetes.io/*",
-    "tanka.dev/environment",
-    "argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance", "argocd.argoproj.io/installation-id",
-    "kapp.k14s.io/app", "kapp.k14s.io/association", "kapp.k14s.io/identity", "kapp.k14s.io/original*",
-    "applyset.kubernetes.io/*",
-    "reconcile.fluxcd.io/*", "argocd.argoproj.io/refresh", "kapp.k14s.io/nonce", "skaffold.dev/run-id",
-    "kluctl.io/discriminator", "kluctl.io/tag-*", "kluctl.io/deployment-item-dir", "kluctl.io/kustomize_dir",
-    "werf.io/version", "werf.io/release-channel", "project.werf.io/*", "ci.werf.io/*", "pulumi.com/autonamed",
-)  # fmt: skip
+
+# Old manifests have a line break as the placeholder for a CA bundle, since servers once refused an empty one.
+BLANK_SPELLINGS = frozenset({("caBundle", "Cg=="), ("caBundle", "XG4="), ("caBundle", "DQo=")})
+
+# The value of `app.kubernetes.io/managed-by` that a tool sets, and an annotation that shows it did deploy the object.
+_MANAGED_BY = {
+    "Helm": "meta.helm.sh/release-name",
+    "spinnaker": "moniker.spinnaker.io/application",
+    "configmanagement.gke.io": "configmanagement.gke.io/managed",
+}
 
 
 def _set_by_named_tool(facts: Facts) -> bool:
-    """Tells whether the tool that a `managed-by` label names, Helm or Pulumi, did deploy the object."""
-    if facts.value == "Helm":
-        return bool(dig(facts.live, "metadata", "annotations", "meta.helm.sh/release-name"))
-    return facts.value == "pulumi" and any(name.startswith("pulumi") for name in facts.managers)
+    """Tells whether the tool that a `managed-by` label names did deploy the object."""
+    if annotation := _MANAGED_BY.get(str(facts.value)):
+        return bool(annotations_of(facts.live).get(annotation))
+    return facts.value in ("pulumi", "tilt") and any(name.startswith(facts.value) for name in facts.managers)
 
+
+def _is_argo_tracking_label(facts: Facts) -> bool:
+    """Tells whether Argo CD wrote the `instance` label to track the object. If it tracks by annotation, it does not."""
+    rows = map(row_for, facts.managers)
+    if not any(row.program == "Argo CD" and row.manager_class == "deploy" for row in rows):
+        return False
+    tracking_id = annotations_of(facts.live).get("argocd.argoproj.io/tracking-id")
+    return not tracking_id or str(tracking_id).partition(":")[0][:63] == facts.value
+
+
+def _is_spinnaker_application(facts: Facts) -> bool:
+    return bool(annotations_of(facts.live).get("moniker.spinnaker.io/application") == facts.value)
+
+
+# Tools write these labels over whatever the manifest states.
+OVERWRITTEN_LABELS: dict[str, Condition] = {
+    "app.kubernetes.io/managed-by": lambda facts: facts.value != "spinnaker" and _set_by_named_tool(facts),
+    "app.kubernetes.io/instance": _is_argo_tracking_label,
+}
 
 # Manifests set these labels too, so each is a stamp only if its condition holds, and only in `metadata.labels`.
 SHARED_STAMPS: dict[str, Condition] = {
     "app.kubernetes.io/managed-by": _set_by_named_tool,
-    "app.kubernetes.io/instance": lambda facts: any(name.startswith("argocd") for name in facts.managers),
+    "app.kubernetes.io/instance": _is_argo_tracking_label,
+    "app.kubernetes.io/name": _is_spinnaker_application,
 }
 
 
 def _no_known_manager(facts: Facts) -> bool:
     """Tells whether the field has no owner, other than placeholders such as `before-first-apply`."""
-    return facts.managers <= CATCH_ALL_MANAGERS
+    return all("placeholder" in row_for(name).traits for name in facts.managers)
+
+
+def _is_generated_secret(facts: Facts) -> bool:
+    """Tells whether an item names a Secret that Kubernetes or OpenShift generated for this ServiceAccount."""
+    pattern = rf"{re.escape(facts.live['metadata']['name'])}-(?:token|dockercfg)-[a-z0-9]{{5}}"
+    return _no_known_manager(facts) and re.fullmatch(pattern, str(dig(facts.value, "name"))) is not None
 
 
 def _service_type(facts: Facts) -> Any:
@@ -144,6 +167,11 @@ BY_KIND: dict[GroupKind, tuple[KeptField, ...]] = {
         KeptField("spec.ipFamilyPolicy", when=lambda facts: _has_cluster_ip(facts) and _no_known_manager(facts)),
         KeptField("spec.ports[*].nodePort", when=_has_node_ports, generated=True),
         KeptField("spec.healthCheckNodePort", when=_has_health_check_port, generated=True),
+    ),
+    ("", "ServiceAccount"): (
+        KeptField("secrets[*]", "controller", _is_generated_secret),
+        KeptField("imagePullSecrets[*]", "controller", _is_generated_secret),
+        KeptField('metadata.annotations["openshift.io/internal-registry-pull-secret-ref"]', "controller"),
     ),
     ("", "PersistentVolume"): (KeptField("spec.claimRef"), *_VOLUME_ANNOTATIONS),
     ("", "PersistentVolumeClaim"): (

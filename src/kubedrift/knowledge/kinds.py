@@ -61,3 +61,11 @@ POD_SPECS: dict[GroupKind, tuple[str, ...]] = {
     ("batch", "Job"): _IN_TEMPLATE,
     ("batch", "CronJob"): ("spec", "jobTemplate", *_IN_TEMPLATE),
 }
+
+# The fields that hold a kind's data. A manifest that has none of them leaves the object for a program to fill.
+DATA_FIELDS: dict[GroupKind, tuple[str, ...]] = {("", "ConfigMap"): ("data", "binaryData"), SECRET: ("data",)}
+
+# Defaults of releases newer than the local model, or behind a feature gate, by schema type and field.
+LATER_DEFAULTS: dict[tuple[str, str], object] = {
+    ("io.k8s.api.apps.v1.RollingUpdateStatefulSetStrategy", "maxUnavailable"): 1,
+}

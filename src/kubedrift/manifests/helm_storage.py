@@ -31,6 +31,13 @@ class Revision(NamedTuple):
     driver: str
     record: Object  # This is the Secret or ConfigMap that stores the revision. It contains secret values.
 
+    @property
+    def stored_at(self) -> str:
+        """When Helm last wrote the record, by the server's clock. That is after it wrote the release's objects."""
+        metadata = self.record["metadata"]
+        times = (dig(entry, "time") for entry in metadata.get("managedFields") or ())
+        return max(str(time or "") for time in (metadata.get("creationTimestamp"), *times))
+
     def release(self) -> Object:
         """Decodes the stored release. Raises KubedriftError if it is malformed."""
         try:
@@ -63,12 +70,6 @@ def revisions(cluster: ClusterReader, namespace: str, name: str, status: str | N
     if refusal:
         raise KubedriftError(f"cannot read Helm release {namespace}/{name}: {refusal}")
     return []
-
-
-def deployed_release(cluster: ClusterReader, namespace: str, name: str) -> Object | None:
-    """Returns the decoded release of the latest deployed revision, or None if there is none."""
-    deployed = revisions(cluster, namespace, name, "deployed")
-    return deployed[-1].release() if deployed else None
 
 
 def manifests_of(release: Object) -> Iterator[Manifest | Failure]:

@@ -66,6 +66,7 @@ def _with_source(desired: Desired, manifest_set: ManifestSet, inventory_ids: lis
     owner = annotations_of(desired.manifest.body).get(OWNING_INVENTORY)
     return desired._replace(
         source_name=manifest_set.name,
+        record_time=manifest_set.record_time,
         partial=any(objects.matches(desired.object_id) for objects in manifest_set.partial),
         inventory_id=owner if owner in inventory_ids else None,
     )

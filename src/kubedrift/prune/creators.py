@@ -2,10 +2,8 @@
 
 from collections import Counter
 
-from kubedrift.compare.managers import ManagerClasses
-from kubedrift.compare.ownership import managed_entries, manager_of
-from kubedrift.knowledge.managers import CATCH_ALL_MANAGERS
-from kubedrift.knowledge.pruning import DEPLOY_MARKS, EDITORS, OFTEN_MADE_BY_CONTROLLERS
+from kubedrift.compare.managers import ManagerClasses, managed_entries, manager_of
+from kubedrift.knowledge.pruning import DEPLOY_MARKS, OFTEN_MADE_BY_CONTROLLERS
 from kubedrift.objects import Object, annotations_of, dig, kind_of
 
 NOBODY_KNOWN = ""
@@ -17,7 +15,7 @@ def creator_of(live: Object, classes: ManagerClasses) -> str | None:
     metadata: Counter[str | None] = Counter()
     for entry in managed_entries(live):
         manager, fields = manager_of(entry, classes), entry["fieldsV1"]
-        if entry.get("subresource") or manager.name.removesuffix(".exe") in EDITORS | CATCH_ALL_MANAGERS:
+        if entry.get("subresource") or not manager.traits.isdisjoint({"editor", "placeholder"}):
             continue
         creator = None if manager.manager_class in ("person", "deploy") else manager.name
         annotations = dig(fields, "f:metadata", "f:annotations") or ()

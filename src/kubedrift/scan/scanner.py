@@ -7,11 +7,13 @@ from typing import Self
 
 from kubedrift.cluster.errors import ApiError, Unreachable
 from kubedrift.cluster.interface import ClusterReader, Resource
-from kubedrift.compare.ownership import managed_entries, manager_of
+from kubedrift.compare.managers import managed_entries, manager_of
+from kubedrift.compare.ownership import Ownership
 from kubedrift.concurrency import Progress, no_progress, parallel_map
 from kubedrift.differ import Differ
 from kubedrift.errors import KubedriftError, describe_error
-from kubedrift.knowledge.pruning import CLUSTER_MADE, EDITORS
+from kubedrift.fields.schema import UNKNOWN
+from kubedrift.knowledge.pruning import CLUSTER_MADE
 from kubedrift.objects import Object, kind_of
 from kubedrift.options import DiffOptions
 from kubedrift.prune.creators import creator_of
@@ -19,8 +21,8 @@ from kubedrift.results import ObjectResult, Plan
 from kubedrift.scan.kinds import ScanScope
 
 _BLIND_SPOTS = (
-    "scan sees only the fields that people own: not deleted fields or objects, scaling to zero, "
-    "or edits made with a deploy tool or an unknown manager; diff sees those"
+    "scan sees only the fields that people and unknown managers own: not deleted fields or objects, scaling to zero, "
+    "or edits made with the object's deploy tool; diff sees those"
 )
 _MADE_BY_HAND = "objects passed over because they were made wholly by hand"
 _UNRECORDED = "objects passed over because they have no managedFields"
@@ -68,12 +70,13 @@ class _KindScan:
 
     def _examine(self, live: Object) -> None:
         entries = [entry for entry in managed_entries(live) if entry.get("subresource") != "status"]
-        managers = [manager_of(entry, self._options.manager_classes) for entry in entries]
+        managers = Ownership(live, None, UNKNOWN, self._options.manager_classes).managers
         if not any(manager.manager_class == "deploy" for manager in managers) and self._is_undeployed(live, entries):
             return
-        is_by_hand = self._options.is_by_hand
-        self.unknown_managers |= {m.name for m in managers if m.manager_class == "unknown" and not is_by_hand(m)}
-        if not any(map(is_by_hand, managers)):
+        self.unknown_managers |= {m.name for m in managers if m.manager_class == "unknown" and m.is_program} & {
+            entry.get("manager") for entry in entries
+        }
+        if not any(manager.may_be_person for manager in managers) and "deletionTimestamp" not in live["metadata"]:
             self._add_row(live["metadata"])
             return
         try:
@@ -98,7 +101,7 @@ class _KindScan:
             return True
         # An editor such as `kubectl edit` cannot create an object. If only editors own it, they have taken all the
         # fields of its deployer, whose entry then vanished.
-        if any(not e.get("subresource") and e["manager"].removesuffix(".exe") not in EDITORS for e in people):
+        if any(not e.get("subresource") and "editor" not in manager_of(e, classes).traits for e in people):
             self.passed_over[_MADE_BY_HAND] += 1
             return True
         return False
@@ -128,6 +131,6 @@ def _notes(scans: list[_KindScan]) -> Iterator[str]:
         )
     if managers := {name for kind_scan in scans for name in kind_scan.unknown_managers}:
         yield (
-            f"fields of unknown managers are not listed: {', '.join(sorted(managers))}; "
-            "--strict lists them, and `managers:` in .kubedrift.yaml classifies them"
+            f"fields of unknown managers that look like controllers are not listed: {', '.join(sorted(managers))}; "
+            "--strict lists them, and the class `controller` under `managers:` in .kubedrift.yaml ends this note"
         )

@@ -62,6 +62,7 @@ class _Release:
             why = "is uninstalled" if self._history else "does not exist; -n gives its namespace"
             raise KubedriftError(f"{self._title} {why}")
         stored, latest = self._manifest_set(current.release()), self._history[-1]
+        stored = stored._replace(record_time=current.stored_at)
         if latest.status == "deployed":
             return stored
         state = f"revision {latest.number} of {self._title} is {latest.status}"

@@ -23,6 +23,7 @@ class ManifestSet(NamedTuple):
     prune_scope: Scope | None = None  # What --prune covers, if the tool keeps track of its objects.
     inventory: Inventory | None = None
     partial: tuple[ObjectFilter, ...] = ()  # Manifests that the source made up, and that name only some fields.
+    record_time: str | None = None  # Set if the manifests are the tool's own record of a deploy: when it was stored.
     any_namespace: bool = False  # -n does not limit where its objects may be, as with a Helm release.
 
     @property

@@ -2,7 +2,7 @@
 
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import ClusterReader
-from kubedrift.compare.ownership import managed_entries
+from kubedrift.compare.managers import managed_entries
 from kubedrift.knowledge.tools import HELM_HOOK, HELM_MANAGERS, KPTFILE, LOCAL_CONFIG, RESOURCE_GROUP
 from kubedrift.objects import Object, annotations_of, dig, kind_of
 from kubedrift.sources.manifest_set import ManifestSet

@@ -16,7 +16,7 @@ from kubedrift.normalize.model.notes import Normalizer, Notes, Problem
 from kubedrift.normalize.model.typed import Compiler
 from kubedrift.objects import ABSENT, Object
 
-__all__ = ["Normalized", "Problem", "is_builtin", "normalize", "server_may_default"]
+__all__ = ["Normalized", "Problem", "is_builtin", "may_have_unknown_default", "normalize", "server_may_default"]
 
 _ANYTHING = Schema({"type": "object", "x-kubernetes-preserve-unknown-fields": True}, {})
 
@@ -87,6 +87,15 @@ def _finish_builtin(model: _KindModel, stored: Object, live: Object | None, note
         seen = Notes()
         model.normalize(_without_status(live), (), seen)
         notes.unverified_reasons.extend(r for r in seen.unverified_reasons if r not in notes.unverified_reasons)
+
+
+def may_have_unknown_default(parent: Schema, field: str, kind: str, minor: int | None) -> bool:
+    """Tells whether this server could default a built-in field in a way that the model does not know."""
+    if not builtin.knows_type(name := short_name(parent.name)):
+        return False
+    newest = builtin.probed_minors()[-1]
+    known = builtin.field(name, field, kind, minor or newest)
+    return known is None or known.gated or ((minor or 0) > newest and not server_may_default(parent, field))
 
 
 def is_builtin(schema: Schema) -> bool:
