@@ -14,7 +14,7 @@ import pytest
 from kubedrift.cli.connection_flags import add_connection_flags, connection_from
 from kubedrift.cluster import endpoint, tls
 from kubedrift.cluster.connection import Connection
-from kubedrift.cluster.errors import Unreachable
+from kubedrift.cluster.errors import KubeconfigError, Unreachable
 from kubedrift.cluster.live import connect
 from tests.support.relays import Connect, Relay, Socks
 from tests.support.versions import need
@@ -127,6 +127,25 @@ def test_impersonation(whoami, kubeconfig, admin):
     config = kubeconfig({**admin, "as": "zoë", "as-groups": ["a", "b"], "as-uid": "7", "as-user-extra": extra})
     assert whoami(config) == "zoë"
     assert whoami(config, "--as=dave", "--as-group=c,d", "--as-group=e", "--as-uid=8") == "dave"
+
+
+def test_extras_from_flags_replace_the_same_keys_of_the_kubeconfig(kubeconfig, admin):
+    config = kubeconfig({**admin, "as": "dave", "as-user-extra": {"team": ["old"], "site": ["kept"]}})
+    parser = argparse.ArgumentParser()
+    add_connection_flags(parser)
+    extras = [f"--as-user-extra={item}" for item in ("team=a,b", "team=c=d", "example.com/scope=x")]
+    with connect(connection_from(parser.parse_args([f"--kubeconfig={config}", *extras]))) as cluster:
+        extra = user_of(cluster)["userInfo"]["extra"]
+    assert extra == {"team": ["a,b", "c=d"], "site": ["kept"], "example.com/scope": ["x"]}
+
+
+@pytest.mark.parametrize(
+    ("as_user", "extra", "message"),
+    [("dave", "team", "KEY=VALUE"), ("dave", "=a", "KEY=VALUE"), (None, "team=a", "needs a user")],
+)
+def test_faulty_extra_is_refused(open_cluster, as_user, extra, message):
+    with pytest.raises(KubeconfigError, match=message):
+        open_cluster(as_user=as_user, as_user_extra=[extra])
 
 
 def test_forbidden_impersonation_ends_the_run(open_cluster, control_plane):

@@ -11,7 +11,7 @@ from kubedrift.cluster.connection import Connection
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 _DURATION_PART = r"(\d+\.?\d*|\.\d+)(ns|us|µs|ms|s|m|h)"
 # These tune kubectl's own process. They are accepted so that a kubectl command line can be reused as it is.
-_WITHOUT_EFFECT = ("--kuberc", "--log-flush-frequency", "--profile", "--profile-output", "--vmodule")
+_WITHOUT_EFFECT = ("--log-flush-frequency", "--profile", "--profile-output", "--vmodule")
 _REQUEST_LOG_LEVEL = 6
 
 
@@ -35,6 +35,8 @@ def add_connection_flags(parser: argparse.ArgumentParser) -> None:
     add("--as", dest="as_user", metavar="USER", help="a user to impersonate")
     add("--as-group", dest="as_groups", action="append", metavar="GROUP", help="a group to impersonate; repeatable")
     add("--as-uid", metavar="UID", help="a UID to impersonate")
+    add("--as-user-extra", action="append", metavar="KEY=VALUE", help="an extra to impersonate; repeatable")
+    add("--kuberc", metavar="FILE", help="says which credential plugins may run (default: $KUBERC, or ~/.kube/kuberc)")
     add("--request-timeout", type=duration, metavar="TIME", help="how long one request may take (default: 70s)")
     add("--cache-dir", metavar="DIR", help="where schemas are cached (default: $KUBECACHEDIR, or ~/.kube/cache)")
     add_switch(group, "--disable-compression", help="do not ask for compressed replies")
@@ -52,7 +54,8 @@ def connection_from(args: argparse.Namespace) -> Connection:
         log.setLevel(logging.DEBUG)
         log.addHandler(logging.StreamHandler())
     given = {field.name: value for field in dataclasses.fields(Connection) if (value := getattr(args, field.name))}
-    return Connection(**{**given, "as_groups": tuple(args.as_groups or ())})
+    repeated = {name: tuple(value) for name, value in given.items() if isinstance(value, list)}
+    return Connection(**given | repeated)
 
 
 def duration(text: str) -> float:

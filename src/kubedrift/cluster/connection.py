@@ -26,6 +26,8 @@ class Connection:
     as_user: str | None = None
     as_groups: Sequence[str] = ()
     as_uid: str | None = None
+    as_user_extra: Sequence[str] = ()  # Each item is KEY=VALUE, and a key may repeat.
+    kuberc: str | PathLike[str] | None = None  # Only its policy for credential plugins is used.
     disable_compression: bool = False
     request_timeout: float | None = None  # The limit, in seconds, for one attempt at one request.
     cache_dir: str | PathLike[str] | None = None

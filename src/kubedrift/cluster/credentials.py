@@ -10,7 +10,7 @@ import threading
 import time
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
 
 from kubedrift.cluster.errors import Unreachable
@@ -19,6 +19,9 @@ from kubedrift.objects import Object, dig
 from kubedrift.shapes import ListOf, Map, OrNull, Shape
 from kubedrift.yamlio.document import ReadError
 from kubedrift.yamlio.reader import read_one
+
+if TYPE_CHECKING:
+    from kubedrift.cluster.kuberc import PluginPolicy
 
 _REREAD_SECONDS = 60
 
@@ -92,7 +95,9 @@ class TokenFile(CredentialSource):
         self._stale_at = time.monotonic() + _REREAD_SECONDS
 
 
-def credential_source(user: ConfigEntry, cluster: ConfigEntry, authority: bytes | None) -> CredentialSource:
+def credential_source(
+    user: ConfigEntry, cluster: ConfigEntry, authority: bytes | None, policy: "PluginPolicy | None"
+) -> CredentialSource:
     """Chooses how to log in. As in kubectl, tokenFile overrides token, and any other credential overrides exec."""
     fields = user.fields
     certificate = user.pem("client-certificate")
@@ -109,7 +114,7 @@ def credential_source(user: ConfigEntry, cluster: ConfigEntry, authority: bytes 
     if "tokenFile" in fields:
         return TokenFile(user.folder / fields["tokenFile"], credential)
     if "exec" in fields and not (authorization or certificate):
-        return ExecPlugin(user.child("exec"), cluster, authority)
+        return ExecPlugin(user.child("exec"), cluster, authority, policy)
     return CredentialSource(credential)
 
 
@@ -146,7 +151,9 @@ _FAILURE_SECONDS = 5
 class ExecPlugin(CredentialSource):
     """Runs a client-go credential plugin, and keeps its credential until that expires or is rejected."""
 
-    def __init__(self, entry: ConfigEntry, cluster: ConfigEntry, authority: bytes | None) -> None:
+    def __init__(
+        self, entry: ConfigEntry, cluster: ConfigEntry, authority: bytes | None, policy: "PluginPolicy | None"
+    ) -> None:
         fields = entry.validate(_EXEC_FIELDS)
         self._api_version = fields.get("apiVersion")
         if self._api_version not in (_V1, _V1BETA1):
@@ -158,6 +165,8 @@ class ExecPlugin(CredentialSource):
             raise entry.error("command is missing")
         self._name: str = fields["command"]
         self._command = str(entry.folder / self._name) if "/" in self._name or os.sep in self._name else self._name
+        if policy:
+            self._command = policy.program_for(self._command)
         self._args = fields.get("args", [])
         self._env = {variable["name"]: variable.get("value") or "" for variable in fields.get("env", [])}
         if "" in self._env:

@@ -1,6 +1,7 @@
 """Works out the server and the user from the flags, the kubeconfig and a pod's service account."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -47,6 +48,9 @@ class Endpoint(NamedTuple):
     compress: bool
     credentials: CredentialSource
     impersonation: list[tuple[str, str]]  # The Impersonate-* headers.
+    # The user has an exec plugin, and a kuberc limits plugins. A program that ignores kuberc must not get the
+    # kubeconfig.
+    limits_plugins: bool
 
     def __repr__(self) -> str:  # The default would show the password in proxy_url.
         return f"<Endpoint {self.server}>"
@@ -68,6 +72,12 @@ def resolve(connection: Connection) -> Endpoint:
     insecure = cluster.fields.get("insecure-skip-tls-verify", False)
     if authority and insecure:
         raise cluster.error("a certificate authority and insecure-skip-tls-verify exclude each other")
+    policy = None
+    if "exec" in user.fields:
+        from kubedrift.cluster.kuberc import plugin_policy
+
+        policy = plugin_policy(connection)
+    is_https = server.startswith("https:")
     return Endpoint(
         server=server,
         context=context_name,
@@ -78,8 +88,9 @@ def resolve(connection: Connection) -> Endpoint:
         proxy_url=cluster.fields.get("proxy-url"),
         compress=not cluster.fields.get("disable-compression"),
         # Like kubectl, kubedrift never sends a credential over plain HTTP.
-        credentials=credential_source(user, cluster, authority) if server.startswith("https:") else CredentialSource(),
+        credentials=credential_source(user, cluster, authority, policy) if is_https else CredentialSource(),
         impersonation=impersonation_headers(user),
+        limits_plugins=policy is not None,
     )
 
 
@@ -97,6 +108,7 @@ def _with_cluster_flags(cluster: ConfigEntry, flags: Connection) -> ConfigEntry:
 def _with_user_flags(user: ConfigEntry, flags: Connection) -> ConfigEntry:
     if user.fields.get("auth-provider"):
         raise user.error("auth-provider is not supported: use an exec plugin, such as kubelogin for OIDC")
+    fields = user.validate(_USER_FIELDS)
     given = {
         "token": flags.token,
         "username": flags.username,
@@ -105,9 +117,26 @@ def _with_user_flags(user: ConfigEntry, flags: Connection) -> ConfigEntry:
         "client-key": _absolute(flags.client_key),
         "as": flags.as_user,
         "as-uid": flags.as_uid,
-        "as-groups": [flags.as_groups] if isinstance(flags.as_groups, str) else list(flags.as_groups),
+        "as-groups": _repeated(flags.as_groups),
+        "as-user-extra": fields.get("as-user-extra", {}) | _extras(flags),
     }
-    return user._replace(fields=_override(user.validate(_USER_FIELDS), given))
+    return user._replace(fields=_override(fields, given))
+
+
+def _repeated(values: Sequence[str]) -> list[str]:
+    """Returns the values of a repeatable flag. A library's caller may give a single one as a string."""
+    return [values] if isinstance(values, str) else list(values)
+
+
+def _extras(flags: Connection) -> dict[str, list[str]]:
+    """Groups the values of --as-user-extra by key."""
+    extras: dict[str, list[str]] = {}
+    for item in _repeated(flags.as_user_extra):
+        key, equals, value = item.partition("=")
+        if not (key and equals):
+            raise KubeconfigError("--as-user-extra takes KEY=VALUE")
+        extras.setdefault(key, []).append(value)
+    return extras
 
 
 def _override(fields: Object, flags: Object) -> Object:
