@@ -178,3 +178,27 @@ def test_pruning_needs_an_inventory(kubedrift, write):
     assert kubedrift("diff", "-f", "pkg").returncode == 1
     failed = kubedrift("diff", "-f", "pkg", "--prune")
     assert (failed.returncode, "kpt live init" in failed.stderr) == (2, True)
+
+
+SWITCHES = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: switches}\ndata:\n  on: yes\n  y: off # why\n"
+
+
+def test_only_a_piped_package_is_read_as_kpt_reads_it(members, kubedrift, kubectl, namespace):
+    kubectl("create", "configmap", "switches", "--from-literal=on=yes", "--from-literal=y=off")
+    kubectl("annotate", "configmap", "switches", f"{OWNER}=id-1")
+    package = kubedrift("diff", "-f", "-", stdin=f"{resource_group(namespace)}\n---\n{SWITCHES}")
+    assert package.returncode == 0, package.output
+    plain = kubedrift("diff", "-f", "-", stdin=SWITCHES)
+    assert (plain.returncode, "data.true" in plain.output) == (2, True), plain.output
+
+
+def test_a_key_that_kubectl_takes_for_a_boolean_is_located_and_adopted(in_process, kubectl, write):
+    write("pkg/Kptfile", KPTFILE)
+    file = write("pkg/switches.yaml", SWITCHES)
+    assert in_process("apply", "-f", "pkg", "--yes").returncode == 0
+    kubectl("patch", "configmap", "switches", "-p", '{"data": {"y": "no"}}')
+    [change] = in_process("diff", "-f", "pkg", "-o", "json").changes
+    assert (change["path"], change["source"]["line"]) == ("data.y", 6)
+    assert in_process("adopt", "-f", "pkg", "--yes").returncode == 0
+    assert file.read_text() == SWITCHES.replace("off", '"no"')
+    assert in_process("diff", "-f", "pkg").returncode == 0

@@ -3,13 +3,14 @@
 import csv
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from kubedrift.manifests.extract import extract
 from kubedrift.manifests.fetch import FetchError, fetch
 from kubedrift.manifests.files import File, FileFinder
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Source
+from kubedrift.yamlio.dialect import KUBECTL, Dialect
 from kubedrift.yamlio.document import ReadError
 from kubedrift.yamlio.limits import read_limited
 from kubedrift.yamlio.reader import read_documents
@@ -37,7 +38,7 @@ def load(inputs: Sequence[str], *, recursive: bool) -> Iterator[Manifest | Failu
     finder = FileFinder(recursive=recursive)
     for name in dict.fromkeys(inputs):
         if name == "-":
-            yield from _load_stdin()
+            yield from load_stdin(parse)
         elif _is_url(name):
             yield from _load_url(name)
         elif not name:
@@ -47,20 +48,20 @@ def load(inputs: Sequence[str], *, recursive: bool) -> Iterator[Manifest | Failu
                 yield from parse_file(found)
 
 
-def parse_file(found: File | Failure) -> Iterator[Manifest | Failure]:
+def parse_file(found: File | Failure, dialect: Dialect = KUBECTL) -> Iterator[Manifest | Failure]:
     """Returns the objects of a file, or passes on the failure to read it."""
     if isinstance(found, Failure):
         return iter([found])
-    return _parse(found.data, found.path, editable=found.is_regular and not _is_stream(found.path))
+    return _parse(found.data, found.path, dialect, editable=found.is_regular and not _is_stream(found.path))
 
 
-def parse(data: bytes | str, name: str) -> Iterator[Manifest | Failure]:
+def parse(data: bytes | str, name: str, dialect: Dialect = KUBECTL) -> Iterator[Manifest | Failure]:
     """Returns the objects of text that cannot be edited, such as a renderer's output."""
-    return _parse(data, name, editable=False)
+    return _parse(data, name, dialect, editable=False)
 
 
-def _parse(data: bytes | str, name: str, *, editable: bool) -> Iterator[Manifest | Failure]:
-    for document in read_documents(data, name):
+def _parse(data: bytes | str, name: str, dialect: Dialect, *, editable: bool) -> Iterator[Manifest | Failure]:
+    for document in read_documents(data, name, dialect):
         if isinstance(document, ReadError):
             yield Failure(document.source, document.reason)
         else:
@@ -76,7 +77,8 @@ def _is_stream(path: str) -> bool:
     return path.startswith(("/dev/stdin", "/dev/fd/"))
 
 
-def _load_stdin() -> Iterator[Manifest | Failure]:
+def load_stdin(parser: Callable[[bytes | str, str], Iterable[Manifest | Failure]]) -> Iterator[Manifest | Failure]:
+    """Reads standard input, and yields the objects that `parser` finds in it."""
     if sys.stdin is None or sys.stdin.closed:
         yield Failure(Source(STDIN), "standard input is closed")
         return
@@ -86,7 +88,7 @@ def _load_stdin() -> Iterator[Manifest | Failure]:
     except OSError as error:
         yield Failure(Source(STDIN), f"cannot be read: {(error.strerror or 'input error').lower()}")
     else:
-        yield from parse(data, STDIN)
+        yield from parser(data, STDIN)
 
 
 def _load_url(url: str) -> Iterator[Manifest | Failure]:

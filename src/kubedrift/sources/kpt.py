@@ -1,7 +1,7 @@
 """Reads a kpt package as `kpt live apply` does: which of its objects are deployed, and under which inventory."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from kubedrift.cluster.errors import ApiError
@@ -9,12 +9,13 @@ from kubedrift.cluster.interface import Resource
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.tools import INVENTORY_ID, KPTFILE, OWNING_INVENTORY, RESOURCE_GROUP, RESOURCE_GROUP_VERSION
 from kubedrift.manifests.files import FileFinder
-from kubedrift.manifests.load import parse_file
+from kubedrift.manifests.load import load_stdin, parse, parse_file
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Object, Source, annotations_of, dig, id_of, kind_of, labels_of
 from kubedrift.prune.scope import Inventory, Scope
 from kubedrift.sources.manifest_set import ManifestSet, SourceContext, stamp
 from kubedrift.sources.undeployed import is_inventory_template, is_local_config
+from kubedrift.yamlio.kyaml import KYAML
 
 
 def read_package(folder: str) -> Iterator[Manifest | Failure]:
@@ -33,7 +34,18 @@ def read_package(folder: str) -> Iterator[Manifest | Failure]:
         return (is_folder or is_yaml) and not is_ignored(relative.as_posix() + ("/" if is_folder else ""))
 
     for found in FileFinder(recursive=True, admits=admits).find(folder):
-        yield from parse_file(found)
+        yield from parse_file(found, KYAML)
+
+
+def read_piped() -> Iterator[Manifest | Failure]:
+    """Yields the objects of standard input, read as kpt does if they name an inventory, and else as kubectl does."""
+    return load_stdin(_parse_piped)
+
+
+def _parse_piped(data: bytes | str, name: str) -> Iterable[Manifest | Failure]:
+    entries = list(parse(data, name))
+    is_package = any(isinstance(entry, Manifest) and names_inventory(entry.body) for entry in entries)
+    return parse(data, name, KYAML) if is_package else entries
 
 
 def _ignore_rules(path: Path) -> Callable[[str], bool]:

@@ -19,8 +19,9 @@ from yaml import (
 
 from kubedrift.objects import Source
 from kubedrift.yamlio import limits
+from kubedrift.yamlio.dialect import Dialect
 from kubedrift.yamlio.document import Document, Outline, ReadError
-from kubedrift.yamlio.events import NextEvent, explain, is_merge_key, open_events, scalar_of
+from kubedrift.yamlio.events import NextEvent, explain, is_merge_key, scalar_of
 from kubedrift.yamlio.scalars import Scalar, ScalarError, as_key, as_value, resolve
 
 _MEMO_SIZE = 50_000
@@ -50,8 +51,8 @@ _PLAIN_KEYS = _Memo(as_key)
 class Builder:
     """Reads the YAML documents of one input. They share one limit on how far aliases may expand."""
 
-    def __init__(self, file: str) -> None:
-        self._file = file
+    def __init__(self, file: str, dialect: Dialect) -> None:
+        self._file, self._dialect = file, dialect
         self._alias_budget = limits.MAX_ALIAS_VALUES
         self._first_line = 1
         self._next: NextEvent
@@ -64,7 +65,7 @@ class Builder:
         """Returns the one document in `text`, or None if it is empty. Raises ReadError."""
         self._first_line, self._anchors, self._duplicates = first_line, {}, []
         try:
-            self._next = open_events(text)
+            self._next = self._dialect.open_events(text)
             self._next()
             if type(self._next()) is StreamEndEvent:
                 return None
@@ -77,7 +78,8 @@ class Builder:
             source = Source(self._file, first_line + root.start_mark.line)
             if value is None:
                 return None
-            return Document(value, source, self._duplicates, lambda: _Outliner(text, first_line).root())
+            dialect = self._dialect
+            return Document(value, source, self._duplicates, lambda: _Outliner(text, first_line, dialect).root())
         # PyYAML's error quotes the input, which may be a Secret. Raising outside `except` keeps it from being chained.
         raise ReadError(Source(self._file, first_line + line), reason)
 
@@ -184,11 +186,13 @@ class Builder:
         """
         event = self._next()
         value = self._node(event, depth)
+        merged: dict[str, Any] = {}
         for other in reversed(value) if isinstance(value, list) else [value]:
             if not isinstance(other, dict):
                 raise self._error(event, "the value of a merge key (<<) must be a map or a list of maps")
-            inherited.update(key for key in other if key not in result)
-            result.update(other)
+            merged.update(other)
+        inherited.update(key for key in merged if key not in result)
+        result.update(merged if self._dialect.merge_overwrites else merged | result)
         return inherited
 
     def _follow(self, alias: Any) -> Any:
@@ -226,8 +230,9 @@ class _Outliner:
     A value that comes from an alias or a merge key gets the lines of its anchor.
     """
 
-    def __init__(self, text: str, first_line: int) -> None:
-        self._next = open_events(text)
+    def __init__(self, text: str, first_line: int, dialect: Dialect) -> None:
+        self._next = dialect.open_events(text)
+        self._merge_overwrites = dialect.merge_overwrites
         self._first_line = first_line
         self._anchors: dict[str | None, tuple[Any, _Children]] = {}
 
@@ -260,8 +265,7 @@ class _Outliner:
         below = self._children(self._next())
         if not is_merge_key(key):
             children[as_key(scalar_of(scalar))] = Outline(self._line(key), below)
-        elif 0 in below:
-            for merged in reversed(below.values()):
-                children.update(merged.children)
-        else:
-            children.update(below)
+            return
+        maps = [item.children for item in reversed(below.values())] if 0 in below else [below]
+        merged = {name: outline for entries in maps for name, outline in entries.items()}
+        children.update(merged if self._merge_overwrites else merged | children)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from kubedrift.errors import KubedriftError
 from kubedrift.objects import Source
+from kubedrift.yamlio.dialect import KUBECTL, Dialect
 
 
 class ReadError(KubedriftError):
@@ -29,13 +30,14 @@ class Outline(NamedTuple):
 class Document:
     """One parsed document of a YAML or JSON stream."""
 
-    __slots__ = ("_make_outline", "_outline", "duplicate_keys", "source", "value")
+    __slots__ = ("_make_outline", "_outline", "dialect", "duplicate_keys", "source", "value")
 
     def __init__(
         self, value: Any, source: Source, duplicate_keys: list[tuple[str, int]], make_outline: Callable[[], Outline]
     ) -> None:
         self.value = value
         self.source = source
+        self.dialect: Dialect = KUBECTL  # How the document's file was read.
         # This lists the key and line of each duplicate. As in kubectl, the last value wins.
         self.duplicate_keys = duplicate_keys
         self._make_outline = make_outline

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from kubedrift.objects import Source
 from kubedrift.yamlio import limits
 from kubedrift.yamlio.builder import Builder
+from kubedrift.yamlio.dialect import KUBECTL, Dialect
 from kubedrift.yamlio.document import Document, Outline, ReadError
 from kubedrift.yamlio.jsontext import read_json
 
@@ -23,7 +24,7 @@ DUPLICATE_KEY = "duplicate key: its map already has this key"
 TEMPLATE_REASON = "this looks like an unrendered template ({{ ... }}); render it first, as `helm template` does"
 
 
-def read_documents(data: bytes | str, file: str) -> Iterator[Document | ReadError]:
+def read_documents(data: bytes | str, file: str, dialect: Dialect = KUBECTL) -> Iterator[Document | ReadError]:
     """Yields each document that is not empty, in order.
 
     A broken document yields a ReadError in its place, and reading continues with the next one.
@@ -33,12 +34,15 @@ def read_documents(data: bytes | str, file: str) -> Iterator[Document | ReadErro
     except ReadError as error:
         yield error
         return
-    builder = Builder(file)
+    builder = Builder(file, dialect)
     line = 1
     # The added newline lets a separator on the first line match. Every piece then starts with a newline.
     for piece in _SEPARATOR.split(f"\n{text}"):
         if chunk := piece[1:].removeprefix("\ufeff"):
-            yield from _read_chunk(chunk, Source(file, line), builder)
+            for document in _read_chunk(chunk, Source(file, line), builder):
+                if isinstance(document, Document):
+                    document.dialect = dialect
+                yield document
         line += piece.count("\n")
 
 

@@ -19,12 +19,12 @@ _INTEGER = re.compile(r"[-+]?(?:0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+|(0[0-7]
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
 _FRACTION = re.compile(r"\.[0-9]+(?:_[0-9]+)*(?:[eE][-+]?[0-9]+(?:_[0-9]+)*)?")
 _INT64 = range(-(2**63), 2**63)
-_STANDARD_TAG = "tag:yaml.org,2002:"
+STANDARD_TAG = "tag:yaml.org,2002:"
 _TYPES_OF_TAG: dict[str, tuple[type, ...]] = {
-    _STANDARD_TAG + "int": (int,),
-    _STANDARD_TAG + "float": (int, float),
-    _STANDARD_TAG + "bool": (bool,),
-    _STANDARD_TAG + "null": (type(None),),
+    STANDARD_TAG + "int": (int,),
+    STANDARD_TAG + "float": (int, float),
+    STANDARD_TAG + "bool": (bool,),
+    STANDARD_TAG + "null": (type(None),),
 }
 
 
@@ -63,7 +63,7 @@ def _integer(digits: str) -> int | None:
 
 def resolve_tagged(tag: str, text: str) -> Scalar:
     """Returns the YAML value of a scalar with an explicit tag. An unknown tag makes it a string."""
-    if tag == _STANDARD_TAG + "binary":
+    if tag == STANDARD_TAG + "binary":
         try:
             return binascii.a2b_base64(text.replace("\n", ""), strict_mode=True).decode()
         except ValueError:

@@ -11,6 +11,7 @@ from kubedrift.adopt.editor.styling import Style
 from kubedrift.fields.paths import Navigator
 from kubedrift.fields.values import same
 from kubedrift.objects import Source
+from kubedrift.yamlio.dialect import KUBECTL, Dialect
 from kubedrift.yamlio.document import ReadError
 from kubedrift.yamlio.jsontext import read_json
 from kubedrift.yamlio.reader import encoding_of, read_documents
@@ -29,8 +30,9 @@ class _DocumentPosition(NamedTuple):
 class EditableText:
     """A file's content, open for editing. Documents are numbered in the order that `read_documents` yields them."""
 
-    def __init__(self, data: bytes) -> None:
-        if any(isinstance(document, ReadError) for document in read_documents(data, "")):
+    def __init__(self, data: bytes, dialect: Dialect = KUBECTL) -> None:
+        self._dialect = dialect
+        if any(isinstance(document, ReadError) for document in read_documents(data, "", dialect)):
             raise NotEditable("a part of the file cannot be read")
         self._encoding = encoding_of(data)
         if self._encoding != "utf-8":
@@ -44,7 +46,7 @@ class EditableText:
         self._positions = [
             _DocumentPosition(piece, nth)
             for piece in range(0, len(self._pieces), 2)
-            for nth, _ in enumerate(_roots(self._pieces[piece]))
+            for nth, _ in enumerate(_roots(self._pieces[piece], dialect))
         ]
 
     @property
@@ -67,7 +69,7 @@ class EditableText:
         """
         piece, nth = self._positions[document]
         text = self._pieces[piece]
-        node = _roots(text)[nth][0]
+        node = _roots(text, self._dialect)[nth][0]
         for step in path:
             if not (entry := node.entry(step)) or not entry.node.entries:
                 break
@@ -78,7 +80,7 @@ class EditableText:
     def value_at(self, document: int, path: Sequence[str | int]) -> Any:
         """Returns the value at `path` as the text has it now, or ABSENT."""
         piece, nth = self._positions[document]
-        return Navigator(_values(self._pieces[piece])[nth]).get(tuple(path))
+        return Navigator(_values(self._pieces[piece], self._dialect)[nth]).get(tuple(path))
 
     def replace(self, document: int, path: Sequence[str | int], value: Any) -> None:
         """Sets the value at `path`.
@@ -87,8 +89,8 @@ class EditableText:
         """
         piece, nth = self._positions[document]
         text = self._pieces[piece]
-        root, is_json = _roots(text)[nth]
-        values = _values(text)
+        root, is_json = _roots(text, self._dialect)[nth]
+        values = _values(text, self._dialect)
         old, values[nth] = values[nth], _with_value(values[nth], path, value)
         if same(old, values[nth]):
             return
@@ -97,7 +99,7 @@ class EditableText:
             style = Style(text, root, is_json=is_json, block_scalars=block_scalars)
             edited = Splicer(text, style, self._newline).document(root, old, values[nth])
             as_stored = self._restore_ending(edited) if piece == len(self._pieces) - 1 else edited
-            if same(_values(as_stored), values):
+            if same(_values(as_stored, self._dialect), values):
                 self._pieces[piece] = edited
                 return
         if any(node.is_shared for node in root.walk()):
@@ -106,7 +108,7 @@ class EditableText:
 
 
 @lru_cache(maxsize=1)  # Every item of a List needs the same text parsed.
-def _roots(text: str) -> list[tuple[Node, bool]]:
+def _roots(text: str, dialect: Dialect) -> list[tuple[Node, bool]]:
     """Returns the root node of each document in `text`, and whether that document is JSON."""
     roots, done = [], 0
     while start := _JSON_START.match(text, done):
@@ -116,13 +118,14 @@ def _roots(text: str) -> list[tuple[Node, bool]]:
             break
         roots.append((json_root(text, start.end()), True))
     # The JSON that was already read is replaced by spaces, so that offsets in the remaining YAML stay correct.
-    if text[done:].strip() and (root := yaml_root(re.sub(r"[^\n]", " ", text[:done]) + text[done:])):
+    if text[done:].strip() and (root := yaml_root(re.sub(r"[^\n]", " ", text[:done]) + text[done:], dialect)):
         roots.append((root, False))
     return roots
 
 
-def _values(text: str) -> list[Any]:
-    return [None if isinstance(document, ReadError) else document.value for document in read_documents(text, "")]
+def _values(text: str, dialect: Dialect) -> list[Any]:
+    documents = read_documents(text, "", dialect)
+    return [None if isinstance(document, ReadError) else document.value for document in documents]
 
 
 def _with_value(whole: Any, path: Sequence[str | int], value: Any) -> Any:

@@ -10,7 +10,8 @@ from typing import Any, Literal, NamedTuple
 
 from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent, StreamEndEvent
 
-from kubedrift.yamlio.events import is_merge_key, open_events, scalar_of
+from kubedrift.yamlio.dialect import Dialect
+from kubedrift.yamlio.events import is_merge_key, scalar_of
 from kubedrift.yamlio.jsontext import TOKEN
 from kubedrift.yamlio.scalars import as_key, as_value
 
@@ -56,9 +57,9 @@ class NodeEntry(NamedTuple):
     node: Node
 
 
-def yaml_root(text: str) -> Node | None:
+def yaml_root(text: str, dialect: Dialect) -> Node | None:
     """Returns the root node of a YAML document, or None if the document is empty."""
-    next_event = open_events(text)
+    next_event = dialect.open_events(text)
     next_event()
     if type(next_event()) is StreamEndEvent:
         return None
@@ -91,7 +92,7 @@ class _YamlSpans:
         return node
 
     def _scalar(self, event: Any, start: int, end: int) -> Node:
-        if event.anchor and not event.tag:
+        if event.anchor and any(event.implicit):  # No tag is written, though a dialect may have added one.
             start = min(self._skip(start), end)
         # The parser's span includes the blank lines after a block scalar, but they are content only with `+`.
         if event.style in ("|", ">"):
