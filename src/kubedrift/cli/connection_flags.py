@@ -54,8 +54,8 @@ def connection_from(args: argparse.Namespace) -> Connection:
         log.setLevel(logging.DEBUG)
         log.addHandler(logging.StreamHandler())
     given = {field.name: value for field in dataclasses.fields(Connection) if (value := getattr(args, field.name))}
-    repeated = {name: tuple(value) for name, value in given.items() if isinstance(value, list)}
-    return Connection(**given | repeated)
+    given.update(as_groups=tuple(args.as_groups or ()), as_user_extra=tuple(args.as_user_extra or ()))
+    return Connection(**given)
 
 
 def duration(text: str) -> float:

@@ -63,7 +63,7 @@ def plugin_policy(connection: Connection) -> PluginPolicy | None:
             raise KubeconfigError(f"cannot read the kuberc {path}: {error.strerror}") from None
         return None
     document = _preference(data, path)
-    return document and _policy(ConfigEntry("kuberc", document.value, document=document), path)
+    return _policy(ConfigEntry("kuberc", document.value, document=document), path) if document else None
 
 
 def _preference(data: bytes, path: Path) -> Document | None:
