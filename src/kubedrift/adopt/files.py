@@ -12,18 +12,19 @@ from kubedrift.fields.values import same
 from kubedrift.manifests.extract import extract
 from kubedrift.manifests.model import Manifest
 from kubedrift.objects import Object
+from kubedrift.yamlio.dialect import KUBECTL, Dialect
 from kubedrift.yamlio.document import ReadError
 from kubedrift.yamlio.reader import read_documents
 
 
 class ManifestFile:
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, dialect: Dialect = KUBECTL) -> None:
+        self.name, self._dialect = name, dialect
         self._path = Path(name).resolve()  # For a symbolic link, its target is replaced.
         self._data = self._path.read_bytes()
-        self._editor = EditableText(self._data)
+        self._editor = EditableText(self._data, dialect)
         self.text_before = self._editor.text
-        self._objects, doubtful = _read(self._data, name)
+        self._objects, doubtful = _read(self._data, name, dialect)
         self._intended = [manifest.body for _, manifest in self._objects]
         secrets = [(number, item.path_in_document) for number, item in self._objects if holds_secrets(item.body)]
         # A document that gives no object may be a Secret with a mistake in it, so its lines are hidden too.
@@ -53,7 +54,7 @@ class ManifestFile:
 
     def check(self) -> None:
         """Checks that the new text reads back as exactly the intended objects, and that the file can be replaced."""
-        objects, _ = _read(self._editor.data, self.name)
+        objects, _ = _read(self._editor.data, self.name, self._dialect)
         if not same([manifest.body for _, manifest in objects], self._intended):
             raise KubedriftError(f"{self.name}: the edited file would not read back as intended")
         if self._path.read_bytes() != self._data or Path(self.name).resolve() != self._path:
@@ -71,10 +72,10 @@ class ManifestFile:
         return KubedriftError(f"{self.name}: the file changed since it was read; run adopt again")
 
 
-def _read(data: bytes, name: str) -> tuple[list[tuple[int, Manifest]], set[int]]:
+def _read(data: bytes, name: str, dialect: Dialect) -> tuple[list[tuple[int, Manifest]], set[int]]:
     """Returns each object with the number of its document, and the numbers of documents that hold anything else."""
     objects, doubtful = [], set()
-    for number, document in enumerate(read_documents(data, name)):
+    for number, document in enumerate(read_documents(data, name, dialect)):
         if isinstance(document, ReadError):
             raise NotEditable("a part of the file cannot be read")
         entries = list(extract(document, editable=True))

@@ -98,7 +98,7 @@ def _adopt(proposal: Proposal, desired: Desired, reviser: Reviser, chosen: list[
     file, obstacle = None, "the input is rendered, piped or downloaded, so there is no file to edit"
     if manifest.editable:
         try:
-            file = _open(proposal, manifest.source.file)
+            file = _open(proposal, manifest)
             manifest = file.as_written(manifest)
         except NotEditable as error:
             obstacle = str(error)
@@ -122,10 +122,10 @@ def _adopt(proposal: Proposal, desired: Desired, reviser: Reviser, chosen: list[
     proposal.patches.append(Patch(object_id, obstacle, _target(manifest), [*json_patch(manifest.body, revision.body)]))
 
 
-def _open(proposal: Proposal, name: str) -> ManifestFile:
-    real = os.path.realpath(name)
+def _open(proposal: Proposal, manifest: Manifest) -> ManifestFile:
+    real = os.path.realpath(manifest.source.file)
     if real not in proposal.files:
-        proposal.files[real] = ManifestFile(name)
+        proposal.files[real] = ManifestFile(manifest.source.file, manifest.dialect)
     return proposal.files[real]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from kubedrift.objects import Object, Source
+from kubedrift.yamlio.dialect import Dialect
 from kubedrift.yamlio.document import Document
 
 
@@ -40,6 +41,11 @@ class Manifest:
     @property
     def path_in_document(self) -> tuple[str | int, ...]:
         return self._prefix
+
+    @property
+    def dialect(self) -> Dialect:
+        """Returns how the object's file was read."""
+        return self._document.dialect
 
     def with_body(self, body: Object) -> "Manifest":
         """Returns a manifest with another body and the same file and line."""

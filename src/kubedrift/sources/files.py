@@ -8,7 +8,7 @@ from typing import NamedTuple
 from kubedrift.errors import KubedriftError
 from kubedrift.manifests.files import is_kpt_package
 from kubedrift.manifests.load import load
-from kubedrift.sources.kpt import as_package, names_inventory, read_package
+from kubedrift.sources.kpt import as_package, names_inventory, read_package, read_piped
 from kubedrift.sources.manifest_set import LocalPath, ManifestSet, SourceContext
 from kubedrift.sources.tanka import with_tanka_scope
 from kubedrift.sources.undeployed import without_undeployed
@@ -22,8 +22,10 @@ class Files(NamedTuple):
         """Yields a set for each kpt package, and then one for all the other files."""
         packages = list({os.path.realpath(name): name for name in self.names if is_kpt_package(name)}.values())
         others = [name for name in self.names if not is_kpt_package(name)]
-        plain = ManifestSet(", ".join(others), context.read("-f", lambda: load(others, recursive=self.recursive)))
-        if not packages and others == ["-"] and any(names_inventory(item.body) for item in plain.manifests):
+        is_only_stdin = not packages and others == ["-"]
+        read = read_piped if is_only_stdin else partial(load, others, recursive=self.recursive)
+        plain = ManifestSet(", ".join(others), context.read("-f", read))
+        if is_only_stdin and any(names_inventory(item.body) for item in plain.manifests):
             yield as_package(plain, None, context)
             return
         if packages and context.options.prune and (others or len(packages) > 1):

@@ -50,16 +50,18 @@ def _connection_flags(connection: Connection) -> Iterator[list[str]]:
     """Yields the flags that make helm connect to the same cluster as the same user.
 
     Settings beyond the kubeconfig, context and namespace go into a private, temporary kubeconfig, because helm lacks
-    many of kubectl's flags and other users can read a command line.
+    many of kubectl's flags and other users can read a command line. So does a user whose credential plugin a kuberc
+    limits, because helm ignores kuberc. That kubeconfig holds the credential itself, and names no plugin.
     """
     flags = [f"--namespace={connection.namespace}"]
     rest = replace(connection, kubeconfig=None, context=None, namespace=None, cache_dir=None, request_timeout=None)
-    if rest == Connection():
+    endpoint = resolve(connection)
+    if rest == Connection() and not endpoint.limits_plugins:
         given = {"kubeconfig": connection.kubeconfig, "kube-context": connection.context}
         yield [*flags, *(f"--{flag}={os.fspath(value)}" for flag, value in given.items() if value)]
         return
     with TemporaryDirectory(prefix="kubedrift-") as folder:
-        write_private(path := Path(folder, "kubeconfig"), json.dumps(_kubeconfig(resolve(connection))))
+        write_private(path := Path(folder, "kubeconfig"), json.dumps(_kubeconfig(endpoint)))
         yield [*flags, f"--kubeconfig={path}"]
 
 
