@@ -7,6 +7,7 @@ import sys
 
 from kubedrift.cli.connection_flags import connection_from
 from kubedrift.cli.diff_flags import sources_from
+from kubedrift.cli.output import detail_from, note_unused_stat
 from kubedrift.cluster.kubeconfig import context_names
 from kubedrift.errors import KubedriftError
 from kubedrift.options import DiffOptions
@@ -45,18 +46,19 @@ def fleet_from(options: DiffOptions, args: argparse.Namespace) -> Fleet:
 
 def print_fleet(fleet: Fleet, args: argparse.Namespace) -> None:
     """Prints the report to stdout, and the summary to stderr."""
-    text = FleetText(fleet)
+    text = FleetText(fleet, detail_from(args))
     if args.output == "json":
         report = render_fleet_json(fleet, show_kept=args.show_kept)
     elif args.output == "html":
         from kubedrift.report.html.rendering import render_html
 
-        report = render_html(fleet, show_kept=args.show_kept)
+        report = render_html(fleet, show_kept=args.show_kept, detail=detail_from(args))
     else:
         width = shutil.get_terminal_size((120, 24)).columns
         report = text.report(colour=use_colour(sys.stdout), show_kept=args.show_kept, width=width)
     sys.stdout.write(report)
     sys.stdout.flush()
+    note_unused_stat(args)
     if not args.output and os.environ.get("KUBECTL_EXTERNAL_DIFF", "").strip():
         print("note: KUBECTL_EXTERNAL_DIFF compares with one cluster, so --contexts does not use it", file=sys.stderr)
     sys.stderr.write(text.summary(colour=use_colour(sys.stderr)))

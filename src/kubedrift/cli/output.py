@@ -7,9 +7,10 @@ import sys
 from collections.abc import Callable
 
 from kubedrift.cli.switches import add_switch
+from kubedrift.report.ordering import differs
 from kubedrift.report.summary import render_summary
 from kubedrift.report.terminal import defuse, use_colour
-from kubedrift.report.wording import MANIFESTS, Basis
+from kubedrift.report.wording import MANIFESTS, Basis, Detail
 from kubedrift.results import Plan
 
 
@@ -18,11 +19,20 @@ def _basis(args: argparse.Namespace) -> Basis:
     return getattr(args, "basis", MANIFESTS)
 
 
+def detail_from(args: argparse.Namespace) -> Detail:
+    """Returns how much a report shows."""
+    return "stat" if getattr(args, "stat", False) else "full" if getattr(args, "full", False) else "folded"
+
+
 def _text(plan: Plan, args: argparse.Namespace) -> str:
+    if not plan.exit_status and not args.show_kept and not any(map(differs, plan.objects)):
+        return ""  # A clean run need not load the renderer.
     from kubedrift.report.text import render_text
 
-    width = shutil.get_terminal_size((120, 24)).columns
-    return render_text(plan, colour=use_colour(sys.stdout), show_kept=args.show_kept, width=width, basis=_basis(args))
+    colour, width = use_colour(sys.stdout), shutil.get_terminal_size((120, 24)).columns
+    return render_text(
+        plan, colour=colour, show_kept=args.show_kept, width=width, basis=_basis(args), detail=detail_from(args)
+    )
 
 
 def _json(plan: Plan, args: argparse.Namespace) -> str:
@@ -42,19 +52,19 @@ def _unified(plan: Plan, _: argparse.Namespace) -> str:
 def _markdown(plan: Plan, args: argparse.Namespace) -> str:
     from kubedrift.report.markdown import render_markdown
 
-    return render_markdown(plan, show_kept=args.show_kept, basis=_basis(args))
+    return render_markdown(plan, show_kept=args.show_kept, basis=_basis(args), detail=detail_from(args))
 
 
 def _github(plan: Plan, args: argparse.Namespace) -> str:
     from kubedrift.report.github import render_annotations
 
-    return render_annotations(plan, os.environ.get("GITHUB_WORKSPACE") or ".", _basis(args))
+    return render_annotations(plan, os.environ.get("GITHUB_WORKSPACE") or ".", _basis(args), detail_from(args))
 
 
 def _html(plan: Plan, args: argparse.Namespace) -> str:
     from kubedrift.report.html.rendering import render_html
 
-    return render_html(plan, show_kept=args.show_kept, basis=_basis(args))
+    return render_html(plan, show_kept=args.show_kept, basis=_basis(args), detail=detail_from(args))
 
 
 FORMATS: dict[str, Callable[[Plan, argparse.Namespace], str]] = {
@@ -68,17 +78,27 @@ FORMATS: dict[str, Callable[[Plan, argparse.Namespace], str]] = {
 
 
 def add_output_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
-    """Adds `--output` and `--show-kept`, and returns their group so that a command can add more flags to it."""
+    """Adds the flags that shape the report, and returns their group so that a command can add more flags to it."""
     group = parser.add_argument_group("output")
     formats = f"one of {', '.join(FORMATS)} (default: text)"
     group.add_argument("-o", "--output", choices=FORMATS, metavar="FORMAT", help=formats)
+    add_switch(group, "--stat", help="one line for each object that differs, without its changes (text and markdown)")
+    add_switch(group, "--full", help="fold nothing: every change under its own object, and the content of new objects")
     add_switch(group, "--show-kept", help="list every live field that was left alone, and why")
     return group
 
 
 def print_plan(plan: Plan, args: argparse.Namespace) -> None:
     sys.stdout.write(FORMATS[args.output or "text"](plan, args))
+    note_unused_stat(args)
     print_summary(plan)
+
+
+def note_unused_stat(args: argparse.Namespace) -> None:
+    """Says so on stderr if `--stat` was given with a format that has no such form."""
+    if detail_from(args) == "stat" and args.output not in (None, "text", "markdown"):
+        sys.stdout.flush()
+        print(f"note: --stat has no effect on -o {args.output}", file=sys.stderr)
 
 
 def print_summary(plan: Plan) -> None:

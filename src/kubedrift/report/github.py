@@ -7,9 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kubedrift.objects import Source
+from kubedrift.report.changes import change_lines
+from kubedrift.report.folding import Entry, entries_of
+from kubedrift.report.ordering import by_source, has_many_sources, is_failed_source, is_hand_edit
 from kubedrift.report.terminal import defuse, escape
-from kubedrift.report.text import change_lines
-from kubedrift.report.wording import MANIFESTS, Basis, Names, clip, consequences
+from kubedrift.report.text import entry_name
+from kubedrift.report.wording import MANIFESTS, Basis, Detail, Names, clip, consequences
 from kubedrift.results import ObjectResult, Plan
 
 _LEVELS = ("error", "warning", "notice")
@@ -26,31 +29,46 @@ class _Annotation(NamedTuple):
     message: str
 
 
-def render_annotations(plan: Plan, workspace: str, basis: Basis = MANIFESTS) -> str:
-    """Returns one workflow command per line, errors first.
+def render_annotations(plan: Plan, workspace: str, basis: Basis = MANIFESTS, detail: Detail = "folded") -> str:
+    """Returns one workflow command per line: errors first, and within a level by source and then by gravity.
 
     File names are relative to `workspace`, the repository's root.
     """
     names, root = Names(plan), Path(workspace).resolve()
     annotations = [_Annotation("notice", None, "kubedrift", escape(note)) for note in plan.notes]
-    for item in plan.objects:
-        annotations += _annotate(item, names(item) or "kubedrift", basis)
+    for source, items in by_source(plan.objects, grouped=has_many_sources(plan.objects)).items():
+        prefix = f"{escape(source)}: " if source else ""
+        for item in items:
+            title = names(item) if is_failed_source(item) else prefix + (names(item) or "kubedrift")
+            annotations += _not_checked(item, title)
+        for entry in entries_of(items, fold=detail != "full"):
+            annotations += _differences(entry, prefix, names, basis)
     annotations.sort(key=lambda annotation: _LEVELS.index(annotation.level))
     return "".join(_command(annotation, root) for annotation in annotations)
 
 
-def _annotate(item: ObjectResult, name: str, basis: Basis) -> Iterator[_Annotation]:
+def _not_checked(item: ObjectResult, name: str) -> Iterator[_Annotation]:
     if item.status == "error":
         yield _Annotation("error", item.source, name, f"could not be checked: {escape(item.error or '')}")
     elif not item.verified:
         yield _Annotation("warning", item.source, name, f"unverified: {escape('; '.join(item.notes))}")
+
+
+def _differences(entry: Entry, prefix: str, names: Names, basis: Basis) -> Iterator[_Annotation]:
+    """Yields an annotation for each change. One that objects share is put on the first of them, and names them all."""
+    item, name = entry.item, prefix + entry_name(entry, names)
     if item.status in ("create", "prune"):
         level, message = ("notice", "to create") if item.status == "create" else ("warning", "to prune")
+        if item.status == "create" and not basis.can_be_applied:
+            level, message = "warning", "missing from the cluster"
         yield _Annotation(level, item.source, name, f"{name}: {message}")
     title = f"{name}: {', '.join(consequences(item, basis))}"
     for change in item.changes:
-        level = "notice" if change.cause == "manifest" and not item.needs_recreate else "warning"
+        is_routine = change.cause == "manifest" and not item.needs_recreate and not is_hand_edit(change)
+        level = "notice" if is_routine else "warning"
         lines = change_lines(replace(item, changes=(change,)), basis)
+        if entry.sharing:
+            lines.append(f"in {', '.join(map(names, entry.sharing))}")
         yield _Annotation(level, change.source or item.source, title, "\n".join(lines))
 
 

@@ -5,15 +5,22 @@ Text from manifests or the cluster appears only as code, where GitHub does not t
 
 import html
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from enum import IntEnum, auto
+from itertools import groupby
 from typing import NamedTuple
 
+from kubedrift.report.changes import change_lines
 from kubedrift.report.excerpts import yaml_lines
+from kubedrift.report.folding import Entry, entries_of
+from kubedrift.report.ordering import Gravity, by_source, differs, has_many_sources, is_hand_edit
+from kubedrift.report.rows import wrap_list
 from kubedrift.report.summary import count, count_line
 from kubedrift.report.terminal import Paint, defuse, escape
-from kubedrift.report.text import change_lines
-from kubedrift.report.wording import MANIFESTS, Basis, Names, clip, consequences, place, plural
+from kubedrift.report.text import entry_name
+from kubedrift.report.unknown_managers import manager_notes
+from kubedrift.report.wording import MANIFESTS, Basis, Detail, Names, clip, consequences, failures, place, plural
 from kubedrift.results import ObjectResult, Plan
 
 LIMIT = 65_536  # GitHub's limit is in characters. It is applied to UTF-8 bytes here, which is never fewer.
@@ -22,41 +29,63 @@ _ROOM_FOR_FOOTER = 500
 _SHORT_LINE = 300
 _SHORT_DETAILS = 6000
 _OBJECTS_NAMED = 3
-_SEVERE = ("deletes", "needs recreating", "overwrites a hand edit")
+_SEVERE = (
+    "deletes", "being deleted", "needs recreating", "overwrites a hand edit", "leaves an unknown manager's change",
+)  # fmt: skip
 _LONGEST_SPAN = 1000
+_WIDTH = 100
 
 
-class _Section(NamedTuple):
+class _Priority(IntEnum):
+    """The order in which the parts of a comment get room, when it is too long."""
+
+    NOT_CHECKED = auto()
+    RUN_NOTE = auto()
+    GRAVE_ROW = auto()
+    HAND_EDIT = auto()
+    ROW = auto()
+    NOTE = auto()
+    DETAILS = auto()
+
+
+# These are the footer's words for parts that did not fit, with `{}` for their number.
+_LEFT_OUT = {
+    _Priority.NOT_CHECKED: "{} of the objects not checked",
+    _Priority.RUN_NOTE: "{} of the run's notes",
+    _Priority.GRAVE_ROW: "{} of the table's rows",
+    _Priority.HAND_EDIT: "the details of {} of the objects",
+    _Priority.ROW: "{} of the table's rows",
+    _Priority.NOTE: "{} of the notes",
+    _Priority.DETAILS: "the details of {} of the objects",
+}
+
+
+class _Part(NamedTuple):
+    """A list item, table row or `<details>` block. Parts with the same head are adjacent, and it is printed once."""
+
+    priority: _Priority
     head: str
-    entries: list[str]
-    left_out: str  # The footer's words for entries that did not fit, with `{}` for their number.
+    text: str
+    gravity: Gravity = Gravity.OTHER
+    short_text: str = ""  # If set, this replaces `text` in a comment that is too long.
 
 
-def render_markdown(plan: Plan, *, show_kept: bool, basis: Basis = MANIFESTS) -> str:
-    """Returns the comment. If it would be too long, details are shortened, and then entries are left out."""
+def render_markdown(plan: Plan, *, show_kept: bool, basis: Basis = MANIFESTS, detail: Detail = "folded") -> str:
+    """Returns the comment. If it would be too long, details are shortened, and then parts are left out."""
     names = Names(plan)
-    differing = [item for item in plan.objects if item.status in ("changed", "create", "prune") or item.changes]
-    differing.sort(key=lambda item: [mark not in consequences(item, basis) for mark in _SEVERE])
-    with_kept = [item for item in plan.objects if show_kept and item.kept and item.status == "unchanged"]
-    details = [(names(item), lines) for item in (*differing, *with_kept) if (lines := _details(item, show_kept, basis))]
-    # Sections appear in this order. When space runs out, the earlier ones have priority.
-    sections = [
-        _Section("\n#### Not checked\n\n", list(_not_checked(plan, names)), "{} of the objects not checked"),
-        _Section("\n#### Notes on the run\n\n", [f"- {_code(note)}\n" for note in plan.notes], "{} of the run's notes"),
-        _Section(
-            f"\n| Object | {'Consequence' if basis.can_be_applied else 'Finding'} | Source |\n|---|---|---|\n",
-            [_row(item, names, basis) for item in differing],
-            "{} of the table's rows",
-        ),
-        _Section("\n#### Notes\n\n", list(_notes(plan, names)), "{} of the notes"),
-        _Section("", [f"\n{_folded(*entry)}" for entry in details], "the details of {} of the objects"),
+    parts = [
+        *(_Part(_Priority.NOT_CHECKED, "\n#### Not checked\n\n", text) for text in _not_checked(plan, names)),
+        *(_Part(_Priority.RUN_NOTE, "\n#### Notes on the run\n\n", f"- {_code(note)}\n") for note in plan.notes),
     ]
+    for source, items in by_source(plan.objects, grouped=has_many_sources(plan.objects)).items():
+        entries = entries_of(items, fold=detail == "folded", show_kept=show_kept)
+        parts += _table(source, entries, names, basis)
+        if detail != "stat":
+            parts += filter(None, (_details(entry, names, show_kept, basis, detail) for entry in entries))
+    parts += (_Part(_Priority.NOTE, "\n#### Notes\n\n", text) for text in _notes(plan, names))
     headline = _headline(plan)
-    whole = headline + "".join(head + "".join(entries) for head, entries, _ in sections if entries)
-    if _size(whole) <= LIMIT:
-        return whole
-    sections[-1] = sections[-1]._replace(entries=[f"\n{_folded(name, _shortened(lines))}" for name, lines in details])
-    return _truncated(headline, sections)
+    whole = headline + _join(parts)
+    return whole if _size(whole) <= LIMIT else _truncated(headline, parts)
 
 
 def render_failure(message: str) -> str:
@@ -67,9 +96,11 @@ def render_failure(message: str) -> str:
 def _headline(plan: Plan) -> str:
     counts = count(plan)
     differing = counts.changed + counts.create + counts.prune
+    held = sum(any(change.suggested_class for change in item.changes) for item in plan.objects)
     parts = [
-        (counts.error, f"{plural(counts.error, 'object')} could not be checked"),
+        (counts.error, f"{failures(plan.objects)} could not be checked"),
         (differing, f"{plural(differing, 'object')} {'differs' if differing == 1 else 'differ'}"),
+        (held, f"{held} changed by an unknown manager"),
         (not counts.error and not differing, "no differences"),
         (counts.unverified, f"{counts.unverified} unverified"),
     ]
@@ -89,30 +120,53 @@ def _not_checked(plan: Plan, names: Names) -> Iterator[str]:
             yield entry("unverified", item, "; ".join(item.notes) or "no dry run was possible")
 
 
-def _row(item: ObjectResult, names: Names, basis: Basis) -> str:
-    marks = [f"**{mark}**" if mark in _SEVERE else mark for mark in consequences(item, basis)]
-    if item.status == "error":
-        marks.insert(0, "**error**")
-    return f"| {_cell(names(item))} | {', '.join(marks)} | {_cell(place(item))} |\n"
+def _table(source: str, entries: list[Entry], names: Names, basis: Basis) -> Iterator[_Part]:
+    """Yields the rows of one source's table."""
+    head = f"\n#### {_code(source)}\n" if source else ""
+    head += f"\n| Object | {'Consequence' if basis.can_be_applied else 'Finding'} | Source |\n|---|---|---|\n"
+    for entry in entries:
+        if differs(item := entry.item):
+            marks = [f"**{mark}**" if mark in _SEVERE else mark for mark in consequences(item, basis)]
+            if item.status == "error":
+                marks.insert(0, "**error**")
+            name, where = (entry_name(entry, names), "") if entry.sharing else (_cell(names(item)), _cell(place(item)))
+            priority = _Priority.GRAVE_ROW if entry.gravity <= Gravity.RESTART else _Priority.ROW
+            yield _Part(priority, head, f"| {name} | {', '.join(marks)} | {where} |\n", entry.gravity)
 
 
 def _notes(plan: Plan, names: Names) -> Iterator[str]:
-    """Yields each note once, with the first few objects that it applies to."""
+    """Yields each note once, with the first few objects or fields that it applies to."""
     objects: defaultdict[str, list[str]] = defaultdict(list)
     for item in plan.objects:
-        managers = (kept.manager for kept in item.kept if kept.reason == "unknown-manager")
-        notes = [*(item.notes if item.verified else ()), *(f"kept fields of the unknown manager {m}" for m in managers)]
-        for note in dict.fromkeys(notes):
+        for note in dict.fromkeys(item.notes if item.verified else ()):
             objects[note].append(names(item))
+    for found in manager_notes(plan.objects, names):
+        yield f"- {_code(found.finding)}\n  - {_some(found.fields)}\n  - {_code(found.advice)}\n"
     for note, named in objects.items():
-        more = f" and {len(named) - _OBJECTS_NAMED} more" if len(named) > _OBJECTS_NAMED else ""
-        yield f"- {', '.join(map(_code, named[:_OBJECTS_NAMED]))}{more}: {_code(note)}\n"
+        yield f"- {_some(named)}: {_code(note)}\n"
 
 
-def _details(item: ObjectResult, show_kept: bool, basis: Basis) -> list[str]:
-    if item.status == "create" and item.desired:
-        return [f"+ {escape(line)}" for line in yaml_lines(item.desired)]
-    return change_lines(item, basis, show_kept=show_kept, width=100)
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _OBJECTS_NAMED} more" if len(names) > _OBJECTS_NAMED else ""
+    return ", ".join(map(_code, names[:_OBJECTS_NAMED])) + more
+
+
+def _details(entry: Entry, names: Names, show_kept: bool, basis: Basis, detail: Detail) -> _Part | None:
+    """Returns the block with an entry's changes, or with a new object's content. A hand edit's block starts open."""
+    item = entry.item
+    if item.status == "create" and item.desired and (entry.gravity != Gravity.DEFINITION or detail == "full"):
+        lines = [f"+ {escape(line)}" for line in yaml_lines(item.desired)]
+    else:
+        lines = change_lines(item, basis, show_kept=show_kept, width=_WIDTH)
+    if entry.sharing:
+        lines += ["in", *(f"  {line}" for line in wrap_list([names(each) for each in entry.sharing], _WIDTH))]
+    if entry.folded:
+        lines.append(f"and {plural(entry.folded, 'change')} shared with other objects")
+    if not lines:
+        return None
+    title, is_open = entry_name(entry, names), any(map(is_hand_edit, item.changes))
+    text, short_text = (_block(title, each, is_open=is_open) for each in (lines, _shortened(lines)))
+    return _Part(_Priority.HAND_EDIT if is_open else _Priority.DETAILS, "", text, entry.gravity, short_text)
 
 
 def _shortened(lines: list[str]) -> list[str]:
@@ -126,27 +180,30 @@ def _shortened(lines: list[str]) -> list[str]:
     return kept
 
 
-def _truncated(headline: str, sections: list[_Section]) -> str:
+def _truncated(headline: str, parts: list[_Part]) -> str:
     """Returns as much of the report as fits, with a footer that says what is missing.
 
-    Only whole entries are left out, so that no table, code fence or `<details>` stays open.
+    Only whole parts are left out, so that no table, code fence or `<details>` stays open.
     """
-    parts, left_out = [headline], []
+    parts = [part._replace(text=part.short_text or part.text) for part in parts]
     room = LIMIT - _ROOM_FOR_FOOTER - _size(headline)
-    for head, entries, wording in sections:
-        shown = 0
-        for entry in entries:
-            text = entry if shown else head + entry
-            if _size(text) > room:
-                break
-            parts.append(text)
-            room -= _size(text)
-            shown += 1
-        if shown < len(entries):
-            left_out.append(wording.format(len(entries) - shown))
-    left_out.append("the ends of long details, where marked")
-    footer = f"**Cut to fit a comment.** Left out: {'; '.join(left_out)}. The text and JSON reports have everything."
-    return f"{''.join(parts)}\n{footer}\n"
+    shown, heads = [], set()
+    left_out: Counter[str] = Counter()
+    for number, part in sorted(enumerate(parts), key=lambda pair: (pair[1].priority, pair[1].gravity)):
+        size = _size(part.text if part.head in heads else part.head + part.text)
+        if size > room:
+            left_out[_LEFT_OUT[part.priority]] += 1
+        else:
+            shown.append(number)
+            heads.add(part.head)
+            room -= size
+    missing = [*(words.format(number) for words, number in left_out.items()), "the ends of long details, where marked"]
+    footer = f"**Cut to fit a comment.** Left out: {'; '.join(missing)}. The text and JSON reports are not cut."
+    return f"{headline}{_join([parts[number] for number in sorted(shown)])}\n{footer}\n"
+
+
+def _join(parts: list[_Part]) -> str:
+    return "".join(head + "".join(part.text for part in run) for head, run in groupby(parts, lambda part: part.head))
 
 
 def _size(text: str) -> int:
@@ -169,15 +226,15 @@ def _cell(text: str) -> str:
     return _code(text.replace("\\|", "\\\\u007c")).replace("|", "\\|")
 
 
-def _folded(title: str, lines: list[str]) -> str:
-    """Returns a collapsed `<details>` block that shows `lines` as a diff.
+def _block(title: str, lines: list[str], *, is_open: bool) -> str:
+    """Returns a `<details>` block that shows `lines` as a diff.
 
     They must already be escaped for a terminal.
     """
     body = defuse("\n".join(lines))
     fence = _ticks(body, 3)
     summary = f"<summary><code>{html.escape(_one_line(title))}</code></summary>"
-    return f"<details>{summary}\n\n{fence}diff\n{body}\n{fence}\n\n</details>\n"
+    return f"\n<details{' open' * is_open}>{summary}\n\n{fence}diff\n{body}\n{fence}\n\n</details>\n"
 
 
 def _one_line(text: str) -> str:

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kubedrift.report.excerpts import inline
 from kubedrift.report.terminal import Paint, defuse, escape
+from kubedrift.report.unknown_managers import manager_notes
 from kubedrift.report.wording import Names, place, plural
 from kubedrift.results import Fleet, ObjectResult, Plan
 
@@ -82,18 +82,10 @@ def _messages(label: str, messages: dict[str, list[ObjectResult]], names: Names)
 
 
 def _unknown_managers(label: str, plan: Plan, names: Names) -> Iterator[str]:
-    """Yields a note for each unknown field manager whose fields were kept, with advice on how to classify it."""
-    fields: defaultdict[str, list[str]] = defaultdict(list)
-    for item in plan.objects:
-        for kept in item.kept:
-            if kept.reason == "unknown-manager":
-                fields[kept.manager or ""].append(_joined(names(item), escape(kept.path)))
-    for manager, paths in fields.items():
-        yield f"{label} kept {plural(len(paths), 'field')} of the unknown manager {inline(manager)}"
-        yield from _some(paths, _PATHS_NAMED)
-        yield f"  to classify it, add to .kubedrift.yaml:  managers: {{{inline(manager)}: person}}"
-    if fields:
-        yield "  the classes are person, deploy and controller; --strict reports such fields as changes"
+    for note in manager_notes(plan.objects, names):
+        yield f"{label} {note.finding}"
+        yield from _some(note.fields, _PATHS_NAMED)
+        yield f"  {note.advice}"
 
 
 def _some(entries: list[str], most: int) -> Iterator[str]:

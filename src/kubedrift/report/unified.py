@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from kubedrift.fields.edits import find_hunks
 from kubedrift.report.excerpts import yaml_lines
+from kubedrift.report.ordering import by_source, differs, has_many_sources
 from kubedrift.report.terminal import Paint, Style, escape
 from kubedrift.results import ObjectResult, Plan
 
@@ -20,8 +21,14 @@ _SAFE_IN_FILE_NAME = "@+=," if os.name == "nt" else ":@+=,"
 
 
 def render_unified(plan: Plan, *, colour: bool) -> str:
-    paint = Paint(colour)
-    return "".join(f"{line}\n" for name, item in differing_files(plan).items() for line in _patch(name, item, paint))
+    """Returns the patch. With several sources, a comment line that `patch` skips comes before each one's objects."""
+    paint, files = Paint(colour), differing_files(plan)
+    file_names = {id(item): name for name, item in files.items()}
+    lines = []
+    for source, items in by_source(files.values(), grouped=has_many_sources(plan.objects)).items():
+        patches = [line for item in items for line in _patch(file_names[id(item)], item, paint)]
+        lines += [paint(f"## {escape(source)}", "bold"), *patches] if source and patches else patches
+    return "".join(f"{line}\n" for line in lines)
 
 
 def _patch(name: str, item: ObjectResult, paint: Paint) -> Iterator[str]:
@@ -65,7 +72,7 @@ def differing_files(plan: Plan) -> dict[str, ObjectResult]:
     files = {}
     taken = set()
     for item in plan.objects:
-        if item.status in ("changed", "create", "prune") or item.changes:
+        if differs(item):
             parts = [item.api_version.replace("/", "."), item.kind, item.namespace or "", item.name]
             name = quote(".".join(parts), safe=_SAFE_IN_FILE_NAME, errors="backslashreplace")
             if len(name) > _LONGEST_FILE_NAME or name.lower() in taken:

@@ -1,12 +1,17 @@
 """Words names, ages and numbers the same way in every human-readable report."""
 
 from collections import Counter
+from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from kubedrift.objects import ObjectId, group_of
+from kubedrift.report.ordering import is_failed_source, is_pending_deletion
 from kubedrift.report.terminal import escape
 from kubedrift.results import ObjectResult, Plan
+
+# A report has one line for each object, or folds what repeats, or shows everything.
+Detail = Literal["stat", "folded", "full"]
 
 # Each row has a unit, its length in seconds, and the smallest count for which that unit is used.
 _AGES = (("y", 365 * 86400, 2), ("d", 86400, 2), ("h", 3600, 1), ("min", 60, 1))
@@ -26,13 +31,15 @@ LAST_DEPLOY = Basis("As last deployed, if recorded", "deployed", can_be_applied=
 
 
 class Names:
-    """Names a plan's objects, with the API group only where two groups share a kind."""
+    """Names a plan's objects, with the API group only where two groups share a kind. A failed source has its name."""
 
     def __init__(self, plan: Plan) -> None:
         kinds = Counter(kind for kind, _ in {(item.kind, group_of(item.api_version)) for item in plan.objects})
         self._shared_kinds = {kind for kind, groups in kinds.items() if groups > 1}
 
     def __call__(self, item: ObjectResult) -> str:
+        if is_failed_source(item):
+            return escape(item.source_name)
         group = group_of(item.api_version)
         kind = f"{item.kind}.{group}" if group and item.kind in self._shared_kinds else item.kind
         return escape(str(ObjectId(group, kind, item.namespace or "", item.name))).strip()
@@ -48,18 +55,35 @@ def consequences(item: ObjectResult, basis: Basis) -> list[str]:
 
     If there is nothing to apply, as in a scan, returns the cause of the differences instead.
     """
+    being_deleted = any(map(is_pending_deletion, item.changes))
+    changes = [change for change in item.changes if not is_pending_deletion(change)]
+    by_unknown_manager = any(change.suggested_class for change in changes)
     if not basis.can_be_applied:
-        return ["edited by hand" if any(change.cause == "drift" for change in item.changes) else "cause unknown"]
-    overwritten = [change for change in item.changes if not change.held_by]
+        findings = {
+            "missing from the cluster": item.status == "create",
+            "being deleted": being_deleted,
+            "edited by hand": any(change.cause == "drift" and not change.suggested_class for change in changes),
+            "changed by an unknown manager": by_unknown_manager,
+        }
+        return [finding for finding, applies in findings.items() if applies] or ["cause unknown"]
+    overwritten = [change for change in changes if not change.held_by]
     marks = {
         "deletes": item.status == "prune",
+        "being deleted": being_deleted,
         "needs recreating": item.needs_recreate,
         "overwrites a hand edit": any(change.cause == "drift" for change in overwritten),
+        "leaves an unknown manager's change": by_unknown_manager,
         "restarts pods": item.restarts_pods,
         "creates": item.status == "create",
     }
     due = [mark for mark, applies in marks.items() if applies]
-    return due or ["held by a controller" if item.changes and not overwritten else "updates in place"]
+    return due or ["held by a controller" if changes and not overwritten else "updates in place"]
+
+
+def failures(items: Iterable[ObjectResult]) -> str:
+    """Returns what could not be checked, such as `1 source and 2 objects`, or nothing."""
+    nouns = Counter("source" if is_failed_source(item) else "object" for item in items if item.status == "error")
+    return " and ".join(plural(nouns[noun], noun) for noun in ("source", "object") if nouns[noun])
 
 
 def clip(text: str, most: int) -> str:

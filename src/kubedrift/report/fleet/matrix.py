@@ -7,6 +7,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from kubedrift.objects import group_of
+from kubedrift.report.condense import condense
+from kubedrift.report.ordering import Gravity, gravity, has_many_sources, source_heading
 from kubedrift.results import Change, Kept, ObjectResult, Plan
 
 ANY_NAMESPACE = "*"
@@ -30,6 +32,10 @@ class Row(NamedTuple):
         """Checks whether the object is unchanged in every context that has it."""
         return all(cell.status == "unchanged" for cell in self.cells.values())
 
+    @property
+    def gravity(self) -> Gravity:
+        return min(map(gravity, self.cells.values()))
+
 
 class _Outcome(NamedTuple):
     """Stands for an object's status and error, so that they can be grouped like its changes."""
@@ -44,14 +50,24 @@ class _Unverified(NamedTuple):
 _Fact = Change | Kept | str | _Outcome | _Unverified  # A string is a note.
 
 
-def rows_of(plans: Mapping[str, Plan]) -> list[Row]:
+def rows_of(plans: Mapping[str, Plan], *, condensed: bool = False) -> list[Row]:
     """Returns one row per object. An object that each context puts in its own default namespace is still one row."""
     by_name: defaultdict[Hashable, list[tuple[str, ObjectResult]]] = defaultdict(list)
     for context, plan in plans.items():
         for item in plan.objects:
-            name = (group_of(item.api_version), item.kind, item.name) if item.name else (item.source, item.error)
-            by_name[name].append((context, item))
+            unnamed = item.source_name, item.source, item.error
+            name = (group_of(item.api_version), item.kind, item.name) if item.name else unnamed
+            by_name[name].append((context, condense(item) if condensed else item))
     return [_row(cells) for same_name in by_name.values() for cells in _split_into_rows(same_name)]
+
+
+def rows_by_source(rows: list[Row]) -> dict[str, list[Row]]:
+    """Returns the rows under a heading for each source, gravest first. A single source has the empty heading."""
+    grouped = has_many_sources(row.item for row in rows)
+    groups: defaultdict[str, list[Row]] = defaultdict(list)
+    for row in sorted(rows, key=lambda row: row.gravity):
+        groups[source_heading(row.item) if grouped else ""].append(row)
+    return groups
 
 
 def variants_of(row: Row) -> list[Variant]:
@@ -104,7 +120,7 @@ def _facts(item: ObjectResult) -> Iterator[tuple[Hashable, _Fact]]:
         # is left out of the key, since it only deployed the old value.
         values = json.dumps([change.live, change.desired], sort_keys=True)
         blame = change.cause, None if change.cause == "manifest" else change.manager, change.held_by
-        yield (change.op, change.path, values, blame, change.immutable), change
+        yield (change.op, change.path, values, blame, change.suggested_class, change.immutable), change
     yield from ((("kept", kept), kept) for kept in item.kept)
     yield from ((("note", note), note) for note in item.notes)
 

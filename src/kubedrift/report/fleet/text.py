@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from textwrap import wrap
 
 from kubedrift.report.excerpts import Line
-from kubedrift.report.fleet.matrix import rows_of, variants_of
+from kubedrift.report.fleet.matrix import Row, rows_by_source, rows_of, variants_of
 from kubedrift.report.fleet.wording import KEY, fleet_line, name_contexts, signs
+from kubedrift.report.ordering import Gravity, gravity, has_many_sources
 from kubedrift.report.summary import count, count_line, message_lines
 from kubedrift.report.terminal import Paint, defuse, escape
 from kubedrift.report.text import render_text
-from kubedrift.report.wording import Names
+from kubedrift.report.wording import Detail, Names
 from kubedrift.results import Fleet, ObjectResult, Plan
 
 _SCREENFUL = 40  # Above this many rows, rows with identical cells are collapsed, and the heading is repeated.
@@ -22,9 +23,9 @@ _NARROWEST = 40
 class FleetText:
     """Renders a fleet's report and summary, which share one grouping of the results."""
 
-    def __init__(self, fleet: Fleet) -> None:
-        self._fleet = fleet
-        self._rows = rows_of(fleet.plans)
+    def __init__(self, fleet: Fleet, detail: Detail = "folded") -> None:
+        self._fleet, self._detail = fleet, detail
+        self._rows = rows_of(fleet.plans, condensed=detail == "folded")
         shared: defaultdict[tuple[str, ...], list[ObjectResult]] = defaultdict(list)
         for row in self._rows:
             for contexts, item in variants_of(row):
@@ -41,8 +42,12 @@ class FleetText:
         """
         paint, width = Paint(colour), max(width, _NARROWEST)
         blocks = [list(self._clusters(paint)), *self._matrix(paint, width)] if self._fleet.exit_status else []
-        for where, plan in self._shared:
-            if text := render_text(plan, colour=colour, show_kept=show_kept, width=width):
+        grouped = has_many_sources(row.item for row in self._rows)
+        for where, plan in sorted(self._shared, key=lambda shared: min(map(gravity, shared[1].objects))):
+            text = render_text(
+                plan, colour=colour, show_kept=show_kept, width=width, detail=self._detail, grouped=grouped
+            )
+            if text:
                 heading = wrap(f"in {where}", width - 3, break_on_hyphens=False, break_long_words=False)
                 blocks.append([*(paint(f"== {line}", "bold") for line in heading), text.removesuffix("\n")])
         return defuse("\n".join("".join(f"{line}\n" for line in block) for block in blocks))
@@ -105,14 +110,24 @@ class FleetText:
         yield ["   ".join(f"{paint(*sign)} {paint(meaning, 'dim')}" for sign, meaning in KEY.items() if sign in used)]
 
     def _entries(self) -> Iterator[tuple[str, tuple[Line, ...]]]:
-        """Yields the label and the signs of each row of the matrix."""
-        rows = [row for row in self._rows if not row.in_sync]
+        """Yields the label and the signs of each row of the matrix. A source's heading is a row with blank signs."""
         names = Names(Plan(objects=tuple(row.item for row in self._rows)))
-        alike: defaultdict[tuple[Line, ...], list[str]] = defaultdict(list)
+        may_collapse = self._detail != "full" and sum(not row.in_sync for row in self._rows) > _SCREENFUL
+        for source, rows in rows_by_source(self._rows).items():
+            differing = [row for row in rows if not row.in_sync]
+            if source and differing:
+                yield f"## {escape(source)}", (Line(" "),) * len(self._fleet.clusters)
+            yield from self._entries_of_source(differing, names, may_collapse)
+
+    def _entries_of_source(
+        self, rows: list[Row], names: Names, may_collapse: bool
+    ) -> Iterator[tuple[str, tuple[Line, ...]]]:
+        alike: defaultdict[tuple[tuple[Line, ...], bool], list[str]] = defaultdict(list)
         for row in rows:
-            alike[tuple(signs(row, self._fleet))].append(names(row.item) or escape(str(row.item.source or "(the run)")))
-        for cells, labels in alike.items():
-            folds = len(rows) > _SCREENFUL and len(labels) > _NAMED_IN_A_FOLD + 1
+            label = names(row.item) or escape(str(row.item.source or "(the run)"))
+            alike[tuple(signs(row, self._fleet)), row.gravity <= Gravity.HAND_EDIT].append(label)
+        for (cells, is_grave), labels in alike.items():
+            folds = may_collapse and not is_grave and len(labels) > _NAMED_IN_A_FOLD + 1
             yield from ((label, cells) for label in (labels[:_NAMED_IN_A_FOLD] if folds else labels))
             if folds:
                 yield f"  and {len(labels) - _NAMED_IN_A_FOLD} more alike", cells

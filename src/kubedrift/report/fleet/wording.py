@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from kubedrift.report.excerpts import Line
 from kubedrift.report.fleet.matrix import Row
+from kubedrift.report.ordering import is_hand_edit
 from kubedrift.report.summary import cluster_counts
 from kubedrift.report.terminal import escape
 from kubedrift.report.text import status_sign
@@ -28,7 +29,7 @@ def signs(row: Row, fleet: Fleet) -> Iterator[Line]:
     for cluster in fleet.clusters:
         if (item := row.cells.get(cluster.context)) is None:
             yield _NOT_CHECKED if cluster.plan is None else _NOT_LISTED
-        elif item.status == "changed" and not item.needs_recreate and any(c.cause == "drift" for c in item.changes):
+        elif item.status == "changed" and not item.needs_recreate and any(map(is_hand_edit, item.changes)):
             yield _EDITED
         else:
             yield _IN_SYNC if item.status == "unchanged" else status_sign(item)

@@ -2,12 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
-from kubedrift.report.fleet.matrix import Row, Variant, rows_of, variants_of
+from kubedrift.report.changes import headings
+from kubedrift.report.fleet.matrix import Row, Variant, rows_by_source, rows_of, variants_of
 from kubedrift.report.fleet.wording import name_contexts
-from kubedrift.report.text import headings
-from kubedrift.report.wording import Basis, Names, place, plural
+from kubedrift.report.ordering import is_hand_edit, is_pending_deletion
+from kubedrift.report.unknown_managers import manager_notes
+from kubedrift.report.wording import Basis, Detail, Names, failures, place, plural
 from kubedrift.results import Change, Fleet, ObjectResult, Plan, Status
 
 # These are in order of severity. An object is shown with the most severe status that it has in any cluster.
@@ -38,6 +41,7 @@ class PageObject(NamedTuple):
 
     anchor: str
     name: str
+    source: str  # The heading that the object stands under. It is empty if the run has one source.
     status: Status
     row: Row
     variants: list[Variant]  # Only the variants that have something to show are listed.
@@ -55,20 +59,23 @@ class Notice(NamedTuple):
 class Page:
     """Everything that the template reads."""
 
-    def __init__(self, fleet: Fleet, *, is_fleet: bool, show_kept: bool, basis: Basis) -> None:
+    def __init__(self, fleet: Fleet, *, is_fleet: bool, show_kept: bool, basis: Basis, detail: Detail) -> None:
         self.fleet, self.is_fleet, self.show_kept = fleet, is_fleet, show_kept
         self.basis, self.causes = basis, headings(basis)
-        rows = rows_of(fleet.plans)
+        groups = rows_by_source(rows_of(fleet.plans, condensed=detail != "full"))
+        rows = [row for group in groups.values() for row in group]
+        sources = [source for source, group in groups.items() for _ in group]
         self._names = Names(Plan(objects=tuple(row.item for row in rows)))
         self._variants = [variants_of(row) for row in rows]
-        entries = [self._entry(number, row) for number, row in enumerate(rows)]
+        entries = [self._entry(number, row, sources[number]) for number, row in enumerate(rows)]
         self.shown = [entry for entry in entries if entry.variants]
+        self.shown_by_source = [(source, list(run)) for source, run in groupby(self.shown, lambda entry: entry.source)]
         self.in_sync = [entry for entry in entries if not entry.variants]
         self.differing = [entry for entry in entries if not entry.row.in_sync]
         self.total = len(rows)
         cells = [cell for row in rows for cell in row.cells.values()]
         self.counts = Counter(status for row in rows for status in self._statuses(row))
-        self.drifted = sum(any(c.cause == "drift" for i in row.cells.values() for c in i.changes) for row in rows)
+        self.drifted = sum(any(is_hand_edit(c) for i in row.cells.values() for c in i.changes) for row in rows)
         self.unverified = sum(not all(cell.verified for cell in row.cells.values()) for row in rows)
         self.facets = _facets(fleet, cells, basis)
 
@@ -77,9 +84,13 @@ class Page:
         """Returns the headline, such as `2 objects differ; 1 unverified`."""
         differing = sum(bool(self._statuses(entry.row) - {"error"}) for entry in self.differing)
         unreached = len(self.fleet.clusters) - len(self.fleet.plans)
-        failed = [plural(n, noun) for n, noun in ((unreached, "cluster"), (self.counts["error"], "object")) if n]
+        results = [list(entry.row.cells.values()) for entry in self.differing]
+        errors = failures(next((cell for cell in cells if cell.status == "error"), cells[0]) for cells in results)
+        failed = [text for due, text in ((unreached, plural(unreached, "cluster")), (errors, errors)) if due]
+        held = sum(any(change.suggested_class for cell in cells for change in cell.changes) for cells in results)
         parts = [
             (differing, f"{plural(differing, 'object')} {'differs' if differing == 1 else 'differ'}"),
+            (held, f"{held} changed by an unknown manager"),
             (failed, f"{' and '.join(failed)} could not be checked"),
             (not differing and not failed, "No differences"),
             (self.unverified, f"{self.unverified} unverified"),
@@ -91,9 +102,14 @@ class Page:
         """Returns the errors, the unverified reasons and the notes, each once, with the objects that it applies to."""
         notices = [Notice("error", c.error or "", c.context, []) for c in self.fleet.clusters if c.plan is None]
         about: defaultdict[tuple[str, str, tuple[str, ...]], list[str]] = defaultdict(list)
+        items: defaultdict[tuple[str, ...], list[ObjectResult]] = defaultdict(list)
         for contexts, item in (variant for variants in self._variants for variant in variants):
+            items[contexts].append(item)
             for level, message in dict.fromkeys(_messages(item)):
                 about[level, message, contexts] += filter(None, [self._names(item) or place(item)])
+        for contexts, its_items in items.items():
+            for found in manager_notes(its_items, self._names):
+                about["note", f"{found.finding}. {found.advice[0].upper()}{found.advice[1:]}", contexts] = found.fields
         plans = self.fleet.plans
         for note in dict.fromkeys(note for plan in plans.values() for note in plan.notes):
             about.setdefault(("note", note, tuple(context for context in plans if note in plans[context].notes)), [])
@@ -112,7 +128,7 @@ class Page:
             clusters[f"{namespace(cell.namespace)}:{status(cell.status)}"].append(str(cluster(context)))
         return " ".join(f"{','.join(numbers)}:{rest}" for rest, numbers in clusters.items())
 
-    def _entry(self, number: int, row: Row) -> PageObject:
+    def _entry(self, number: int, row: Row, source: str) -> PageObject:
         statuses = self._statuses(row)
         variants = [
             variant
@@ -120,7 +136,7 @@ class Page:
             if variant.item.status != "unchanged" or variant.item.changes or (self.show_kept and variant.item.kept)
         ]
         name = self._names(row.item) or place(row.item) or "The run"
-        return PageObject(f"object-{number}", name, next(s for s in STATUSES if s in statuses), row, variants)
+        return PageObject(f"object-{number}", name, source, next(s for s in STATUSES if s in statuses), row, variants)
 
     @staticmethod
     def _statuses(row: Row) -> set[Status]:
@@ -132,6 +148,8 @@ def blamed(change: Change) -> str | None:
 
     The manager that only deployed the old value of a changed manifest is not named.
     """
+    if is_pending_deletion(change):
+        return None
     return change.held_by or (None if change.cause == "manifest" else change.manager)
 
 
@@ -143,9 +161,6 @@ def _messages(item: ObjectResult) -> Iterator[tuple[str, str]]:
         yield "unverified", "; ".join(item.notes) or "no dry run was possible"
     else:
         yield from (("note", note) for note in item.notes)
-    for kept in item.kept:
-        if kept.reason == "unknown-manager":
-            yield "note", f"kept fields of the unknown manager {kept.manager}; --strict reports them as changes"
 
 
 def _facets(fleet: Fleet, cells: list[ObjectResult], basis: Basis) -> dict[str, Facet]:

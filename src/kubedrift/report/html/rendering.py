@@ -10,21 +10,21 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from kubedrift.report import text
+from kubedrift.report.changes import KEPT_REASONS, change_marks
 from kubedrift.report.excerpts import yaml_lines
 from kubedrift.report.fleet.wording import KEY, fleet_line, signs
 from kubedrift.report.html.page import STATUSES, Page, blamed
 from kubedrift.report.html.sides import side_by_side
 from kubedrift.report.summary import count
 from kubedrift.report.terminal import escape
-from kubedrift.report.wording import MANIFESTS, Basis, place, plural
+from kubedrift.report.wording import MANIFESTS, Basis, Detail, place, plural
 from kubedrift.results import ClusterResult, Fleet, Plan
 from kubedrift.version import __version__
 
 _FOLDER = Path(__file__).parent
 _HELPERS = {
-    "STATUSES": STATUSES, "KEPT_REASONS": text.KEPT_REASONS, "version": __version__,
-    "blamed": blamed, "change_marks": text.change_marks, "KEY": KEY, "signs": signs, "count": count,
+    "STATUSES": STATUSES, "KEPT_REASONS": KEPT_REASONS, "version": __version__,
+    "blamed": blamed, "change_marks": change_marks, "KEY": KEY, "signs": signs, "count": count,
     "fleet_line": fleet_line, "place": place, "plural": plural, "side_by_side": side_by_side, "yaml_lines": yaml_lines,
 }  # fmt: skip
 
@@ -41,7 +41,14 @@ def _environment() -> Environment:
     )
 
 
-def render_html(found: Plan | Fleet, *, show_kept: bool, now: datetime | None = None, basis: Basis = MANIFESTS) -> str:
+def render_html(
+    found: Plan | Fleet,
+    *,
+    show_kept: bool,
+    now: datetime | None = None,
+    basis: Basis = MANIFESTS,
+    detail: Detail = "folded",
+) -> str:
     """Returns the page for one cluster or many."""
     fleet = found if isinstance(found, Fleet) else Fleet((ClusterResult(context=found.cluster, plan=found),))
     style, script = ((_FOLDER / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
@@ -53,7 +60,7 @@ def render_html(found: Plan | Fleet, *, show_kept: bool, now: datetime | None = 
         _environment()
         .get_template("page.html.jinja", globals=_HELPERS)
         .render(
-            page=Page(fleet, is_fleet=fleet is found, show_kept=show_kept, basis=basis),
+            page=Page(fleet, is_fleet=fleet is found, show_kept=show_kept, basis=basis, detail=detail),
             now=now or datetime.now(UTC),
             policy=Markup(policy),
             style=Markup(style),

@@ -6,6 +6,7 @@ from itertools import groupby, zip_longest
 from typing import Literal, NamedTuple
 
 from kubedrift.fields.edits import find_edits
+from kubedrift.report.crd_summary import FieldSummary
 from kubedrift.report.excerpts import Line, diff_lines, value_lines
 from kubedrift.results import Change
 
@@ -27,6 +28,10 @@ class Pair(NamedTuple):
 
 def side_by_side(change: Change) -> list[Pair]:
     """Returns the rows that show a change."""
+    if isinstance(change, FieldSummary):
+        names = ["\n".join(change.desired)]
+        sides = (names, None) if change.op == "remove" else (None, names)
+        return [Pair("differs", *sides)] if change.desired else []
     if change.masked:
         live = None if change.op == "add" else [str(change.live)]
         return [Pair("differs", live, None if change.op == "remove" else [str(change.desired)])]
