@@ -39,7 +39,7 @@ def test_namesakes_keep_their_own_rows():
 def test_a_consequence_is_told_only_of_the_clusters_that_have_it():
     shared, own = hand_edit("fast"), hand_edit("x", path="spec.serviceName", immutable=True)
     found = fleet(a=plan(result(changes=(shared,))), b=plan(result(changes=(shared, own), needs_recreate=True)))
-    _, both, only_b = text_of(found).split("== in ")
+    _, only_b, both = text_of(found).split("== in ")
     assert ["needs recreating" in both, "needs recreating" in only_b] == [False, True]
 
 
@@ -73,4 +73,10 @@ def test_thirty_clusters_and_a_thousand_objects_stay_readable():
         assert max(map(len, matrix)) <= width
         assert len(matrix) < 35 + 40 * bands
         assert len(re.findall(r"and 482 more alike( +~)+\n", text)) == bands
-        assert [text.count("shop:1.4.2"), text.count("kubectl-edit"), text.count("in all 30 clusters")] == [500, 30, 1]
+        assert [text.count("shop:1.4.2"), text.count("kubectl-edit"), text.count("in all 30 clusters")] == [1, 30, 1]
+    assert FleetText(large_fleet(3, 100), "full").report(colour=False, show_kept=False, width=80).count(":1.4.2") == 50
+
+
+def test_the_matrix_never_collapses_hand_edits():
+    edited = plan(*(result(name=f"n{number}", changes=(hand_edit("fast"),)) for number in range(50)))
+    assert len(re.findall(r"shop/n\d+ +✎ +✎\n", text_of(fleet(a=edited, b=edited)))) == 50

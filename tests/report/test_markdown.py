@@ -99,8 +99,8 @@ def test_unverified_does_not_read_as_plainly_clean():
 
 @pytest.mark.parametrize(("objects", "lines"), [(1, 20_000), (200, 50), (3000, 2)])
 def test_a_cut_comment_is_whole_and_says_what_is_missing(objects, lines):
-    change = Change(op="add", path="data.a", desired="ü😀```\n" * lines)
-    many = [result(name=f"n{number}", changes=(change,)) for number in range(objects)]
+    changes = [Change(op="add", path=f"data.a{number}", desired="ü😀```\n" * lines) for number in range(objects)]
+    many = [result(name=f"n{number}", changes=(change,)) for number, change in enumerate(changes)]
     last = [result("error", error="the reason"), result("unchanged", verified=False), result("prune", name="doomed")]
     comment = render_markdown(plan(*many, *last), show_kept=False)
     page = Page(comment)

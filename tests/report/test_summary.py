@@ -13,10 +13,9 @@ def lines(of):
 
 def test_unknown_managers_and_the_count():
     assert lines(SHOP) == [
-        "note: kept 1 field of the unknown manager cost-agent",
+        "note: kept 1 field of the unknown manager cost-agent; --strict reports such fields as changes",
         "    Deployment shop/api: metadata.labels.cost",
-        "  to classify it, add to .kubedrift.yaml:  managers: {cost-agent: person}",
-        "  the classes are person, deploy and controller; --strict reports such fields as changes",
+        "  it looks like a controller; if that is right, add to .kubedrift.yaml:  managers: {cost-agent: controller}",
         "4 objects: 2 changed (1 drifted), 1 to create, 1 in sync",
     ]
 
@@ -25,7 +24,7 @@ def test_unknown_managers_and_the_count():
 def test_the_suggested_line_is_yaml_that_names_the_manager(manager):
     kept = Kept(path="a", reason="unknown-manager", manager=manager)
     suggestion = lines(plan(result("unchanged", kept=(kept,))))[2].partition(".kubedrift.yaml:")[2]
-    assert yaml.safe_load(suggestion) == {"managers": {manager: "person"}}
+    assert yaml.safe_load(suggestion) == {"managers": {manager: "controller"}}
 
 
 def test_errors_name_their_place_once():

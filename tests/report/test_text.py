@@ -6,6 +6,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from kubedrift.objects import Source
 from kubedrift.report.text import render_text
 from kubedrift.results import Change, Kept
 from tests.report.plans import NOW, SHOP, plan, result
@@ -25,6 +26,8 @@ def shown(live=None, desired=None, op="replace", width=100, **fields):
 
 def test_layout():
     assert text(SHOP).splitlines() == [
+        "! StatefulSet shop/db    deploy/db.yaml:1      needs recreating",
+        "    ~ spec.serviceName   db → db-headless   immutable",
         "~ Deployment shop/api    deploy/api.yaml:1     restarts pods",
         "    edited in the cluster",
         '    - containers[name=api].command   ["sleep", "1800"]    kubectl-patch, 2 h ago',
@@ -32,9 +35,29 @@ def test_layout():
         "    ~ metadata.labels.team           platform → product",
         "    cause unknown",
         "    ~ spec.replicas                  7 → 2                held by keda",
-        "! StatefulSet shop/db    deploy/db.yaml:1      needs recreating",
-        "    ~ spec.serviceName   db → db-headless   immutable",
         "+ ConfigMap shop/flags   deploy/flags.yaml:1",
+    ]
+
+
+@pytest.mark.parametrize("detail", ["stat", "folded", "full"])
+@pytest.mark.parametrize("width", [40, 60, 80])
+@pytest.mark.parametrize("length", [5, 30, 50, 120])
+def test_headers_fit_the_width_and_lose_no_name_or_mark(detail, width, length):
+    source = Source("charts/" * 20 + "db.yaml", 12)
+    marks = {"needs_recreate": True, "restarts_pods": True, "verified": False}
+    items = [result(name="n" * length, source=source, source_name=name * 90, **marks) for name in "ab"]
+    report = render_text(plan(*items), colour=False, show_kept=False, width=width, detail=detail)
+    assert max(map(len, report.splitlines())) <= width
+    assert all(report.count(mark) == 2 for mark in ("needs recreating", "restarts pods", "unverified"))
+    assert "".join(report.split()).count("n" * length) == 2
+    assert report.count("/db.yaml:12") == (0 if detail == "stat" else 2)
+
+
+def test_stat_has_one_line_for_each_object():
+    assert render_text(SHOP, colour=False, show_kept=False, width=100, detail="stat").splitlines() == [
+        "! StatefulSet shop/db    ~1      needs recreating",
+        "~ Deployment shop/api    -1 ~2   edited in the cluster   restarts pods",
+        "+ ConfigMap shop/flags",
     ]
 
 

@@ -116,12 +116,13 @@ def _one_side(change: Change, style: Style, width: int) -> list[Line]:
 
 
 def _summary_row(change: FieldSummary, width: int) -> Row:
-    """Returns the row that names fields of a CRD. Every lost field is named, since its stored values are lost too."""
+    """Returns the row that names fields of a CRD: all of them if they are lost, or if it may be a hand edit."""
     sign, names = OP_SIGNS[change.op], [escape(name) for name in change.desired]
     row = Row(sign, Line(escape(change.path)), [Line(", ".join(names), sign.style)], [], [])
     if len(INDENT) + row.width <= width:
         return row
-    lines = wrap_list(names, width - len(GUTTER) - 1, None if change.op == "remove" else _LINES_OF_FIELDS)
+    names_all = change.op == "remove" or change.cause != "manifest"
+    lines = wrap_list(names, width - len(GUTTER) - 1, None if names_all else _LINES_OF_FIELDS)
     return row._replace(detail=[], below=[Line(line, sign.style) for line in lines])
 
 

@@ -27,12 +27,16 @@ class Entry(NamedTuple):
             return Gravity.RESTART if self.item.restarts_pods else Gravity.OTHER
         return gravity(self.item)
 
+    @property
+    def may_be_hand_edit(self) -> bool:
+        return any(change.cause != "manifest" for change in self.item.changes)
+
 
 def entries_of(items: Iterable[ObjectResult], *, fold: bool, show_kept: bool = False) -> list[Entry]:
     """Returns the entries for the results that have something to show."""
     shown = [item for item in items if differs(item) or (show_kept and item.kept)]
     entries = _fold([condense(item) for item in shown], show_kept) if fold else [Entry(item) for item in shown]
-    return sorted(entries, key=lambda entry: entry.gravity)
+    return sorted(entries, key=lambda entry: (entry.gravity, not entry.may_be_hand_edit))
 
 
 def _fold(items: list[ObjectResult], show_kept: bool) -> list[Entry]:

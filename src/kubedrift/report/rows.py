@@ -41,7 +41,8 @@ class Columns(NamedTuple):
 def fit_columns(rows: list[Row], width: int) -> Columns:
     """Returns column widths that suit most rows. A row that is far wider than the rest is left unaligned."""
     subjects = [len(row.subject.text) for row in rows]
-    subject = max((length for length in subjects if length <= width // 2), default=0)
+    widest_rest = max((row.width - len(row.subject.text) for row in rows), default=0)
+    subject = max((length for length in subjects if length <= max(width // 2, width - widest_rest)), default=0)
     room = width - 2 - subject - GAP - max((row.marks_width for row in rows), default=0)
     return Columns(subject, max((row.detail_width for row in rows if row.detail_width <= room), default=0))
 

@@ -65,7 +65,9 @@ def status_sign(item: ObjectResult) -> Line:
 
 
 def entry_name(entry: Entry, names: Names) -> str:
-    return f"{plural(len(entry.sharing), 'object')}, the same in each" if entry.sharing else names(entry.item)
+    if not entry.sharing:
+        return names(entry.item)
+    return f"{len(entry.sharing)} objects share {plural(len(entry.item.changes), 'change')}"
 
 
 class _Writer(NamedTuple):
@@ -130,7 +132,7 @@ class _Writer(NamedTuple):
 
     def _sharing(self, entry: Entry) -> Iterator[str]:
         """Yields the names of the objects that share changes: all of them, if pods restart or it may be a hand edit."""
-        names_all = entry.item.restarts_pods or any(change.cause != "manifest" for change in entry.item.changes)
+        names_all = entry.item.restarts_pods or entry.may_be_hand_edit
         names = [self.names(item) for item in entry.sharing]
         for number, line in enumerate(wrap_list(names, self.width - len(INDENT) - 3, None if names_all else 2)):
             yield INDENT + self.paint(f"{'  ' if number else 'in'} {line}", "dim")
