@@ -109,7 +109,8 @@ def test_an_unknown_manager_is_listed_until_it_is_classified(diff, deploy, kubec
     assert (done.returncode, done.stdout) == (0, "")
     assert paths(diff("-ojson", "--strict")) == ["metadata.labels.cost"]
     advice = re.search(r"add to .kubedrift.yaml: +(.*)", done.stderr)[1]
-    write(".kubedrift.yaml", advice)
+    assert advice == "managers: {cost-agent: controller}"
+    write(".kubedrift.yaml", "managers: {cost-agent: person}")
     assert [(change["cause"], change["manager"]) for change in diff("-ojson").changes] == [("drift", "cost-agent")]
     write(".kubedrift.yaml", "managers: {cost-*: deploy}")
     assert diff().returncode == 1
