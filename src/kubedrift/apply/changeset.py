@@ -10,7 +10,7 @@ from kubedrift.apply.dependents import Dependent, Dependents
 from kubedrift.apply.ownership_transfer import ManagerKey
 from kubedrift.apply.writes import ApplyOptions, Skipped, Write, plan_write, transfer_for
 from kubedrift.cluster.interface import ClusterReader
-from kubedrift.compare.ownership import managed_entries
+from kubedrift.compare.managers import managed_entries
 from kubedrift.compare.views import comparable, for_update
 from kubedrift.concurrency import parallel_map
 from kubedrift.differ import Differ, ObjectDiff

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from kubedrift.compare.ownership import managed_entries
+from kubedrift.compare.managers import managed_entries
 from kubedrift.compare.views import comparable
 from kubedrift.differ import Desired, Differ, FieldDiff, ObjectDiff
 from kubedrift.fields.fieldsets import union

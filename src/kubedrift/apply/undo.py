@@ -9,7 +9,7 @@ from kubedrift.apply.backups import Backup, BackupEntry, backup_files, read_back
 from kubedrift.apply.reversal import reversal_diff
 from kubedrift.cluster.interface import ClusterReader
 from kubedrift.compare.kept_fields import without_generated
-from kubedrift.compare.ownership import managed_entries
+from kubedrift.compare.managers import managed_entries
 from kubedrift.compare.views import comparable
 from kubedrift.concurrency import parallel_map
 from kubedrift.differ import Differ, ObjectDiff

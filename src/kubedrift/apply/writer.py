@@ -9,7 +9,7 @@ from kubedrift.apply.reversal import returned_entries
 from kubedrift.apply.writes import Write, plan_write_again, transfer_for
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.live import LiveCluster
-from kubedrift.compare.ownership import managed_entries
+from kubedrift.compare.managers import managed_entries
 from kubedrift.compare.views import comparable, for_update
 from kubedrift.differ import Desired, Differ
 from kubedrift.errors import KubedriftError
