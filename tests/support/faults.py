@@ -84,7 +84,7 @@ def reply_to(path):
 
     def spoil(handler):
         handler.command, handler.path, handler.body = "GET", path, b""
-        del handler.headers["Content-Length"]
+        del handler.headers["Content-Length"], handler.headers["Content-Type"]
         pass_on(handler)
 
     return spoil

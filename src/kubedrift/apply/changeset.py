@@ -78,6 +78,8 @@ def changeset(plan: UnmaskedPlan, options: ApplyOptions, cluster: ClusterReader)
     if graph.unseen:
         unseen = sorted(graph.unseen, key=lambda plural: (plural not in _NAMED_FIRST, plural))
         warnings.append(f"you may not list {_first_few(unseen)}, so a loss of data may have gone unnoticed")
+    if graph.failed:
+        warnings.append(f"listing {_first_few(sorted(graph.failed))} failed, so a loss of data may have gone unnoticed")
     writes = _with_inventory(writes, () if options.only_drift else plan.inventory_writes)
     skipped = [left for item in planned for left in item.skipped]
     return ChangeSet(_naming(dependents, plan), options, writes, skipped, warnings, obstacles)

@@ -20,11 +20,12 @@ class Dependent(NamedTuple):
 
 
 class Dependents:
-    """Follows ownerReferences as the garbage collector does. A resource that cannot be listed goes into `unseen`."""
+    """Follows ownerReferences as the garbage collector does."""
 
     def __init__(self, cluster: ClusterReader, threads: int) -> None:
         self._cluster, self._threads, self._once = cluster, threads, Once()
-        self.unseen: set[str] = set()
+        self.unseen: set[str] = set()  # The resources that the user may not list.
+        self.failed: set[str] = set()  # The resources and API versions that could not be listed for another reason.
 
     def of(self, deleted: Sequence[Object]) -> dict[ObjectId, list[Dependent]]:
         """Returns the dependents of objects that are deleted together. One that keeps another owner is not deleted."""
@@ -81,7 +82,7 @@ class Dependents:
     def _all_objects(self, namespaces: Iterable[str]) -> dict[str, Dependent]:
         """Lists every kind, and returns the objects by UID. An empty namespace stands for the whole cluster."""
         served = self._cluster.api_resources()
-        self.unseen.update(served.failures)
+        self.failed.update(served.failures)
         lists = [
             (resource, namespace)
             for namespace in sorted(namespaces)
@@ -97,10 +98,10 @@ class Dependents:
         try:
             return [Dependent(resource, _needed_part(live)) for live in self._cluster.list(resource, namespace)]
         except ApiError as error:
-            # A broken aggregated API must not stop every delete, but a failure to list Secrets must.
-            if not error.lacks_permission and not resource.group:
+            # A broken aggregated API or conversion webhook must not stop every delete. Their groups have a dot.
+            if not error.lacks_permission and "." not in resource.group:
                 raise
-            self.unseen.add(resource.plural)
+            (self.unseen if error.lacks_permission else self.failed).add(resource.plural)
             return []
 
 
