@@ -104,10 +104,10 @@ def test_no_rule_hides_a_missing_object(diff, write):
 
 def test_an_unknown_manager_is_listed_until_it_is_classified(diff, deploy, kubectl, write):
     deploy(config_map("one"))
-    kubectl("label", "cm/one", "cost=high", "--field-manager=cost-agent")
+    kubectl("label", "cm/one", "example.com/cost=high", "--field-manager=cost-agent")
     done = diff()
     assert (done.returncode, done.stdout) == (0, "")
-    assert paths(diff("-ojson", "--strict")) == ["metadata.labels.cost"]
+    assert paths(diff("-ojson", "--strict")) == ['metadata.labels["example.com/cost"]']
     advice = re.search(r"add to .kubedrift.yaml: +(.*)", done.stderr)[1]
     assert advice == "managers: {cost-agent: controller}"
     write(".kubedrift.yaml", "managers: {cost-agent: person}")
@@ -116,6 +116,17 @@ def test_an_unknown_manager_is_listed_until_it_is_classified(diff, deploy, kubec
     assert diff().returncode == 1
     write(".kubedrift.yaml", "managers: {cost-agent: controller}")
     assert diff("--strict").stderr == "1 object: 1 in sync\n"
+
+
+def test_the_advice_for_a_script_makes_its_change_one_that_apply_writes(diff, deploy, kubectl, write):
+    deploy(config_map("one"))
+    kubectl("label", "cm/one", "cost=high", "--field-manager=script.exe")
+    done = diff("-ojson")
+    assert [change["heldBy"] for change in done.changes] == ["script.exe"]
+    assert "metadata.labels.cost" in done.stderr
+    assert [change["heldBy"] for change in diff("-ojson", "--strict").changes] == [None]
+    write(".kubedrift.yaml", re.search(r"add to .kubedrift.yaml: +(.*)", done.stderr)[1])
+    assert [(change["cause"], change["heldBy"]) for change in diff("-ojson").changes] == [("drift", None)]
 
 
 def test_a_partial_manifest_owns_only_what_it_names(diff, deploy, write):

@@ -12,6 +12,7 @@ from kubedrift.compare.managers import FieldManager
 from kubedrift.differ.pair import Pair
 from kubedrift.fields.paths import Key, Navigator, Path, PathSet, schema_at
 from kubedrift.knowledge.alternatives import ALTERNATIVES
+from kubedrift.knowledge.kinds import DATA_FIELDS
 from kubedrift.objects import dig
 
 _Authored = tuple[Difference, FieldManager | None]
@@ -41,6 +42,8 @@ def _holder(
     if is_scale and (autoscaled := pair.is_autoscaled()) is not False:
         unseen = manager.name if manager and is_controller else "an autoscaler that may exist unseen"
         return "an autoscaler" if autoscaled else unseen
+    if _is_untracked_data(pair, difference) and not changed_in_manifest().overlaps(difference.path):
+        return "an unrecorded writer"
     if manager is None or manager.manager_class in ("person", "deploy"):
         return None
     if pair.ownership.at(difference.path).inside_atomic_value:
@@ -54,6 +57,16 @@ def _holder(
     if is_controller and difference.op != "remove":
         return manager.name
     return None if changed_in_manifest().overlaps(difference.path) else manager.name
+
+
+def _is_untracked_data(pair: Pair, difference: Difference) -> bool:
+    """Tells whether somebody, perhaps an application, has filled an empty ConfigMap or Secret with no managedFields.
+
+    A server-side apply of an empty object records no manager, and the server then records none for later updates.
+    """
+    holders = DATA_FIELDS.get(pair.object_id.group_kind, ())
+    is_empty = not any(pair.manifest.get(name) for name in holders)
+    return difference.path[0] in holders and is_empty and not pair.ownership.is_recorded
 
 
 def _has_index(path: Path) -> bool:
