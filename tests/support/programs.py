@@ -46,6 +46,10 @@ def helm_bin():
     return install("helm", ["kubernetes-helm"])
 
 
+def sops_bin():
+    return install("sops", ["go-sops", "age"])
+
+
 async def _download(prefix, specs):
     import rattler
 

@@ -9,6 +9,7 @@ from kubedrift.atomic_files import copy_permissions, replacing
 from kubedrift.compare.secrets import holds_secrets
 from kubedrift.errors import KubedriftError
 from kubedrift.fields.values import same
+from kubedrift.knowledge.placeholders import SOPS_SIGN
 from kubedrift.manifests.extract import extract
 from kubedrift.manifests.model import Manifest
 from kubedrift.objects import Object
@@ -38,6 +39,8 @@ class ManifestFile:
         """Returns the manifest as the file has it, without the labels and annotations that its source added."""
         for _, found in self._objects:
             if _address(found) == _address(manifest):
+                if SOPS_SIGN in repr(found.body.get("sops")):
+                    raise KubedriftError(f"{self.name} is encrypted with SOPS, and only `sops edit` can change it")
                 return found
         raise self._changed_meanwhile()
 

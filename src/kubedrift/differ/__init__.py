@@ -5,6 +5,7 @@ Other packages may import only the names below.
 
 from kubedrift.differ.desired import Desired, ObjectError, Resolver, error_result
 from kubedrift.differ.differ import Differ, PendingDiff
+from kubedrift.differ.meaning import Origin
 from kubedrift.differ.object_diff import DiffDetail, FieldDiff, ObjectDiff
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "FieldDiff",
     "ObjectDiff",
     "ObjectError",
+    "Origin",
     "PendingDiff",
     "Resolver",
     "error_result",

@@ -8,6 +8,7 @@ from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import ClusterReader, Resource
 from kubedrift.compare.views import stated
 from kubedrift.concurrency import Once
+from kubedrift.differ.meaning import Interpreter, Origin, needs_interpreting
 from kubedrift.errors import KubedriftError, describe_error
 from kubedrift.knowledge.kinds import CRD
 from kubedrift.manifests.model import Manifest
@@ -34,6 +35,7 @@ class Desired(NamedTuple):
     source_name: str = ""
     partial: bool = False  # The manifest names only some of the object's fields.
     inventory_id: str | None = None  # The kpt inventory that should own the object.
+    interpreter: Interpreter | None = None  # Set if the manifest may mean something else than it says.
 
     @property
     def is_served(self) -> bool:
@@ -73,9 +75,10 @@ class Resolver:
             if kind_of(m.body) == CRD
         }
         self._resources = Once()
+        self._served: list[tuple[Resource, ObjectId]] = []
 
-    def resolve(self, manifest: Manifest) -> Desired:
-        """Raises ObjectError if the kind is not known."""
+    def resolve(self, manifest: Manifest, origin: Origin | None = None) -> Desired:
+        """Raises ObjectError if the kind is not known. Without an origin, the manifest is taken literally."""
         body = manifest.body
         key, crd = (body["apiVersion"], body["kind"]), self._crds.get(kind_of(body))
         try:
@@ -84,7 +87,21 @@ class Resolver:
             raise ObjectError(f"cannot discover {key[0]}: {error}") from None
         namespace = body["metadata"].get("namespace") or self._cluster.default_namespace
         object_id = ObjectId(*kind_of(body), namespace if resource.namespaced else "", body["metadata"]["name"])
-        return Desired(manifest, object_id, resource, served_as, crd)
+        if served_as:
+            self._served.append((served_as, object_id))
+        interpreter = self._interpreter(object_id, origin) if origin and needs_interpreting(body, origin) else None
+        return Desired(manifest, object_id, resource, served_as, crd, interpreter=interpreter)
+
+    def _interpreter(self, object_id: ObjectId, origin: Origin) -> Interpreter:
+        from kubedrift.differ.deploy_evidence import DeployEvidence
+        from kubedrift.differ.interpreter import ManifestInterpreter
+
+        if "${" in object_id.name or "${" in object_id.namespace:
+            raise ObjectError(
+                "its name or namespace holds a variable, so it cannot be looked up; substitute that first"
+            )
+        evidence = self._resources.get(DeployEvidence, lambda: DeployEvidence(self._cluster, self._served))
+        return ManifestInterpreter(object_id, origin, evidence, may_decrypt=not self._cluster.lacks_values(object_id))
 
     def _find(self, api_version: str, kind: str, crd: Object | None) -> tuple[Resource, Resource | None]:
         if resource := self._cluster.resource(api_version, kind):

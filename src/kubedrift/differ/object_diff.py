@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 from kubedrift.cluster.interface import Resource
 from kubedrift.compare.changes import Difference
-from kubedrift.compare.secrets import as_string_data, is_secret_data, is_secret_path, mask_pair
+from kubedrift.compare.secrets import as_string_data, is_secret_data
 from kubedrift.compare.target import KeptPath
 from kubedrift.differ.blame import blame
 from kubedrift.differ.desired import Desired
+from kubedrift.differ.masking import Masker
+from kubedrift.differ.meant_result import with_meaning, without_left_alone
 from kubedrift.differ.pair import Pair, Prediction
 from kubedrift.fields.paths import Navigator, Path, format_path
 from kubedrift.fields.schema import Schema
@@ -45,7 +47,7 @@ class ObjectDiff(NamedTuple):
     result: ObjectResult
     desired: Desired | None = None  # None for a part of the input that gave no object.
     live: Object | None = None
-    detail: DiffDetail | None = None  # None if the object is unchanged, or could not be compared.
+    detail: DiffDetail | None = None  # None if the object is unchanged, is never written, or was not compared.
     dry_run_forbidden: bool = False
 
     def noting(self, note: str, **changes: Any) -> "ObjectDiff":
@@ -54,9 +56,15 @@ class ObjectDiff(NamedTuple):
 
 
 def build_diff(pair: Pair, prediction: Prediction, desired: Desired) -> ObjectDiff:
+    prediction = without_left_alone(pair, prediction)
     fields = field_diffs(pair, desired.resource, prediction, desired.manifest)
     result = build_result(pair, prediction, fields, desired.manifest)
-    if result.status == "unchanged":
+    if desired.interpreter:
+        manifest, written = desired.manifest, Navigator(desired.manifest.body, pair.schema)
+        result = with_meaning(pair, prediction, result, lambda path: _locate(manifest, written, path))
+        # Apply makes last-applied from this manifest, and writes nothing for a diff without its detail.
+        desired = desired._replace(manifest=manifest.with_body(pair.meaning.body))
+    if result.status == "unchanged" or pair.meaning.is_never_written:
         return ObjectDiff(result, desired)  # Keeping every clean object would take most of a large run's memory.
     record = pair.last_deploy() if fields and not prediction.error else None
     detail = DiffDetail(
@@ -77,9 +85,9 @@ def field_diffs(pair: Pair, resource: Resource, prediction: Prediction, manifest
     if not prediction.differences:
         return []
     written = Navigator(manifest.body if manifest else {}, pair.schema)
-    fields = []
+    fields, masker = [], Masker(pair, prediction.differences)
     for difference, blamed in blame(pair, resource, prediction):
-        live, desired = _masked(pair, difference.live, difference.desired, difference.path)
+        live, desired, is_masked = masker.values(difference.live, difference.desired, difference.path)
         change = Change(
             op=difference.op,
             path=format_path(difference.path),
@@ -91,7 +99,7 @@ def field_diffs(pair: Pair, resource: Resource, prediction: Prediction, manifest
             source=_locate(manifest, written, difference.path) if manifest else None,
             held_by=blamed.held_by,
             immutable=difference.path in prediction.immutable,
-            masked=pair.is_masked and is_secret_path(difference.path),
+            masked=is_masked,
         )
         fields.append(FieldDiff(difference, change))
     return fields
@@ -102,7 +110,9 @@ def build_result(
 ) -> ObjectResult:
     status: Status = "create" if pair.live is None else "changed" if fields else "unchanged"
     changes = tuple(field.change for field in fields)
-    live, desired = (None, None) if status == "unchanged" else _masked(pair, pair.view or ABSENT, prediction.normalized)
+    live = desired = None
+    if status != "unchanged":
+        live, desired, _ = Masker(pair).values(pair.view or ABSENT, prediction.normalized)
     return ObjectResult(
         api_version=pair.manifest["apiVersion"],
         kind=pair.object_id.kind,
@@ -121,12 +131,6 @@ def build_result(
         live=live,
         desired=desired,
     )
-
-
-def _masked(pair: Pair, live: Any, desired: Any, path: Path = ()) -> tuple[Any, Any]:
-    if pair.is_masked:
-        live, desired = mask_pair(live, desired, path)
-    return None if live is ABSENT else live, None if desired is ABSENT else desired
 
 
 def _locate(manifest: Manifest, written: Navigator, path: Path) -> Source:

@@ -16,6 +16,7 @@ from kubedrift.compare.target import KeptPath, TargetInput, build_target
 from kubedrift.compare.views import comparable, stated
 from kubedrift.differ.desired import Desired
 from kubedrift.differ.lookups import Lookups
+from kubedrift.differ.meaning import Meaning
 from kubedrift.fields.fieldsets import implied_schema
 from kubedrift.fields.paths import Navigator, Path
 from kubedrift.fields.schema import Schema
@@ -74,23 +75,30 @@ class Pair:
         live: Object | None,
         *,
         partial: bool = False,
+        is_literal: bool = False,
     ) -> None:
         self.context, self.object_id, self.live = context, object_id, live
         self.partial = partial or any(objects.matches(object_id) for objects in context.options.config.partial)
         self.known_schema = schema
         self.schema = schema or implied_schema(entry["fieldsV1"] for entry in (managed_entries(live) if live else ()))
-        self.manifest = stated(body, object_id.namespace)
+        self.meaning = Meaning(body)
+        if not is_literal and (desired := context.inputs.get(object_id)) and desired.interpreter:
+            self.meaning = desired.interpreter.meaning(body, schema, live, context.lookups.last_deployed)
+        self.manifest = stated(self.meaning.body, object_id.namespace)
         self.expected = self._model(self.manifest)
         self.view = comparable(live) if live else {}
         self.ownership = Ownership(live or self.manifest, self.manifest, self.schema, context.options.manager_classes)
         self._last_deploy: Pair | None = ABSENT  # It has not been looked up yet.
 
-    @property
+    @cached_property
     def is_masked(self) -> bool:
-        return holds_secrets(self.manifest) and not self.context.options.show_secrets
+        is_confidential = self.meaning.is_encrypted or holds_secrets(self.manifest, self.view)
+        return is_confidential and not self.context.options.show_secrets
 
     def with_manifest(self, body: Object) -> Pair:
-        return Pair(self.context, self.object_id, body, self.known_schema, self.live, partial=self.partial)
+        return Pair(
+            self.context, self.object_id, body, self.known_schema, self.live, partial=self.partial, is_literal=True
+        )
 
     def last_deploy(self) -> Pair | None:
         """Returns the same live object beside the manifest that was last deployed, if there is a record of that."""
@@ -117,6 +125,8 @@ class Pair:
     def by_server(self, resource: Resource, local: Prediction) -> Prediction:
         """Predicts the write of `local`'s target with a dry run. Raises the server's refusal."""
         assert self.context.dry_runner is not None
+        if self.meaning.is_never_written:
+            return local
         body, warnings = self.context.dry_runner.normalize(resource, local.target, self.live)
         if self.live and (self.context.minor or 99) <= GARBLED_DRY_RUNS.get(kind_of(self.live), 0):
             body = self._model(local.target, self.view).body

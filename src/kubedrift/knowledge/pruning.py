@@ -2,10 +2,10 @@
 
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.kinds import NAMESPACE, SECRET
+from kubedrift.knowledge.marks import HOOKS, PAUSED, Mark, flux_mark, kluctl_mark
 from kubedrift.knowledge.tools import (
     APPLYSET_ID,
     DETACH_MARKS,
-    HELM_HOOK,
     HELM_RELEASE_NAME,
     INVENTORY_ID,
     OWNING_INVENTORY,
@@ -39,19 +39,22 @@ EDITORS = frozenset({
     "kubectl-set", "k9s",
 })  # fmt: skip
 
-# Each pair is an annotation or label, and text in its value, that tells a deploy tool not to prune the object.
+# These marks tell a deploy tool not to prune the object. Argo CD's options are a list, in which `confirm` asks for a
+# person's approval.
 KEEP_MARKS = (
-    ("helm.sh/resource-policy", "keep"),
-    *DETACH_MARKS.items(),
-    ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
-    ("argocd.argoproj.io/sync-options", "Prune=false"),
+    Mark("Helm", "helm.sh/resource-policy", r"(?i)\s*keep\s*"),
+    *(Mark("kpt", key, value) for key, value in DETACH_MARKS.items()),
+    flux_mark("prune", "disabled"),
+    *PAUSED,
+    Mark("Argo CD", "argocd.argoproj.io/sync-options", r"(?s)(.*,)?\s*Prune=(false|confirm)\s*(,.*)?"),
+    kluctl_mark("skip-delete"),
+    Mark("kapp", "kapp.k14s.io/delete-strategy", "orphan"),
 )
 
-# These annotations and labels mark objects that tools create for their own use: hooks, inventories and release records.
+# These marks are on objects that tools create for their own use: hooks, inventories and release records.
 TOOL_RECORD_MARKS = (
-    (HELM_HOOK, ""),
-    ("argocd.argoproj.io/hook", ""),
-    (APPLYSET_ID, ""),
-    (INVENTORY_ID, ""),
-    ("owner", "helm"),
+    *HOOKS,
+    Mark("kubectl", APPLYSET_ID, holder="label"),
+    Mark("kpt", INVENTORY_ID, holder="label"),
+    Mark("Helm", "owner", "helm", "label"),
 )

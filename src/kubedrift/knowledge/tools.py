@@ -37,6 +37,31 @@ APPLYSET_TOOLING = "applyset.kubernetes.io/tooling"
 APPLYSET_KINDS = "applyset.kubernetes.io/contains-group-kinds"
 APPLYSET_NAMESPACES = "applyset.kubernetes.io/additional-namespaces"
 
+_HELM_FAILED = r"(?:(?:UPGRADE|INSTALLATION) FAILED: )?"
+_TEMPLATE_PLACE = r"(?:template: )?[\w./-]+:\d+:\d+:? executing \"[\w./-]+\" at <[\w.$ \"/-]*>: "
+_INCLUDES = rf"{_HELM_FAILED}(?:{_TEMPLATE_PLACE}error calling include: )*"
+# An error from helm that matches one of these patterns as a whole names only charts, templates, fields and kinds.
+ERRORS_WITHOUT_VALUES = (
+    rf"(?i){_HELM_FAILED}an error occurred while checking for chart dependencies\. you may need to run "
+    r".helm dependency build. to fetch missing dependencies: found in Chart\.yaml, but missing in charts/ directory: "
+    r"[\w., -]+",
+    r"(?:repo [\w.-]+|path \"[\w./-]+\") not found",
+    r"chart \"[\w.-]+\" (?:version \"[^\"]+\" |matching \S* )?not found in \S+ (?:repository|index\..*)",
+    rf"{_HELM_FAILED}chart requires kubeVersion: [^:]+ which is incompatible with Kubernetes \S+",
+    rf"{_HELM_FAILED}\"[\w.-]+\" has no deployed releases",
+    rf"{_HELM_FAILED}parse error at \([\w./:-]+\): (?:function \"\w+\" not defined|undefined variable \"\$\w+\""
+    r"|unexpected (?:EOF|\{\{\w+\}\})|unclosed action)",
+    rf"{_INCLUDES}{_TEMPLATE_PLACE}(?:nil pointer evaluating [\w {{}}.*]+"
+    r"|can't evaluate field \w+ in type [\w {}.*\[\]]+"
+    r"|wrong type for value; expected [\w {}\[\]]+; got [\w {}\[\]]+)",
+    rf"{_INCLUDES}template: no template \"[\w./-]+\" associated with template \"\w+\"",
+    rf"{_HELM_FAILED}(?:unable to build kubernetes objects from [\w ]+: )?\[?(?:resource mapping not found for name: "
+    r"\"[\w.:-]*\" namespace: \"[\w-]*\" from \"\": no matches for kind \"\w+\" in version \"[\w./-]+\" "
+    r"ensure CRDs are installed first,? ?)+\]?",
+)
+# The group is the text that a chart gave to `required` or `fail`.
+CHART_MESSAGE = rf"{_HELM_FAILED}execution error at \([^)]*\): (.+)"
+
 # In an error from helm or kustomize, the text after a match of one of these patterns may quote the input.
 INPUT_FOLLOWS = (
     r"execution error at \([^)]*\)",

@@ -5,7 +5,10 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Any
 
-from kubedrift.knowledge.tools import HELM_HOOK, LOCAL_CONFIG
+from kubedrift.errors import KubedriftError
+from kubedrift.knowledge.marks import HOOKS, first_mark
+from kubedrift.knowledge.placeholders import SOPS_SIGN
+from kubedrift.knowledge.tools import LOCAL_CONFIG
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Object, Source, dig
 from kubedrift.shapes import type_name
@@ -37,7 +40,9 @@ def _extract(
     if not _is_list(value):
         _name_if_hook(value)
         if not (
-            error := _missing_separator(document, path, duplicates) or _object_error(value, file if not path else "")
+            error := _decrypt_identity(value)
+            or _missing_separator(document, path, duplicates)
+            or _object_error(value, file if not path else "")
         ):
             yield Manifest(value, document, path, duplicate_keys=duplicates, editable=editable)
         # A local-config document is only input for a tool, so it need not be a valid object.
@@ -71,10 +76,24 @@ def _missing_separator(document: Document, path: _Path, duplicates: _Duplicates)
 
 
 def _name_if_hook(value: Any) -> None:
-    """Names a Helm hook after its generateName if it has no name, so that it can be counted and skipped."""
+    """Names a hook after its generateName if it has no name, so that it can be counted and skipped."""
     metadata = dig(value, "metadata")
-    if dig(metadata, "annotations", HELM_HOOK) and metadata.get("generateName") and not metadata.get("name"):
+    if dig(metadata, "generateName") and not metadata.get("name") and first_mark(value, HOOKS):
         metadata["name"] = metadata["generateName"]
+
+
+def _decrypt_identity(value: Any) -> tuple[_Path, str] | None:
+    """Decrypts the kind and metadata of an object of which SOPS has encrypted every value, or says why it cannot."""
+    if not (isinstance(dig(value, "sops"), dict) and str(value.get("kind")).startswith(SOPS_SIGN)):
+        return None
+    from kubedrift.manifests.sops import decrypt_object, with_plain_values
+
+    identity = {name: value[name] for name in ("apiVersion", "kind", "metadata") if name in value}
+    try:
+        value.update(with_plain_values(identity, decrypt_object({**identity, "sops": value["sops"]})))
+    except KubedriftError as error:
+        return ("kind",), f"even its kind is encrypted with SOPS, and {error}"
+    return None
 
 
 def _is_list(value: Any) -> bool:

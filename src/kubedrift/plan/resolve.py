@@ -31,7 +31,7 @@ def load_sources(sources: Iterable[SourceSpec], context: SourceContext) -> list[
 def resolve_sets(sets: Sequence[ManifestSet], cluster: ClusterReader, options: DiffOptions) -> Resolved:
     entries = [(manifest_set, entry) for manifest_set in sets for entry in manifest_set.entries]
     if not entries:
-        raise KubedriftError("the input holds no objects")
+        raise KubedriftError("; ".join(["the input holds no objects", *(note for part in sets for note in part.notes)]))
     resolver = Resolver(cluster, (entry for _, entry in entries if isinstance(entry, Manifest)))
     inventory_ids = [manifest_set.inventory.id for manifest_set in sets if manifest_set.inventory]
     rows: list[Desired | ObjectResult] = []
@@ -42,7 +42,11 @@ def resolve_sets(sets: Sequence[ManifestSet], cluster: ClusterReader, options: D
             rows.append(ObjectResult(status="error", source=entry.source, error=entry.message))
             continue
         try:
-            resolved.append(desired := _with_source(resolver.resolve(entry), manifest_set, inventory_ids))
+            resolved.append(
+                desired := _with_source(
+                    resolver.resolve(entry, manifest_set.origin_of(entry)), manifest_set, inventory_ids
+                )
+            )
             _check_namespace(desired, None if manifest_set.any_namespace else options.namespace)
         except ObjectError as error:
             if options.selects(entry.body):

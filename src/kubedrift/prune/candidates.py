@@ -1,17 +1,18 @@
 """Decides which of a scope's live objects are to be pruned."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import ClusterReader, Resource, read_all
-from kubedrift.compare.secrets import holds_secrets, mask_pair
+from kubedrift.compare.secrets import is_secret, mask_embedded, mask_pair
 from kubedrift.compare.views import comparable
 from kubedrift.differ import Desired
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.kinds import CRD, NAMESPACE
+from kubedrift.knowledge.marks import first_mark
 from kubedrift.knowledge.pruning import CLUSTER_MADE, KEEP_MARKS, TOOL_RECORD_MARKS
-from kubedrift.objects import ABSENT, Object, ObjectId, annotations_of, dig, id_of, labels_of
+from kubedrift.objects import ABSENT, Object, ObjectId, annotations_of, dig, id_of
 from kubedrift.options import DiffOptions
 from kubedrift.prune.creators import NOBODY_KNOWN, creator_of
 from kubedrift.prune.scope import Scope
@@ -64,6 +65,9 @@ def find_candidates(
         found = search(cluster, scope, namespaces, options)
         failures += found.failures
         is_guess |= scope.is_guess
+        if found.narrowed:
+            kinds = found.narrowed[0] if len(found.narrowed) == 1 else f"{len(found.narrowed)} kinds"
+            notes.append(f"you may not list {kinds} in all namespaces, so only those of the manifests were searched")
         for resource, live in sorted(found.objects, key=lambda pair: id_of(pair[1])):
             if id_of(live) in needed or _is_never_pruned(live, options):
                 continue
@@ -87,7 +91,7 @@ def prune_candidate(resource: Resource, live: Object, source_name: str, options:
         namespace=object_id.namespace or None,
         name=object_id.name,
         status="prune",
-        live=mask_pair(view, ABSENT)[0] if holds_secrets(live) and not options.show_secrets else view,
+        live=view if options.show_secrets else (mask_pair if is_secret(live) else mask_embedded)(view, ABSENT)[0],
     )
     return PruneCandidate(result, resource, live, source_name)
 
@@ -110,25 +114,20 @@ def _is_never_pruned(live: Object, options: DiffOptions) -> bool:
         metadata.get("ownerReferences")
         or metadata.get("deletionTimestamp")
         or (object_id.group_kind, object_id.name) in CLUSTER_MADE
-        or _first_mark(live, TOOL_RECORD_MARKS)
+        or first_mark(live, TOOL_RECORD_MARKS)
         or any(rule.covers_whole_objects and rule.objects.matches(object_id) for rule in options.config.ignore)
     )
 
 
 def _why_spared(live: Object, creator: str | None, options: DiffOptions) -> str | None:
     """Returns the reason, if the object is left for one that the user should hear. A controller's own are not."""
-    if mark := _first_mark(live, KEEP_MARKS):
-        return f"it is marked {mark}"
+    if mark := first_mark(live, KEEP_MARKS):
+        return f"it is marked {mark.on(live)}"
     if creator == NOBODY_KNOWN:
         return "nothing shows that a person or a deploy tool made it"
     if creator and options.manager_classes.of(creator) == "unknown":
         return f"it was made by {creator}, which is not known as a deploy tool"
     return None
-
-
-def _first_mark(live: Object, marks: Iterable[tuple[str, str]]) -> str | None:
-    values = labels_of(live) | annotations_of(live)
-    return next((f"{name}: {text}" for name, text in marks if name in values and text in values[name]), None)
 
 
 def _tied_to_input(

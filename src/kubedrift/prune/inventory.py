@@ -1,4 +1,4 @@
-"""Works out the writes that keep kpt's inventory true.
+"""Works out the writes that keep kpt's inventory, or an ApplySet's parent, true.
 
 New members are added before they are written, and old ones are removed after they are pruned. So an interrupted apply
 can leave the inventory listing too much, which is harmless, but never too little.
@@ -8,9 +8,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from kubedrift.cluster.interface import ClusterReader, Resource
+from kubedrift.compare.views import for_update, with_annotations
 from kubedrift.differ import Differ, ObjectDiff
-from kubedrift.knowledge.tools import DETACH_MARKS, OWNING_INVENTORY
-from kubedrift.objects import Object, ObjectId, annotations_of, id_of
+from kubedrift.knowledge.tools import APPLYSET_KINDS, DETACH_MARKS, OWNING_INVENTORY
+from kubedrift.objects import GroupKind, Object, ObjectId, annotations_of, id_of
 from kubedrift.options import DiffOptions
 from kubedrift.prune.candidates import Pruning
 from kubedrift.prune.scope import Inventory, Scope
@@ -38,6 +39,12 @@ class InventoryUpdate:
 
     def add_new_members(self, diffs: Iterable[ObjectDiff], differ: Differ) -> None:
         inventory, recorded = self._inventory, set(self._members)
+        if inventory.applyset:
+            # The parent is an object of the input, so the plan itself adds new kinds to it.
+            parent = next((diff for diff in diffs if diff.desired and diff.desired.object_id == self._object_id), None)
+            if parent and parent.detail and parent.live:
+                self._latest = for_update(parent.detail.normalized, parent.live)
+            return
         # If the inventory cannot be read, only a new object is known to be missing from it.
         statuses = ("create", "changed", "unchanged") if inventory.is_readable else ("create",)
         compared = (diff.desired for diff in diffs if diff.desired and diff.result.status in statuses)
@@ -52,6 +59,9 @@ class InventoryUpdate:
     def remove_old_members(
         self, cluster: ClusterReader, options: DiffOptions, inputs: Iterable[ObjectId], pruning: Pruning
     ) -> None:
+        if self._inventory.applyset:
+            self._remove_old_kinds(cluster, self._inventory.applyset, options, inputs, pruning)
+            return
         departed, allowed = frozenset(self._members).difference(inputs), options.prune_allowlist
         found = search(cluster, Scope(members=departed), (), options)
         if found.failures:
@@ -70,11 +80,34 @@ class InventoryUpdate:
             self._write([member for member in self._members if member not in dropped], after_pruning=True)
             self.notes.append(f"apply removes {_named(sorted(dropped))} from kpt's inventory, {self._object_id}")
 
+    def _remove_old_kinds(
+        self, cluster: ClusterReader, scope: Scope, options: DiffOptions, inputs: Iterable[ObjectId], pruning: Pruning
+    ) -> None:
+        """Takes the kinds with no members left off the parent. kubectl refuses one that names a kind which is gone."""
+        assert self._latest is not None
+        listed = scope.kinds or frozenset()
+        unused = listed - {object_id.group_kind for object_id in inputs if object_id != self._object_id}
+        unused &= options.prune_allowlist or unused
+        if not unused or (found := search(cluster, scope._replace(kinds=unused), (), options)).failures:
+            return
+        pruned = {id_of(candidate.live) for candidate in pruning.candidates}
+        if dropped := unused - {id_of(live).group_kind for _, live in found.objects if id_of(live) not in pruned}:
+            body = with_annotations(self._latest, {APPLYSET_KINDS: _kinds_annotation(listed - dropped)})
+            self.writes.append(InventoryWrite(self._inventory.resource, self._latest, body, after_pruning=True))
+            self.notes.append(
+                f"apply removes {_kinds_annotation(dropped)} from the kinds of ApplySet parent {self._object_id}"
+            )
+
     def _write(self, members: list[ObjectId], *, after_pruning: bool = False, waits_for_input: bool = False) -> None:
         base = self._inventory.live or self._inventory.template
         body = {**base, "spec": {**(base.get("spec") or {}), "resources": [member._asdict() for member in members]}}
         self.writes.append(InventoryWrite(self._inventory.resource, self._latest, body, after_pruning, waits_for_input))
         self._members, self._latest = members, body
+
+
+def _kinds_annotation(kinds: Iterable[GroupKind]) -> str:
+    """Returns the kinds as an ApplySet's parent lists them."""
+    return ",".join(sorted(f"{kind}.{group}".rstrip(".") for group, kind in kinds))
 
 
 def _detached(live: Object) -> Object:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kubedrift.cluster.interface import Resource
 from kubedrift.knowledge.kinds import NAMESPACE
-from kubedrift.knowledge.tools import INVENTORY_ID, OWNING_INVENTORY
+from kubedrift.knowledge.tools import APPLYSET_ID, INVENTORY_ID, OWNING_INVENTORY
 from kubedrift.objects import GroupKind, Object, ObjectId, annotations_of, dig, id_of, labels_of
 
 
@@ -19,21 +19,23 @@ class Scope(NamedTuple):
     selector: str = ""
     kinds: frozenset[GroupKind] | None = None  # None means all kinds.
     more_namespaces: frozenset[str] = frozenset()
+    all_namespaces: bool = False  # A search covers every namespace, if the user may list them all.
     admits: Callable[[Object], bool] = lambda _: True
     is_guess: bool = False  # The scope is good enough to list objects, but not to delete them.
 
 
 class Inventory(NamedTuple):
-    """kpt's inventory: a ResourceGroup that lists the objects of a package."""
+    """kpt's inventory, a ResourceGroup that lists a package's objects; or an ApplySet's parent, which lists kinds."""
 
     resource: Resource
-    template: Object  # An empty ResourceGroup, as the package describes it.
+    template: Object  # An empty ResourceGroup, as the package describes it; or the parent's manifest.
     live: Object | None
     is_readable: bool = True
+    applyset: Scope | None = None  # The members of the ApplySet, if this is the parent of one.
 
     @property
     def id(self) -> str:
-        return str(labels_of(self.template)[INVENTORY_ID])
+        return str(labels_of(self.template)[APPLYSET_ID if self.applyset else INVENTORY_ID])
 
     @property
     def members(self) -> list[ObjectId]:

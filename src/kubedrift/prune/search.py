@@ -19,6 +19,7 @@ _FEW_NAMESPACES = 3
 class Found(NamedTuple):
     objects: list[tuple[Resource, Object]]
     failures: list[str]  # The kinds that could not be searched, each with the reason.
+    narrowed: list[str]  # The kinds that the user may not list in all namespaces, though the scope covers those.
 
 
 def search(cluster: ClusterReader, scope: Scope, namespaces: Collection[str], options: DiffOptions) -> Found:
@@ -38,12 +39,21 @@ def search(cluster: ClusterReader, scope: Scope, namespaces: Collection[str], op
         and (resource.namespaced or not scope.is_guess)
     ]
     groups = {group for group, _ in kinds or ()}
-    found = Found([], [f"{v}: {why}" for v, why in served.failures.items() if kinds is None or group_of(v) in groups])
+    found = Found(
+        [], [f"{v}: {why}" for v, why in served.failures.items() if kinds is None or group_of(v) in groups], []
+    )
 
     def read(resource: Resource) -> list[Object] | ApiError:
         try:
             if scope.members is not None:
                 return list(_members(cluster, resource, scope.members))
+            if scope.all_namespaces and resource.namespaced:
+                try:
+                    return list(cluster.list(resource, "", scope.selector))
+                except ApiError as error:
+                    if not error.lacks_permission:
+                        raise
+                    found.narrowed.append(resource.plural)
             return _matching(cluster, resource, scope.selector, {*namespaces, *scope.more_namespaces})
         except ApiError as error:
             return error

@@ -19,7 +19,7 @@ from kubedrift.knowledge.tools import (
 )
 from kubedrift.manifests.load import parse
 from kubedrift.objects import ObjectId, annotations_of, group_of, labels_of
-from kubedrift.prune.scope import Scope
+from kubedrift.prune.scope import Inventory, Scope
 from kubedrift.sources.manifest_set import LocalPath, ManifestSet, SourceContext, SourceSpec, stamp
 
 # kubectl refuses a set that names another tool. Ours follow its rules, so that it can take them over.
@@ -40,7 +40,9 @@ class ApplySet(NamedTuple):
         if any(part.inventory for part in parts):
             raise KubedriftError("--applyset and kpt's inventory are two ways to keep track of objects; use one")
         entries = [entry for part in parts for entry in part.entries]
-        joined = ManifestSet(f"ApplySet {self.reference}", entries, tuple(n for part in parts for n in part.notes))
+        origins = {manifest: part.origin_of(manifest) for part in parts for manifest in part.manifests}
+        notes = tuple(note for part in parts for note in part.notes)
+        joined = ManifestSet(f"ApplySet {self.reference}", entries, notes, origin_of=origins.get)
         yield _with_parent(joined, self.reference, context.cluster) if entries else joined
 
     def local_paths(self) -> list[LocalPath]:
@@ -59,7 +61,8 @@ def _with_parent(members: ManifestSet, reference: str, cluster: ClusterReader) -
     tooling = recorded.get(APPLYSET_TOOLING) or _AS_KUBECTL
     if not tooling.startswith("kubectl/"):
         raise KubedriftError(f"--applyset: {resource.kind} {name} belongs to {tooling}, whose objects are not ours")
-    # The parent's lists only grow. A superset is valid, and stays valid if an apply is interrupted.
+    # The parent's lists only grow here, so that they stay valid if an apply is interrupted. A kind is taken off the
+    # list after its last member is pruned.
     kinds, namespaces = (
         {*filter(None, recorded.get(key, "").split(","))} for key in (APPLYSET_KINDS, APPLYSET_NAMESPACES)
     )
@@ -89,6 +92,9 @@ def _with_parent(members: ManifestSet, reference: str, cluster: ClusterReader) -
     return members._replace(
         entries=[*parse(json.dumps(parent), "--applyset"), *members.entries],
         prune_scope=scope,
+        inventory=Inventory(
+            resource, {**parent, "metadata": {**metadata, "namespace": namespace}}, live, applyset=scope
+        ),
         partial=(ObjectFilter(resource.kind, namespace, name),),
     )
 

@@ -10,6 +10,7 @@ from kubedrift.manifests.files import is_kpt_package
 from kubedrift.manifests.load import load
 from kubedrift.sources.kpt import as_package, names_inventory, read_package
 from kubedrift.sources.manifest_set import LocalPath, ManifestSet, SourceContext
+from kubedrift.sources.origins import as_files
 from kubedrift.sources.tanka import with_tanka_scope
 from kubedrift.sources.undeployed import without_undeployed
 
@@ -24,7 +25,7 @@ class Files(NamedTuple):
         others = [name for name in self.names if not is_kpt_package(name)]
         plain = ManifestSet(", ".join(others), context.read("-f", lambda: load(others, recursive=self.recursive)))
         if not packages and others == ["-"] and any(names_inventory(item.body) for item in plain.manifests):
-            yield as_package(plain, None, context)
+            yield as_files(as_package(plain, None, context), context.cluster)
             return
         if packages and context.options.prune and (others or len(packages) > 1):
             raise KubedriftError(
@@ -32,9 +33,9 @@ class Files(NamedTuple):
             )
         for folder in packages:
             entries = context.read(f"package {folder}", partial(read_package, folder))
-            yield as_package(ManifestSet(folder, entries), folder, context)
+            yield as_files(as_package(ManifestSet(folder, entries), folder, context), context.cluster)
         if others:
-            deployed = without_undeployed(plain, context.cluster)
+            deployed = as_files(without_undeployed(plain, context.cluster), context.cluster)
             yield with_tanka_scope(deployed, context.options, is_piped="-" in others)
 
     def local_paths(self) -> list[LocalPath]:

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from kubedrift.cluster.connection import Connection
+from kubedrift.differ import Origin
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.tools import HELM_LABELS, HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE
 from kubedrift.manifests.helm_storage import Revision, manifests_of, revisions
@@ -13,6 +15,7 @@ from kubedrift.manifests.model import Failure
 from kubedrift.objects import Object, ObjectId, annotations_of, id_of
 from kubedrift.prune.scope import Scope
 from kubedrift.sources.helm_chart import render_upgrade
+from kubedrift.sources.helm_renderings import Renderings
 from kubedrift.sources.manifest_set import LocalPath, ManifestSet, SourceContext, stamp
 from kubedrift.sources.undeployed import hooks_note
 
@@ -61,7 +64,9 @@ class _Release:
         if current is None:
             why = "is uninstalled" if self._history else "does not exist; -n gives its namespace"
             raise KubedriftError(f"{self._title} {why}")
-        stored, latest = self._manifest_set(current.release()), self._history[-1]
+        # A revision that failed may not have come as far as its Jobs.
+        origin = Origin("release", was_deployed=current.status == "deployed")
+        stored, latest = self._manifest_set(current.release())._replace(origin_of=lambda _: origin), self._history[-1]
         if latest.status == "deployed":
             return stored
         state = f"revision {latest.number} of {self._title} is {latest.status}"
@@ -75,9 +80,15 @@ class _Release:
     def upgraded(self, chart: str, flags: Sequence[str], connection: Connection) -> ManifestSet:
         driver = self._history[-1].driver if self._history else None
         connection = replace(connection, namespace=self._namespace)
-        release = render_upgrade(self._name, chart, flags, connection, driver, show_secrets=self._options.show_secrets)
-        result = self._manifest_set(release)
-        return result if self._current() else result.noting(f"{self._title} is not installed: rendered as an install")
+        render = partial(
+            render_upgrade, self._name, chart, flags, connection, driver, show_secrets=self._options.show_secrets
+        )
+        current = self._current()
+        renderings = Renderings(render, current.release() if current else None)
+        result = self._manifest_set(renderings.first)
+        origins = dict(zip(result.manifests, renderings.origins(), strict=True))
+        result = result._replace(origin_of=origins.get).noting(*renderings.notes())
+        return result if current else result.noting(f"{self._title} is not installed: rendered as an install")
 
     def _manifest_set(self, release: Object) -> ManifestSet:
         # Flux can store a release in one namespace and deploy it to another.

@@ -3,10 +3,12 @@
 import base64
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import unquote
@@ -24,7 +26,14 @@ _IMPERSONATION = {"Impersonate-User": "as", "Impersonate-Uid": "as-uid"}
 
 
 def render_upgrade(
-    name: str, chart: str, flags: Sequence[str], connection: Connection, driver: str | None, *, show_secrets: bool
+    name: str,
+    chart: str,
+    flags: Sequence[str],
+    connection: Connection,
+    driver: str | None,
+    time_zone: str | None,
+    *,
+    show_secrets: bool,
 ) -> Object:
     """Runs the dry run, and returns the release that the upgrade would store."""
     helm = shutil.which("helm")
@@ -34,15 +43,31 @@ def render_upgrade(
     environment = {key: value for key, value in os.environ.items() if not key.startswith(("HELM_KUBE", "HELM_DEBUG"))}
     if driver:
         environment["HELM_DRIVER"] = driver
+    if time_zone:
+        environment["TZ"] = time_zone
     with _connection_flags(connection) as where:
         command = [helm, *_DRY_UPGRADE, *where, *flags, "--", name, chart]
         public = [name, chart, str(connection.namespace)]
-        output = render("helm", command, show_secrets=show_secrets, public=public, environment=environment)
+        output = render(
+            "helm",
+            command,
+            show_secrets=show_secrets,
+            public=public,
+            is_fixed_text=partial(_is_message_of, chart),
+            environment=environment,
+        )
     for line in reversed(output.splitlines()):  # Pulling a chart from a registry prints other lines around the JSON.
         with suppress(ValueError):
             if isinstance(release := json.loads(line), dict) and release.get("name") == name:
                 return {**release, "manifest": str(release.get("manifest") or "")}
     raise KubedriftError("helm succeeded, but printed no release")
+
+
+def _is_message_of(chart: str, message: str) -> bool:
+    """Tells whether a local chart gives `required` or `fail` this very text, which then holds no value."""
+    call = re.compile(rf"""\b(?:required|fail)\s+["`]{re.escape(message)}["`]""")
+    templates = (path for path in Path(chart).glob("**/templates/**/*") if path.is_file())
+    return any(call.search(path.read_text("utf-8", errors="replace")) for path in templates)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from kubedrift.manifests.load import parse, public_url
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.options import DiffOptions
 from kubedrift.sources.manifest_set import LocalPath, ManifestSet, SourceContext
+from kubedrift.sources.origins import as_files
 from kubedrift.sources.programs import render
 from kubedrift.sources.tanka import with_tanka_scope
 from kubedrift.sources.undeployed import without_undeployed
@@ -26,7 +27,7 @@ class Kustomization(NamedTuple):
 
     def load(self, context: SourceContext) -> Iterator[ManifestSet]:
         entries = context.read(f"-k {self.folder}", lambda: self._build(context.options))
-        deployed = without_undeployed(ManifestSet(self.name, entries), context.cluster)
+        deployed = as_files(without_undeployed(ManifestSet(self.name, entries), context.cluster), context.cluster)
         yield with_tanka_scope(deployed, context.options, is_piped=False)
 
     def local_paths(self) -> list[LocalPath]:

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from kubedrift.cluster.interface import ClusterReader
 from kubedrift.compare.ignore import ObjectFilter
+from kubedrift.differ import Origin
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Object
 from kubedrift.options import DiffOptions
@@ -22,6 +23,8 @@ class ManifestSet(NamedTuple):
     notes: tuple[str, ...] = ()
     prune_scope: Scope | None = None  # What --prune covers, if the tool keeps track of its objects.
     inventory: Inventory | None = None
+    # This says how each manifest came to be. One with no origin is taken literally, as those of a backup are.
+    origin_of: Callable[[Manifest], Origin | None] = lambda _: None
     partial: tuple[ObjectFilter, ...] = ()  # Manifests that the source made up, and that name only some fields.
     any_namespace: bool = False  # -n does not limit where its objects may be, as with a Helm release.
 

@@ -3,13 +3,15 @@
 import os
 import re
 import subprocess
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from kubedrift.errors import KubedriftError
-from kubedrift.knowledge.tools import INPUT_FOLLOWS
+from kubedrift.knowledge.tools import CHART_MESSAGE, ERRORS_WITHOUT_VALUES, INPUT_FOLLOWS
 
 _MAX_MESSAGE_LENGTH = 600
 _QUOTED = r"""(?<!\w)(?:"(?:\\.|[^"\\])*(?:"|$)|'.*?(?:'(?!\w)|$))"""
+_CREDENTIALS_IN_URL = r"(?<=://)[^\s/]*@|(?<=\S)\?[^\s\"']+"  # These are the login and the query.
+_COMMAND = r"helm(?: (?:dependency|dep|repo|registry|build|update|add|login))+"
 _FILE_NAME = r"[\w./\\:@ -]+\.(?:ya?ml|json|tpl|txt|env|properties|tgz)"
 
 
@@ -19,11 +21,13 @@ def render(
     *,
     show_secrets: bool,
     public: Collection[str] = (),
+    is_fixed_text: Callable[[str], bool] = lambda _: False,
     environment: Mapping[str, str] | None = None,
 ) -> bytes:
     """Runs `command`, and returns its stdout. Raises KubedriftError if it fails.
 
-    Unless `show_secrets` is set, the error is redacted. `public` lists the strings that are safe to show in it.
+    Unless `show_secrets` is set, the error is redacted. `public` lists the strings that are safe to show in it, and
+    `is_fixed_text` tells whether a chart's own message is.
     """
     try:
         done = subprocess.run(command, capture_output=True, env=environment)
@@ -32,11 +36,11 @@ def render(
     if done.returncode == 0:
         return done.stdout
     stderr = done.stderr.decode(errors="replace").strip()
-    reason = " ".join(stderr.split()) if show_secrets else _redact_error(stderr, public)
+    reason = " ".join(stderr.split()) if show_secrets else _redact_error(stderr, public, is_fixed_text)
     raise KubedriftError(f"{name} failed with exit status {done.returncode}" + (f": {reason}" if reason else ""))
 
 
-def _redact_error(stderr: str, public: Collection[str] = ()) -> str:
+def _redact_error(stderr: str, public: Collection[str], is_fixed_text: Callable[[str], bool]) -> str:
     """Returns the first line of a program's error, cut off where it may start to quote the input.
 
     Quoted strings are masked. Other lines are dropped, because warnings can print whole tables of values.
@@ -44,9 +48,13 @@ def _redact_error(stderr: str, public: Collection[str] = ()) -> str:
     lines = stderr.splitlines() or [""]
     start = next((index for index, line in enumerate(lines) if line.lower().startswith("error:")), len(lines) - 1)
     whole = re.sub(r"(?i)^error: *", "", lines[start])
+    # Helm 4 spreads a template's error over several lines.
+    joined = re.sub(r"(?i)^error: *", "", " ".join(" ".join(lines[start:]).split()))
+    message = re.fullmatch(CHART_MESSAGE, joined)
+    if (message and is_fixed_text(message[1])) or any(re.fullmatch(known, joined) for known in ERRORS_WITHOUT_VALUES):
+        return re.sub(_CREDENTIALS_IN_URL, "", joined)[:_MAX_MESSAGE_LENGTH]
     text = whole[: cut.end()] if (cut := re.search("|".join(INPUT_FOLLOWS), whole)) else whole
-    # This removes the credentials and the query from URLs.
-    text = re.sub(r"(?<=://)[^\s/]*@|(?<=\S)\?[^\s\"']+", "", text)
+    text = re.sub(_CREDENTIALS_IN_URL, "", text)
     text = re.sub(_QUOTED, lambda match: _mask_quoted(match[0], public), text)[:_MAX_MESSAGE_LENGTH]
     if text == whole and start == len(lines) - 1:
         return text
@@ -57,4 +65,8 @@ def _mask_quoted(text: str, public: Collection[str]) -> str:
     """Masks a quoted string, unless it is a file name or is known to be safe to show."""
     inner = text.strip("\"'")
     is_path = re.fullmatch(_FILE_NAME, inner) or (os.sep in inner and os.path.lexists(inner))
-    return text if is_path or inner in public or inner.lower() == "kustomization" else "***"
+    return (
+        text
+        if is_path or re.fullmatch(_COMMAND, inner) or inner in public or inner.lower() == "kustomization"
+        else "***"
+    )

@@ -21,7 +21,9 @@ def with_tanka_scope(manifest_set: ManifestSet, options: DiffOptions, *, is_pipe
     environments = {str(value) for value, _ in labelled if value}
     bare = next((manifest for value, manifest in labelled if not value), None)
     if len(environments) == 1 and bare is None and re.fullmatch(_LABEL_VALUE, environment := min(environments)):
-        return manifest_set._replace(prune_scope=Scope(selector=f"{TANKA_ENVIRONMENT}={environment}"))
+        return manifest_set._replace(
+            prune_scope=Scope(selector=f"{TANKA_ENVIRONMENT}={environment}", all_namespaces=True)
+        )
     if options.selector:
         return manifest_set
     if not environments:

@@ -1,9 +1,13 @@
-"""Leaves out manifests that are not meant to stay in the cluster, such as Helm hooks and local configuration."""
+"""Leaves out manifests that are not meant to stay in the cluster, such as hooks and local configuration."""
+
+from collections.abc import Iterable
 
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import ClusterReader
 from kubedrift.compare.ownership import managed_entries
-from kubedrift.knowledge.tools import HELM_HOOK, HELM_MANAGERS, KPTFILE, LOCAL_CONFIG, RESOURCE_GROUP
+from kubedrift.knowledge.marks import HOOK_KEYS, HOOK_RUNNERS, HOOKS, Mark, first_mark
+from kubedrift.knowledge.tools import KPTFILE, LOCAL_CONFIG, RESOURCE_GROUP
+from kubedrift.manifests.model import Manifest
 from kubedrift.objects import Object, annotations_of, dig, kind_of
 from kubedrift.sources.manifest_set import ManifestSet
 
@@ -20,29 +24,39 @@ def is_inventory_template(body: Object) -> bool:
     return kind_of(body) == RESOURCE_GROUP and not dig(body, "spec", "resources")
 
 
-def hooks_note(count: int) -> str:
-    return f"skipped {count} Helm {'hook or test' if count == 1 else 'hooks and tests'}"
+def hooks_note(count: int, tool: str = "Helm") -> str:
+    one, many = ("hook or test", "hooks and tests") if tool == "Helm" else ("hook", "hooks")
+    return f"skipped {count} {tool} {one if count == 1 else many}"
+
+
+def named(manifests: Iterable[Manifest]) -> str:
+    return ", ".join(f"{item.body['kind']} {item.body['metadata']['name']}" for item in manifests)
 
 
 def without_undeployed(manifest_set: ManifestSet, cluster: ClusterReader) -> ManifestSet:
     """Filters a set that any tool may have deployed, and adds a note about what it leaves out."""
-    hooks, local, templates = set(), set(), set()
+    local, templates = set(), set()
+    hooks: dict[str, list[Manifest]] = {}
     for manifest in manifest_set.manifests:
         body = manifest.body
         if is_inventory_template(body):
             templates.add(manifest)
-        elif HELM_HOOK in annotations_of(body) and not _is_deployed_anyway(body, cluster):
-            hooks.add(manifest)
+        elif (mark := _hook_mark(body)) and not _is_deployed_anyway(body, cluster):
+            hooks.setdefault(mark.tool, []).append(manifest)
         elif is_local_config(body) and not _is_deployed_anyway(body, cluster):
             local.add(manifest)
     notes = {
-        hooks_note(len(hooks)): hooks,
+        **{f"{hooks_note(len(found), tool)}: {named(found)}": set(found) for tool, found in hooks.items()},
         f"skipped {len(local)} marked as local configuration": local,
         _NOT_A_PACKAGE: templates,
     }
-    skipped = hooks | local | templates
+    skipped = local.union(templates, *hooks.values())
     entries = [entry for entry in manifest_set.entries if entry not in skipped]
     return manifest_set._replace(entries=entries).noting(*(note for note, found in notes.items() if found))
+
+
+def _hook_mark(body: Object) -> Mark | None:
+    return None if HOOK_KEYS.isdisjoint(annotations_of(body)) else first_mark(body, HOOKS)
 
 
 def _is_deployed_anyway(body: Object, cluster: ClusterReader) -> bool:
@@ -55,4 +69,4 @@ def _is_deployed_anyway(body: Object, cluster: ClusterReader) -> bool:
         live = cluster.get(resource, namespace, body["metadata"]["name"])
     except ApiError as error:
         return not error.lacks_permission  # The object stays in the input, and its diff then reports the failure.
-    return live is not None and HELM_MANAGERS.isdisjoint(entry.get("manager") for entry in managed_entries(live))
+    return live is not None and not any(str(e.get("manager")).startswith(HOOK_RUNNERS) for e in managed_entries(live))

@@ -1,0 +1,117 @@
+"""Works out what one manifest means, from its marks, its ciphertext, its placeholders and its live object."""
+
+from collections.abc import Iterator, Sequence
+
+from kubedrift.compare.secrets import fold_string_data
+from kubedrift.compare.views import comparable
+from kubedrift.differ.ciphertext import Decryptor
+from kubedrift.differ.deploy_evidence import DeployEvidence
+from kubedrift.differ.meaning import Meaning, Origin, RecordLookup, Unstated, is_removed_when_finished
+from kubedrift.differ.stand_ins import Place, Slot, fill
+from kubedrift.differ.templates import kpt_slots, placeholder_slots, regenerated_slots, texts_of
+from kubedrift.fields.paths import format_path
+from kubedrift.fields.schema import UNKNOWN, Schema
+from kubedrift.knowledge.marks import CREATE_ONLY, NO_DRIFT_DETECTION, NOT_APPLIED, first_mark
+from kubedrift.knowledge.placeholders import FLUX_ESCAPE, SYNTAXES, Syntax
+from kubedrift.objects import Object, ObjectId
+
+_FINISHED = "it was deployed, and ttlSecondsAfterFinished has removed it since; apply does not run it again"
+_MAY_HAVE_FINISHED = "ttlSecondsAfterFinished may have removed it, but nothing shows that it has run; apply runs it"
+_MOST_PATHS_IN_A_NOTE = 3
+
+
+class ManifestInterpreter:
+    def __init__(self, object_id: ObjectId, origin: Origin, evidence: DeployEvidence, *, may_decrypt: bool) -> None:
+        self._object_id, self._origin, self._evidence = object_id, origin, evidence
+        self._decryptor = Decryptor(may_decrypt=may_decrypt)
+        self._is_encrypted = False  # It stays set, because apply compares the decrypted body again after a conflict.
+
+    def meaning(self, body: Object, schema: Schema | None, live: Object | None, last_deployed: RecordLookup) -> Meaning:
+        meaning = Meaning(body) if self._origin.kind == "release" else self._filled(body, schema, live, last_deployed)
+        ignoring = {"files": NOT_APPLIED, "release": NO_DRIFT_DETECTION, "chart": ()}[self._origin.kind]
+        if mark := first_mark(body, ignoring):
+            note = f"it is marked {mark.on(body)}, so it is neither compared nor written"
+            return meaning._replace(left_alone="ignored", notes=(note,), is_verified=True)
+        if live is not None and self._origin.kind == "files" and first_mark(body, CREATE_ONLY):
+            return meaning._replace(left_alone="create-only", notes=(), is_verified=True)
+        if live is None and is_removed_when_finished(body):
+            if self._origin.was_deployed or (
+                self._origin.kind == "files" and self._evidence.job_has_ended(self._object_id)
+            ):
+                return meaning._replace(left_alone="ignored", notes=(_FINISHED,), is_verified=True)
+            if self._origin.kind == "files" and not meaning.cannot_create:
+                return meaning._replace(notes=(*meaning.notes, _MAY_HAVE_FINISHED))
+        return meaning
+
+    def _filled(self, body: Object, schema: Schema | None, live: Object | None, last_deployed: RecordLookup) -> Meaning:
+        decrypted = self._decryptor.decrypt(body, schema, live)
+        self._is_encrypted |= decrypted.was_encrypted
+        slots: dict[Place, Slot] = {}
+        if self._origin.second_rendering:
+            slots |= regenerated_slots(decrypted.body, fold_string_data(self._origin.second_rendering))
+        if self._origin.kind == "files":
+            string_data = frozenset(texts if isinstance(texts := body.get("stringData"), dict) else ())
+            for syntax in SYNTAXES:
+                slots |= self._placeholders(decrypted.body, syntax, string_data, live, last_deployed)
+            slots |= kpt_slots(decrypted.body)
+        slots |= decrypted.slots
+        if not slots:
+            return Meaning(decrypted.body if decrypted.was_encrypted else body, is_encrypted=self._is_encrypted)
+        view = comparable(live) if live else {"metadata": {}}
+        filled, unstated = fill(decrypted.body, view, schema or UNKNOWN, slots)
+        return Meaning(
+            filled,
+            unstated,
+            tuple(_notes(unstated, decrypted.failure, exists=live is not None)),
+            is_verified=not decrypted.slots,
+            is_encrypted=self._is_encrypted,
+            cannot_create=live is None and bool(unstated),
+        )
+
+    def _placeholders(
+        self,
+        body: Object,
+        syntax: Syntax,
+        string_data: frozenset[str],
+        live: Object | None,
+        last_deployed: RecordLookup,
+    ) -> dict[Place, Slot]:
+        """Returns the slots of one syntax, or none if nothing would fill them in, so that the text is literal."""
+        if (syntax.needs and not syntax.needs.on(body)) or (syntax.unless and syntax.unless.on(body)):
+            return {}
+        found = placeholder_slots(body, syntax, string_data)
+        if not found or self._object_id.group in syntax.read_by_groups:
+            return {}
+        if syntax.needs_flux and not self._evidence.flux_substitutes(live):
+            return {}
+        # A tool fills in all of an object's placeholders, so one that was deployed as it is shows that none does.
+        # That leaves out the text that Flux's escape gives, which is deployed without its first dollar sign.
+        written = "\n".join(text for _, text, _ in texts_of(body))
+        tokens = {token for _, tokens in found.values() for token in tokens if f"${token}" not in written}
+        if len(tokens) > 1:
+            tokens.discard(FLUX_ESCAPE)  # A value that Flux filled in may have two dollar signs of its own.
+        if live is not None:
+            for deployed in (comparable(live), fold_string_data(last_deployed(live) or live)):
+                texts = (text for place, text, _ in texts_of(deployed) if place[0] != "status")
+                if any(token in text for text in texts for token in tokens):
+                    return {}
+        return {place: slot for place, (slot, _) in found.items()}
+
+
+def _notes(unstated: Sequence[Unstated], failure: str, *, exists: bool) -> Iterator[str]:
+    encrypted = [entry for entry in unstated if entry.reason == "encrypted"]
+    placeholders = [entry for entry in unstated if entry.reason == "placeholder"]
+    regenerated = [entry for entry in unstated if entry.reason == "regenerated"]
+    if encrypted:
+        outcome = "encrypted values are not compared, and apply leaves them" if exists else "apply does not create it"
+        yield f"it is encrypted with SOPS, and {failure}: {outcome}"
+    if placeholders and not exists:
+        yield f"apply does not create it, since only {placeholders[0].tool} can fill in {_named_paths(placeholders)}"
+    if regenerated:
+        yield f"a real upgrade would change {_named_paths(regenerated)}, which every rendering makes anew"
+
+
+def _named_paths(unstated: Sequence[Unstated]) -> str:
+    paths = [format_path(entry.difference.path) for entry in unstated]
+    more = len(paths) - _MOST_PATHS_IN_A_NOTE
+    return ", ".join(paths[:_MOST_PATHS_IN_A_NOTE]) + (f" and {more} more" if more > 0 else "")
