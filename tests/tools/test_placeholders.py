@@ -38,7 +38,7 @@ def test_a_placeholder_is_never_written(deploy_as, in_process, kubectl, write, m
 
     deploy_as(manager, settings("old", "db://host/${shop}", "a"))
     write("m.yaml", stream(settings("old", text, "b"), settings("new", text, "b")))
-    found = in_process("diff", "-f", "m.yaml", "-o", "json")
+    found = in_process("diff", "-f", "m.yaml", "-o", "json", "--show-kept")
     old, new = found.report["objects"]
     assert ([c["path"] for c in old["changes"]], new["status"]) == (["data.mode"], "create")
     assert [(kept["path"], kept["reason"]) for kept in old["kept"]] == [("data.url", "placeholder")]

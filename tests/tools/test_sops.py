@@ -59,7 +59,7 @@ def stored(kubectl, name="login"):
 def test_a_secret_is_compared_by_key_names_until_sops_has_the_key(encrypt, give_key, in_process, kubectl):
     kubectl("apply", "-f", "-", stdin=login(tier="a", password="hunter1"))
     encrypt("m.yaml", login(tier="b", password="hunter2", token="hunter3"))
-    found = in_process("diff", "-f", "m.yaml", "-o", "json")
+    found = in_process("diff", "-f", "m.yaml", "-o", "json", "--show-kept")
     [item] = found.report["objects"]
     assert (item["verified"], [kept["reason"] for kept in item["kept"]]) == (False, ["encrypted"])
     assert {c["path"]: c["heldBy"] for c in found.changes} == {"metadata.labels.tier": None, "data.token": "sops"}

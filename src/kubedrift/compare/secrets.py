@@ -30,7 +30,7 @@ _KEY = re.compile(r"[-._/A-Za-z0-9]+")
 _VALUE_MAPS = ("data", "stringData")
 _MISSPELT = 0.8  # A kind is taken for a misspelling of Secret if it is more similar than this.
 # Text holds a Secret if it has both of these, as YAML or as JSON.
-_KIND_IN_TEXT = r"""(?im)(?:^[ \t-]*|[{,]\s*)["']?kind["']?: *["']?secrets?["']?[ \t]*(?:[,}#\r]|$)"""
+_KIND_IN_TEXT = r"""(?im)(?:^[ \t-]*|[{,"]\s*)["']?kind["']?: *["']?secrets?["']?[ \t]*(?:[,}#\r]|$)"""
 _DATA_IN_TEXT = r"""\b(?:data|stringData)["']?:"""
 _REDACTED_TEXT = "kind: Secret\ndata: {}\n"  # It takes the place of such text in a snapshot, and is such text itself.
 
@@ -70,7 +70,11 @@ def _resembles_secret(kind: str) -> bool:
 def _is_embedded_secret(value: Any) -> bool:
     """Tells whether the value is a Secret, or text with one in it. A reference to a Secret has no data."""
     if isinstance(value, str):
-        return "ecret" in value and bool(re.search(_KIND_IN_TEXT, value) and re.search(_DATA_IN_TEXT, value))
+        if "ecret" not in value:
+            return False
+        # The text may itself be quoted inside JSON, as it is in the last-applied annotation.
+        text = re.sub(r"\\+(.?)", lambda escape: "\n" if escape[1] in "nr" else escape[1], value)
+        return bool(re.search(_KIND_IN_TEXT, text) and re.search(_DATA_IN_TEXT, text))
     return isinstance(value, dict) and names_secret_kind(value.get("kind")) and any(map(value.get, _VALUE_MAPS))
 
 
