@@ -11,7 +11,6 @@ from kubedrift.compare.target import KeptPath
 from kubedrift.differ.blame import blame
 from kubedrift.differ.desired import Desired
 from kubedrift.differ.masking import Masker
-from kubedrift.differ.meant_result import with_meaning, without_left_alone
 from kubedrift.differ.pair import Pair, Prediction
 from kubedrift.fields.paths import Navigator, Path, format_path
 from kubedrift.fields.schema import Schema
@@ -56,7 +55,10 @@ class ObjectDiff(NamedTuple):
 
 
 def build_diff(pair: Pair, prediction: Prediction, desired: Desired) -> ObjectDiff:
-    prediction = without_left_alone(pair, prediction)
+    if desired.interpreter:
+        from kubedrift.differ.meant_result import with_meaning, without_left_alone
+
+        prediction = without_left_alone(pair, prediction)
     fields = field_diffs(pair, desired.resource, prediction, desired.manifest)
     result = build_result(pair, prediction, fields, desired.manifest)
     if desired.interpreter:

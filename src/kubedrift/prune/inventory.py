@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from kubedrift.cluster.interface import ClusterReader, Resource
+from kubedrift.cluster.schemas import builtin_resource
 from kubedrift.compare.views import for_update, with_annotations
 from kubedrift.differ import Differ, ObjectDiff
 from kubedrift.knowledge.tools import APPLYSET_KINDS, DETACH_MARKS, OWNING_INVENTORY
@@ -83,10 +84,13 @@ class InventoryUpdate:
     def _remove_old_kinds(
         self, cluster: ClusterReader, scope: Scope, options: DiffOptions, inputs: Iterable[ObjectId], pruning: Pruning
     ) -> None:
-        """Takes the kinds with no members left off the parent. kubectl refuses one that names a kind which is gone."""
+        """Takes custom kinds with no members left off the parent, since kubectl refuses one whose kind is gone."""
         assert self._latest is not None
         listed = scope.kinds or frozenset()
         unused = listed - {object_id.group_kind for object_id in inputs if object_id != self._object_id}
+        # A built-in kind stays, since it cannot go away.
+        served = cluster.api_resources().resources
+        unused -= {(item.group, item.kind) for item in served if builtin_resource(item.api_version, item.kind)}
         unused &= options.prune_allowlist or unused
         if not unused or (found := search(cluster, scope._replace(kinds=unused), (), options)).failures:
             return

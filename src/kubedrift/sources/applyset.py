@@ -61,8 +61,8 @@ def _with_parent(members: ManifestSet, reference: str, cluster: ClusterReader) -
     tooling = recorded.get(APPLYSET_TOOLING) or _AS_KUBECTL
     if not tooling.startswith("kubectl/"):
         raise KubedriftError(f"--applyset: {resource.kind} {name} belongs to {tooling}, whose objects are not ours")
-    # The parent's lists only grow here, so that they stay valid if an apply is interrupted. A kind is taken off the
-    # list after its last member is pruned.
+    # The parent's lists only grow here, so that they stay valid if an apply is interrupted. A custom kind is taken off
+    # the list after its last member is pruned.
     kinds, namespaces = (
         {*filter(None, recorded.get(key, "").split(","))} for key in (APPLYSET_KINDS, APPLYSET_NAMESPACES)
     )
