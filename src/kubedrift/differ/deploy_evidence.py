@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import ClusterReader, Resource, read_all
-from kubedrift.compare.ownership import managed_entries
+from kubedrift.compare.managers import managed_entries
 from kubedrift.concurrency import Once
 from kubedrift.knowledge.placeholders import FLUX_KUSTOMIZATION, FLUX_MANAGER, FLUX_NAME, FLUX_NAMESPACE
 from kubedrift.objects import Object, ObjectId, dig, labels_of

@@ -6,14 +6,17 @@ from kubedrift.compare.secrets import fold_string_data
 from kubedrift.compare.views import comparable
 from kubedrift.differ.ciphertext import Decryptor
 from kubedrift.differ.deploy_evidence import DeployEvidence
-from kubedrift.differ.meaning import Meaning, Origin, RecordLookup, Unstated, is_removed_when_finished
+from kubedrift.differ.meaning import Meaning, Origin, Unstated, is_removed_when_finished
 from kubedrift.differ.stand_ins import Place, Slot, fill
 from kubedrift.differ.templates import kpt_slots, placeholder_slots, regenerated_slots, texts_of
 from kubedrift.fields.paths import format_path
 from kubedrift.fields.schema import UNKNOWN, Schema
+from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.marks import CREATE_ONLY, NO_DRIFT_DETECTION, NOT_APPLIED, first_mark
 from kubedrift.knowledge.placeholders import FLUX_ESCAPE, SYNTAXES, Syntax
-from kubedrift.objects import Object, ObjectId
+from kubedrift.objects import Object, ObjectId, annotations_of
+from kubedrift.yamlio.document import ReadError
+from kubedrift.yamlio.reader import read_one
 
 _FINISHED = "it was deployed, and ttlSecondsAfterFinished has removed it since; apply does not run it again"
 _MAY_HAVE_FINISHED = "ttlSecondsAfterFinished may have removed it, but nothing shows that it has run; apply runs it"
@@ -26,8 +29,8 @@ class ManifestInterpreter:
         self._decryptor = Decryptor(may_decrypt=may_decrypt)
         self._is_encrypted = False  # It stays set, because apply compares the decrypted body again after a conflict.
 
-    def meaning(self, body: Object, schema: Schema | None, live: Object | None, last_deployed: RecordLookup) -> Meaning:
-        meaning = Meaning(body) if self._origin.kind == "release" else self._filled(body, schema, live, last_deployed)
+    def meaning(self, body: Object, schema: Schema | None, live: Object | None) -> Meaning:
+        meaning = Meaning(body) if self._origin.kind == "release" else self._filled(body, schema, live)
         ignoring = {"files": NOT_APPLIED, "release": NO_DRIFT_DETECTION, "chart": ()}[self._origin.kind]
         if mark := first_mark(body, ignoring):
             note = f"it is marked {mark.on(body)}, so it is neither compared nor written"
@@ -43,7 +46,7 @@ class ManifestInterpreter:
                 return meaning._replace(notes=(*meaning.notes, _MAY_HAVE_FINISHED))
         return meaning
 
-    def _filled(self, body: Object, schema: Schema | None, live: Object | None, last_deployed: RecordLookup) -> Meaning:
+    def _filled(self, body: Object, schema: Schema | None, live: Object | None) -> Meaning:
         decrypted = self._decryptor.decrypt(body, schema, live)
         self._is_encrypted |= decrypted.was_encrypted
         slots: dict[Place, Slot] = {}
@@ -52,7 +55,7 @@ class ManifestInterpreter:
         if self._origin.kind == "files":
             string_data = frozenset(texts if isinstance(texts := body.get("stringData"), dict) else ())
             for syntax in SYNTAXES:
-                slots |= self._placeholders(decrypted.body, syntax, string_data, live, last_deployed)
+                slots |= self._placeholders(decrypted.body, syntax, string_data, live)
             slots |= kpt_slots(decrypted.body)
         slots |= decrypted.slots
         if not slots:
@@ -74,7 +77,6 @@ class ManifestInterpreter:
         syntax: Syntax,
         string_data: frozenset[str],
         live: Object | None,
-        last_deployed: RecordLookup,
     ) -> dict[Place, Slot]:
         """Returns the slots of one syntax, or none if nothing would fill them in, so that the text is literal."""
         if (syntax.needs and not syntax.needs.on(body)) or (syntax.unless and syntax.unless.on(body)):
@@ -91,11 +93,22 @@ class ManifestInterpreter:
         if len(tokens) > 1:
             tokens.discard(FLUX_ESCAPE)  # A value that Flux filled in may have two dollar signs of its own.
         if live is not None:
-            for deployed in (comparable(live), fold_string_data(last_deployed(live) or live)):
+            for deployed in (comparable(live), _last_applied(live)):
                 texts = (text for place, text, _ in texts_of(deployed) if place[0] != "status")
                 if any(token in text for text in texts for token in tokens):
                     return {}
         return {place: slot for place, (slot, _) in found.items()}
+
+
+def _last_applied(live: Object) -> Object:
+    """Returns the manifest in the last-applied annotation. If there is none, it has only a kind."""
+    try:
+        record = read_one(str(annotations_of(live).get(LAST_APPLIED) or ""), LAST_APPLIED).value
+    except ReadError:
+        record = None
+    return fold_string_data(
+        {**(record if isinstance(record, dict) else {}), "apiVersion": live["apiVersion"], "kind": live["kind"]}
+    )
 
 
 def _notes(unstated: Sequence[Unstated], failure: str, *, exists: bool) -> Iterator[str]:

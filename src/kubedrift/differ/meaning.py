@@ -1,6 +1,6 @@
 """What a manifest means where that is not what it says, and a quick test for the manifests that need a closer look."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from kubedrift.compare.changes import Difference
@@ -10,7 +10,6 @@ from kubedrift.knowledge.marks import CREATE_ONLY, NO_DRIFT_DETECTION, NOT_APPLI
 from kubedrift.knowledge.placeholders import KPT_MUTATION, SOPS_SIGN, SYNTAXES
 from kubedrift.objects import Object, annotations_of, dig, labels_of
 
-RecordLookup = Callable[[Object], Object | None]  # It returns the manifest of a live object's last deploy.
 StandIn = Literal["encrypted", "placeholder", "regenerated"]
 
 _SIGNS = (SOPS_SIGN, *(syntax.sign for syntax in SYNTAXES))
@@ -52,9 +51,7 @@ class Meaning(NamedTuple):
 
 
 class Interpreter(Protocol):
-    def meaning(
-        self, body: Object, schema: Schema | None, live: Object | None, last_deployed: RecordLookup
-    ) -> Meaning: ...
+    def meaning(self, body: Object, schema: Schema | None, live: Object | None) -> Meaning: ...
 
 
 def needs_interpreting(body: Object, origin: Origin) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from kubedrift.compare.changes import Difference
-from kubedrift.compare.ownership import FieldManager
+from kubedrift.compare.managers import FieldManager
 from kubedrift.compare.target import KeptPath
 from kubedrift.differ.masking import Masker
 from kubedrift.differ.meaning import Unstated
@@ -59,9 +59,9 @@ def _editor(pair: Pair, entry: Unstated) -> FieldManager | None:
     # very value that is encrypted.
     if entry.difference.op == "add" or (entry.fits and (owners.inside_atomic_value or entry.reason == "encrypted")):
         return None
-    if any(manager.manager_class == "deploy" for manager in owners.managers):
+    if any(manager.deploys for manager in owners.managers):
         return None
-    return next(filter(pair.context.options.is_by_hand, owners.managers), None)
+    return next((manager for manager in owners.managers if manager.may_be_person), None)
 
 
 def _change(pair: Pair, entry: Unstated, locate: Callable[[Path], Source]) -> Change:

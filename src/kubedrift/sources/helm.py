@@ -66,7 +66,8 @@ class _Release:
             raise KubedriftError(f"{self._title} {why}")
         # A revision that failed may not have come as far as its Jobs.
         origin = Origin("release", was_deployed=current.status == "deployed")
-        stored, latest = self._manifest_set(current.release())._replace(origin_of=lambda _: origin), self._history[-1]
+        stored, latest = self._manifest_set(current.release()), self._history[-1]
+        stored = stored._replace(record_time=current.stored_at, origin_of=lambda _: origin)
         if latest.status == "deployed":
             return stored
         state = f"revision {latest.number} of {self._title} is {latest.status}"

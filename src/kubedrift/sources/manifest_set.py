@@ -26,6 +26,7 @@ class ManifestSet(NamedTuple):
     # This says how each manifest came to be. One with no origin is taken literally, as those of a backup are.
     origin_of: Callable[[Manifest], Origin | None] = lambda _: None
     partial: tuple[ObjectFilter, ...] = ()  # Manifests that the source made up, and that name only some fields.
+    record_time: str | None = None  # Set if the manifests are the tool's own record of a deploy: when it was stored.
     any_namespace: bool = False  # -n does not limit where its objects may be, as with a Helm release.
 
     @property

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import ClusterReader
-from kubedrift.compare.ownership import managed_entries
+from kubedrift.compare.managers import managed_entries
 from kubedrift.knowledge.marks import HOOK_KEYS, HOOK_RUNNERS, HOOKS, Mark, first_mark
 from kubedrift.knowledge.tools import KPTFILE, LOCAL_CONFIG, RESOURCE_GROUP
 from kubedrift.manifests.model import Manifest
