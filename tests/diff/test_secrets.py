@@ -42,6 +42,7 @@ def test_a_change_shows_its_keys_and_no_values(diff, deploy, kubectl):
         ("remove", "data.gone", True),
         ("replace", "data.password", True),
         ("replace", "metadata.annotations.copy", True),
+        ("remove", "metadata.annotations.theirs", True),
     ]
     assert "password" in everything_said(diff, "--strict")
     for form in ("text", "json", "unified"):
