@@ -20,6 +20,7 @@ from kubedrift.compare.views import comparable, stated
 from kubedrift.differ.desired import Desired
 from kubedrift.differ.engine_noise import Sides, side_effects, version_defaults
 from kubedrift.differ.lookups import Lookups
+from kubedrift.differ.meaning import Meaning
 from kubedrift.fields.fieldsets import implied_schema
 from kubedrift.fields.paths import Navigator, Path
 from kubedrift.fields.schema import Schema
@@ -81,27 +82,38 @@ class Pair:
         *,
         partial: bool = False,
         record_time: str | None = None,
+        meaning: Meaning | None = None,
     ) -> None:
         self.record_time = record_time  # Set if `body` is itself Helm's record of the last deploy.
         self.context, self.object_id, self.live = context, object_id, live
         self.partial = partial or any(objects.matches(object_id) for objects in context.options.config.partial)
         self.known_schema = schema
         self.schema = schema or implied_schema(entry["fieldsV1"] for entry in (managed_entries(live) if live else ()))
-        self.manifest = stated(body, object_id.namespace)
+        self.meaning = meaning or Meaning(body)
+        if meaning is None and (desired := context.inputs.get(object_id)) and desired.interpreter:
+            self.meaning = desired.interpreter.meaning(body, schema, live)
+        self.manifest = stated(self.meaning.body, object_id.namespace)
         self.expected = self._model(self.manifest)
         self.view = comparable(live) if live else {}
         self.ownership = Ownership(live or self.manifest, self.manifest, self.schema, context.options.manager_classes)
         self._last_deploy: Pair | None = ABSENT  # It has not been looked up yet.
         self._is_record, self._stored_at = record_time is not None, record_time
 
-    @property
+    @cached_property
     def is_masked(self) -> bool:
-        return holds_secrets(self.manifest) and not self.context.options.show_secrets
+        is_confidential = self.meaning.is_encrypted or holds_secrets(self.manifest, self.view)
+        return is_confidential and not self.context.options.show_secrets
 
     def with_manifest(self, body: Object) -> Pair:
-        context, schema = self.context, self.known_schema
         return Pair(
-            context, self.object_id, body, schema, self.live, partial=self.partial, record_time=self.record_time
+            self.context,
+            self.object_id,
+            body,
+            self.known_schema,
+            self.live,
+            partial=self.partial,
+            record_time=self.record_time,
+            meaning=self.meaning._replace(body=body),
         )
 
     def last_deploy(self) -> Pair | None:
@@ -162,6 +174,8 @@ class Pair:
     def by_server(self, resource: Resource, local: Prediction) -> Prediction:
         """Predicts the write of `local`'s target with a dry run. Raises the server's refusal."""
         assert self.context.dry_runner is not None
+        if self.meaning.is_never_written:
+            return local
         body, warnings = self.context.dry_runner.normalize(resource, local.target, self.live)
         if self.live and (self.context.minor or 99) <= GARBLED_DRY_RUNS.get(kind_of(self.live), 0):
             body = self._model(local.target, self.view).body
