@@ -145,10 +145,6 @@ def _plan_write(differ: Differ, whole: ObjectDiff, options: ApplyOptions) -> Pla
     write = _write(diff, differ.options, options, is_partial=is_partial) if has_changes else None
     if not left:
         return Planned(whole, write)
-    if write:
-        # Writing one item of an atomic list takes the whole list over. The holder of another must stay an owner.
-        held = (KeptPath(d.path, "controller", change.manager) for (d, change), _ in left if change.held_by)
-        write = write._replace(kept=(*write.kept, *held))
     shown = replace(
         diff.result if diff.detail else whole.result,
         status="error" if diff.result.error else "changed",
