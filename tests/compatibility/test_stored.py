@@ -15,6 +15,7 @@ from tests.compatibility.make_samples import INPUTS, NAMESPACE, ROLL_OUT, SAMPLE
 from tests.support.command import SCRIPTS, run
 
 CHANGES = {
+    ("flags", "remove", "metadata.labels.colour", "red", None, "drift"),  # An unlisted manager added it, so it is held.
     ("flags", "replace", "data.checkout", "off", "on", "manifest"),
     ("frozen", "replace", "data.size", "small", "large", "manifest"),
     ("web", "remove", "metadata.labels.tier", "front", None, "drift"),

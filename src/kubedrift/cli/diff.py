@@ -73,7 +73,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def external_program(args: argparse.Namespace) -> str:
-    return "" if args.output else os.environ.get("KUBECTL_EXTERNAL_DIFF", "").strip()
+    return "" if args.output or args.stat else os.environ.get("KUBECTL_EXTERNAL_DIFF", "").strip()
 
 
 def _options(args: argparse.Namespace) -> DiffOptions:
