@@ -85,7 +85,7 @@ def test_a_snapshot_holds_secret_values_if_asked_and_is_private(deploy, snapshot
 
 
 def test_a_snapshot_knows_autoscalers_that_the_manifests_do_not_name(deploy, kubectl, snapshot, write, offline):
-    deploy(API)
+    deploy(API.replace("replicas: 0", "replicas: 2"))  # An HPA does nothing at zero.
     kubectl("autoscale", "deployment", "api", "--max=5")
     write("m.yaml", API.replace("  replicas: 0\n", ""))
     done = offline(snapshot(), "--show-kept")

@@ -56,7 +56,8 @@ def test_fail_on(kubectl, kubedrift):
     patch_in_command(kubectl)
     assert statuses(API) == [1, 1, 0]
 
-    kubectl("create", "--field-manager=some-script", "-f", "-", stdin=stream(config_map("made")))
+    kubectl("apply", "--server-side", "-f", "-", stdin=stream(config_map("made")))
+    kubectl("patch", "configmap", "made", "--field-manager=some-script", "-p", '{"data": {"key": "patched"}}')
     unknown = config_map("made", {"key": "other"})
     assert kubedrift("diff", "-f-", "-ojson", stdin=stream(unknown)).changes[0]["cause"] == "unknown"
     assert statuses(unknown) == [1, 1, 0]

@@ -1,6 +1,6 @@
 """Matches the items of an atomic list in the manifest, in the last deploy and in the cluster."""
 
-from collections import OrderedDict, defaultdict
+from collections import OrderedDict, defaultdict, deque
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ from kubedrift.fields.alignment import align
 from kubedrift.fields.values import canonical, contains, weave
 from kubedrift.objects import dig
 
-# Of these fields, the first that two items both have says whether they are the same item.
+# The first of these fields that an item has identifies it.
 _IDENTIFYING_FIELDS = (("metadata", "name"), ("name",), ("key",), ("host",), ("path",), ("id",), ("type",))
 _LEAST_LIKENESS = 0.5
 _MOST_PAIRS_TO_WEIGH = 2500
@@ -108,8 +108,18 @@ def _match_edited(
 ) -> None:
     """Fills in `now_at` for the deployed items that have been edited in the live list."""
     missing, left = [old for old, index in enumerate(now_at) if index is None], set(unmatched.left)
-    if len(missing) * len(left) <= _MOST_PAIRS_TO_WEIGH:
-        scores = sorted((-_likeness(deployed[old], live[i]), abs(old - i), old, i) for old in missing for i in left)
+    by_identity: defaultdict[Hashable, deque[int]] = defaultdict(deque)
+    for index in unmatched.left if missing else ():
+        by_identity[_identity(live[index])].append(index)
+    nameless = []
+    for old in missing:
+        if (identity := _identity(deployed[old])) is None:
+            nameless += [old] if isinstance(deployed[old], dict) else []
+        elif by_identity[identity]:
+            left.remove(index := by_identity[identity].popleft())
+            now_at[old] = unmatched.take(index)
+    if len(nameless) * len(left) <= _MOST_PAIRS_TO_WEIGH:
+        scores = sorted((-_likeness(deployed[old], live[i]), abs(old - i), old, i) for old in nameless for i in left)
         for score, _, old, index in scores:
             if -score >= _LEAST_LIKENESS and now_at[old] is None and index in left:
                 now_at[old] = unmatched.take(index)
@@ -127,14 +137,14 @@ def _match_edited(
             left.remove(previous + 1)
 
 
+def _identity(item: Any) -> Hashable | None:
+    """Returns what an item keeps when it is edited: its name or the like, or the flag that a `--flag=value` sets."""
+    if isinstance(item, str):
+        return item.partition("=")[0] if "=" in item else None
+    return next(((path, canonical(dig(item, *path))) for path in _IDENTIFYING_FIELDS if dig(item, *path)), None)
+
+
 def _likeness(old: Any, new: Any) -> float:
-    """Rates from 0 to 1 how likely `new` is an edited `old`."""
-    if isinstance(old, str) and isinstance(new, str):
-        return float("=" in old and old.partition("=")[0] == new.partition("=")[0])  # Both set the same flag.
-    if not (isinstance(old, dict) and isinstance(new, dict)):
-        return 0
-    for path in _IDENTIFYING_FIELDS:
-        if dig(old, *path) is not None and dig(new, *path) is not None:
-            return float(dig(old, *path) == dig(new, *path))
+    """Returns the share of the values in the map `old` that `new` has too."""
     wanted = _index_keys(old) - {()}
     return len(wanted & _index_keys(new)) / len(wanted) if wanted else 0
