@@ -68,7 +68,7 @@ class OwnershipTransfer:
             return ManagerKey(SERVER_SIDE_APPLIER, "Apply")
         # When kubectl moves an object to server-side apply, it takes along the entry that owns last-applied.
         keepers = [e for e in managed_entries(live) if _RECORD in _annotation_fields(e["fieldsV1"])] if live else []
-        tools = {manager.name for manager in self._deployers(live) if "tracks" in manager.traits} if live else set()
+        tools = {m.name for m in self._deployers(live) if "tracks" in m.traits or _is_tool(m)} if live else set()
         named = (m for m in deployers if m.name in {CLIENT_SIDE_APPLIER, *tools} or any(map(m.matches, keepers)))
         return next(named, None)
 
@@ -109,6 +109,11 @@ class OwnershipTransfer:
         """Chooses kubectl for an object with no deployer and no last-applied, or its next apply would conflict."""
         unclaimed = LAST_APPLIED not in annotations_of(after) and not self.deployers(after)
         return ManagerKey(SERVER_SIDE_APPLIER, "Apply") if unclaimed and self._us.name == OUR_MANAGER else None
+
+
+def _is_tool(manager: FieldManager) -> bool:
+    """Tells whether a deployer is a program other than kubectl and its like."""
+    return manager.deploys and "manual" not in manager.traits
 
 
 def stamped_applier(manifest: Object) -> str | None:

@@ -76,7 +76,8 @@ class _Writer:
 
     @cached_property
     def owns_mark(self) -> bool:
-        return any(map(self._owns_key, TRACKING_MARKS))
+        by_label = row_for(self.manager.name).program == "Argo CD" and self._owns_key("app.kubernetes.io/instance")
+        return by_label or any(map(self._owns_key, TRACKING_MARKS))
 
     @property
     def owns_last_applied(self) -> bool:
@@ -106,10 +107,16 @@ class _Writer:
 
     @property
     def manages_lifecycle(self) -> bool:
-        return any(
-            "f:status" in fields or not {"f:finalizers", "f:ownerReferences"}.isdisjoint(fields.get("f:metadata", ()))
+        """Whether it owns status, or a finalizer or owner reference that the manifest does not state."""
+        if any("f:status" in fields for fields in self._same_name):
+            return True
+        owned = (
+            {name: fields["f:metadata"][name]}
             for fields in self._same_name
+            for name in ("f:finalizers", "f:ownerReferences")
+            if name in fields.get("f:metadata", ())
         )
+        return not all(all(leaves_found(fields, dig(self._manifest, "metadata"))) for fields in owned)
 
     @cached_property
     def shows_signs(self) -> bool:
@@ -150,11 +157,13 @@ def _holds_the_manifest(
     # A controller that applies its addition to an atomic list owns that list, which may be the manifest's only field.
     if is_apply and writer.shows_signs and writer.stated_fields < 2:
         return False
-    owned_by_anyone = sum(leaves_found(reduce(union, (other.fields for other in writers)), manifest))
+    # What later edits have taken from the deployer does not count against it.
+    creators = (w.fields for w in writers if w in rivals or (w.wrote_whole_object and "editor" not in w.manager.traits))
+    deployed = sum(leaves_found(reduce(union, creators), manifest))
     if not rivals:
-        return 2 * writer.stated_fields > owned_by_anyone
+        return 2 * writer.stated_fields > deployed
     # A team that has moved from kubectl to another tool leaves kubectl as a co-owner of the older fields.
-    took_over = is_apply and not writer.shows_signs and writer.stated_fields == owned_by_anyone
+    took_over = is_apply and not writer.shows_signs and writer.stated_fields == deployed
     return took_over and all("manual" in rival.manager.traits for rival in rivals)
 
 
@@ -175,18 +184,32 @@ def _find_hand_edits(writers: list[_Writer]) -> None:
 def _find_second_writers(writers: list[_Writer], *, has_last_applied: bool) -> None:
     """Demotes a deploy tool that writes to an object which another one deploys."""
     deployers = [w for w in writers if w.manager.manager_class == "deploy" and (w.stated_fields or w.owns_mark)]
-    programs = {row_for(deployer.manager.name).program for deployer in deployers}
+    programs = {_program_of(deployer.manager) for deployer in deployers}
     for writer in (writer for writer in writers if writer.is_open("deploy")):
-        manager, program = writer.manager, row_for(writer.manager.name).program
+        manager, program = writer.manager, _program_of(writer.manager)
         if writer.owns_mark or writer.owns_last_applied or not program or "manual" in manager.traits:
             continue
         if writer.stated_fields:
-            tools = [other for other in deployers if other.tracks and other.stated_fields > writer.stated_fields]
-            if tools and "tracks" not in manager.traits:
-                writer.become("unknown")  # It has changed some of the deployer's values.
+            if any(_changed_values_of(writer, deployer) for deployer in deployers):
+                writer.become("unknown")
         # With no other deployer in sight, it is the deployer, and all its fields have left the manifest.
         elif program not in programs and (deployers or has_last_applied or _only_patches(writer)):
             writer.become("unknown", is_program=True)
+
+
+def _program_of(manager: FieldManager) -> str:
+    """Returns what a tool's several names have in common. Each of Argo CD's and Flux's controllers counts by itself."""
+    return manager.name if "reconciles" in manager.traits else row_for(manager.name).program
+
+
+def _changed_values_of(writer: _Writer, deployer: _Writer) -> bool:
+    """Tells whether a deploy tool has changed some of another's values, as opposed to taking the object over."""
+    if _program_of(writer.manager) == _program_of(deployer.manager) or not deployer.manager.deploys:
+        return False
+    if "tracks" in writer.manager.traits:
+        return writer.manages_lifecycle and not writer.wrote_whole_object
+    is_minor = deployer.stated_fields > writer.stated_fields
+    return is_minor and (deployer.tracks or "patching" in writer.manager.traits)
 
 
 def _only_patches(writer: _Writer) -> bool:

@@ -45,6 +45,7 @@ class TargetInput(NamedTuple):
     is_autoscaled: Callable[[], bool | None]
     last_deploy: Callable[[], LastDeploy | None]
     partial: bool = False
+    overwrite_held: bool = False
 
 
 class Keep(NamedTuple):
@@ -101,9 +102,12 @@ class KeepRules:
         # Co-owners of a plain field all wrote that value. Co-owners of an atomic value may each have written a part.
         if not cursor.owners.inside_atomic_value and any(m.manager_class != "unknown" for m in managers):
             return None
+        if programs := [manager for manager in managers if manager.is_program]:
+            return _keep("unknown-manager", programs)
+        # The reason `unknown-manager` would advise giving one class to a name that stands for several writers.
         is_own = cursor.path[-3:-1] in (_LABELS, _ANNOTATIONS) and is_own_key(str(cursor.path[-1]))
-        programs = [m for m in managers if m.is_program or (is_own and _restored(m))]
-        return _keep("unknown-manager", programs) if programs else None
+        stand_ins = list(filter(_stands_for_others, managers))
+        return _keep("controller", stand_ins) if is_own and stand_ins else None
 
     def by_owner(self, live: Any, expected: Any, cursor: LiveCursor) -> Keep | None:
         """Decides a plain value, or a whole list item, by who owns it."""
@@ -111,13 +115,21 @@ class KeepRules:
             return self._unowned(live, expected, cursor)
         keep = self.by_program(cursor) or self._as_filled_in(cursor)
         if keep is None:
-            is_in_list_item = cursor.owners.inside_atomic_value and any(isinstance(s, int) for s in cursor.path)
-            is_new = is_in_list_item and not self._may_be_left_over(expected, cursor) and self._was_not_sent(cursor)
+            # kubectl merges into a map, so it comes to own the keys that people have added. In a selector, that is
+            # far more likely than admission.
+            may_be_admission = cursor.owners.inside_atomic_value and cursor.path[-2:-1] != ("selector",)
+            is_new = may_be_admission and not self._may_be_left_over(expected, cursor) and self._was_not_sent(cursor)
             return Keep("admission", None) if is_new else None
         # Teams remove `replicas` from a manifest exactly because a controller has begun to set it.
         if self._is_replicas(live, cursor) and not same(self._deployed(cursor, as_stated=True), live):
             return keep
         return None if self._left_the_manifest(live, cursor) else keep
+
+    def keyed_item(self, item: Any, cursor: LiveCursor) -> Keep | None:
+        """Decides an item of a keyed list. Whoever edits an item that admission added owns only a part of it."""
+        owners = cursor.owners
+        is_only_edited = not owners.is_owned_itself and all(manager.may_be_person for manager in owners.managers)
+        return self._unowned(item, ABSENT, cursor) if is_only_edited else self.by_owner(item, ABSENT, cursor)
 
     def added_item(self, item: Any, cursor: LiveCursor, *, is_rest_as_deployed: bool) -> Keep | None:
         """Decides an item of an atomic list that is neither in the manifest nor in the last deploy."""
@@ -133,6 +145,11 @@ class KeepRules:
                 manager = owners[texts[0]]
                 return Keep("controller" if manager.manager_class == "controller" else "unknown-manager", manager.name)
         return None
+
+    def is_held_item(self, cursor: LiveCursor) -> bool:
+        """Tells whether apply will leave an added item that is not kept, because an unlisted manager wrote it."""
+        classes = {manager.manager_class for manager in cursor.owners.managers}
+        return "unknown" in classes and "person" not in classes and not self._given.overwrite_held
 
     def deployed_list(self, cursor: LiveCursor) -> list[Any] | None:
         deployed = self._deployed(cursor)
@@ -181,7 +198,7 @@ class KeepRules:
         return cursor.owners.inside_atomic_value and same(self._deployed(cursor), live)
 
     def _was_not_sent(self, cursor: LiveCursor) -> bool:
-        """Tells whether the only owner's own record shows that it did not send this part of a list item."""
+        """Tells whether the only owner's own record shows that it did not send this part of an atomic value."""
         is_matched = cursor.deployed_path is not None
         return is_matched and self._owned_only_by_last_deploy(cursor) and self._deployed(cursor) is ABSENT
 
@@ -211,8 +228,9 @@ class KeepRules:
 _LABELS, _ANNOTATIONS = ("metadata", "labels"), ("metadata", "annotations")
 
 
-def _restored(manager: FieldManager) -> bool:
-    return manager.manager_class == "unknown" and "restores" in manager.traits
+def _stands_for_others(manager: FieldManager) -> bool:
+    """Tells whether a manager holds the fields of earlier writers, as Velero and `ancient-changes` do."""
+    return manager.manager_class == "unknown" and not manager.traits.isdisjoint({"restores", "placeholder"})
 
 
 def _keep(reason: KeptReason | None, managers: list[FieldManager]) -> Keep | None:

@@ -16,6 +16,7 @@ from kubedrift.fields.schema import UNKNOWN, Schema
 from kubedrift.fields.values import strings_in
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.kinds import SAME_SETTING
+from kubedrift.knowledge.tools import HELM_RELEASE_NAME
 from kubedrift.objects import Object, dig, kind_of
 
 
@@ -30,7 +31,17 @@ class Owners:
     def managers(self) -> list[FieldManager]:
         """The managers that own this very place, or else those that own anything below it."""
         here = [manager for manager, fields in self._claims if not fields or "." in fields]
-        return here or [claim.manager for claim in self._claims]
+        return here or self.all_managers
+
+    @property
+    def all_managers(self) -> list[FieldManager]:
+        """The managers that own this place or anything below it."""
+        return [claim.manager for claim in self._claims]
+
+    @property
+    def is_owned_itself(self) -> bool:
+        """Whether a manager owns this very place, as opposed to only some fields below it."""
+        return any(not fields or "." in fields for _, fields in self._claims)
 
     @property
     def inside_atomic_value(self) -> bool:
@@ -127,6 +138,11 @@ class Ownership:
         """Whether last-applied records the last deploy. A hand edit can rewrite it, and other tools leave it stale."""
         authors = self.authors_of_annotation(LAST_APPLIED)
         if any(author.manager_class == "person" or "rewrites-last-applied" in author.traits for author in authors):
+            return False
+        # Helm comes to own the annotation after our write, but its upgrades do not update it.
+        if any(
+            author in self.authors_of_annotation(HELM_RELEASE_NAME) for author in authors if "tracks" in author.traits
+        ):
             return False
         others = [m for m in self.managers if m.deploys and m not in authors and "keeps-last-applied" not in m.traits]
         tools = [manager for manager in others if "tracks" in manager.traits]

@@ -32,7 +32,9 @@ def is_respelling(
     # An environment variable's `value` is text, even if it reads like a duration.
     if difference.path[-1] == "value" or not _is_struct_field(difference.path, schema):
         return False
-    if any(manager.manager_class == "person" for manager in ownership.managers_of(difference)):
+    # A person who edits one item of an atomic list owns the operator's spellings in the others too.
+    by_person = any(manager.manager_class == "person" for manager in ownership.managers_of(difference))
+    if by_person and not ownership.at(difference.path).inside_atomic_value:
         return False
     return _is_go_spelling(difference.live, difference.desired) and _is_as_deployed(difference, last_deploy())
 
@@ -47,6 +49,9 @@ def is_dropped_zero(
     # Where no value means something other than zero, the Go type is a pointer, and a client keeps its zero.
     field = schema_at(schema, path)
     if field.default is not None or field.node.get("nullable") or path[-1] == "replicas":
+        return False
+    # A client leaves out an empty map, but not an empty struct. `selector: {}` often means the opposite of no selector.
+    if field.fields:
         return False
     return _was_dropped(difference, ownership) and _is_as_deployed(difference, last_deploy())
 
@@ -78,9 +83,10 @@ def _was_dropped(difference: Difference, ownership: Ownership) -> bool:
     """Tells whether a program, and not a person, can have dropped a field that the deployer sent."""
     owners = ownership.at(difference.path)
     if owners.inside_atomic_value:
-        return all(manager.manager_class in ("controller", "unknown") for manager in owners.managers)
+        if not any(manager.manager_class == "person" for manager in owners.managers):
+            return all(manager.is_program for manager in owners.managers)
     # The server records owners before admission runs, so a field that admission dropped still has its owner.
-    if any(manager.deploys for manager in owners.managers):
+    elif any(manager.deploys for manager in owners.managers):
         return True
     deployed_at = max((manager.time or "" for manager in ownership.managers if manager.deploys), default="")
     return any(manager.is_program and (manager.time or "") >= deployed_at for manager in ownership.updaters)

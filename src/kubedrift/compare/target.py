@@ -2,10 +2,11 @@
 
 from typing import Any, NamedTuple
 
+from kubedrift.compare.changes import Difference
 from kubedrift.compare.keeping import Keep, KeepRules, LiveCursor, TargetInput
 from kubedrift.fields.lists import by_key, order_matters, steps_of
 from kubedrift.fields.matching import match_items
-from kubedrift.fields.paths import Path
+from kubedrift.fields.paths import Key, Path
 from kubedrift.fields.schema import Schema
 from kubedrift.fields.values import in_live_order, weave
 from kubedrift.knowledge.alternatives import ALTERNATIVES
@@ -24,6 +25,8 @@ class KeptPath(NamedTuple):
 class Target(NamedTuple):
     body: Object
     kept: list[KeptPath]
+    # These held items of atomic lists stay in `body`, so a comparison with it does not find them.
+    held_items: tuple[Difference, ...] = ()
 
 
 def build_target(given: TargetInput, *, trust_expected: bool = False) -> Target:
@@ -34,7 +37,8 @@ def build_target(given: TargetInput, *, trust_expected: bool = False) -> Target:
     """
     builder = _Builder(given, trust_expected)
     root = LiveCursor(given.schema, owners=given.ownership.root, deployed_path=())
-    return Target(builder.merge(given.manifest, given.expected, given.live, root), builder.kept)
+    body = builder.merge(given.manifest, given.expected, given.live, root)
+    return Target(body, builder.kept, tuple(builder.held_items))
 
 
 class _Builder:
@@ -43,6 +47,7 @@ class _Builder:
     def __init__(self, given: TargetInput, trust_expected: bool) -> None:
         self._given, self._rules, self._trust_expected = given, KeepRules(given), trust_expected
         self.kept: list[KeptPath] = []
+        self.held_items: list[Difference] = []
 
     def merge(self, stated: Any, expected: Any, live: Any, cursor: LiveCursor) -> Any:
         if stated == live:
@@ -130,15 +135,36 @@ class _Builder:
             inner = cursor.item(step, cursor.owners.item(key, live_items), deployed_step)
             if key in expected_items:
                 merged[key] = self.merge(merged[key], expected_items[key], item, inner)
-            elif self._keep(
-                inner,
-                rules.by_table(item, inner) or rules.as_a_whole(item, inner) or rules.by_owner(item, ABSENT, inner),
-            ):
+            elif self._keep(inner, rules.by_table(item, inner) or rules.as_a_whole(item, inner)):
                 merged[key] = item
+            elif self._keep(inner, rules.keyed_item(item, inner)):
+                merged[key] = self._without_hand_edits(item, inner)
         if order_matters(cursor.parent, cursor.path[-1]):
             return [merged[key] for key in weave(stated_keys, merged, list(live_items))]
         # The report does not show a change of order here, so a write must not make one.
         return in_live_order(merged, list(live_items))
+
+    def _without_hand_edits(self, live: Any, cursor: LiveCursor) -> Any:
+        """Returns a kept value without the parts that only people own, such as a variable set in a sidecar."""
+        if not any(manager.may_be_person for manager in cursor.owners.all_managers):
+            return live
+        if isinstance(live, dict):
+            parts = ((name, self._unless_by_hand(value, cursor.field(name))) for name, value in live.items())
+            return {name: value for name, value in parts if value is not ABSENT}
+        if isinstance(live, list) and cursor.schema.keys:
+            items = by_key(live, cursor.schema)
+            cursors = (cursor.item(key, cursor.owners.item(key, items), None) for key in items)
+            return [item for item in map(self._unless_by_hand, items.values(), cursors) if item is not ABSENT]
+        return live
+
+    def _unless_by_hand(self, live: Any, cursor: LiveCursor) -> Any:
+        owners = cursor.owners
+        is_by_hand = owners.is_owned_itself and all(manager.may_be_person for manager in owners.all_managers)
+        is_key = isinstance(item := cursor.path[-2], Key) and cursor.path[-1] in dict(item.pairs)
+        # The server would refuse an item without such a field, so even a forced apply must leave it.
+        is_needed = self._given.overwrite_held and cursor.path[-1] in ("image", *cursor.parent.required)
+        is_removed = is_by_hand and not (is_key or is_needed or self._rules.by_table(live, cursor))
+        return ABSENT if is_removed else self._without_hand_edits(live, cursor)
 
     def _index_in_last_deploy(self, member: Any, cursor: LiveCursor) -> int | None:
         if cursor.path == ("metadata", "finalizers"):
@@ -158,6 +184,7 @@ class _Builder:
         # Only the last deploy can tell an addition from an item that has since left the manifest.
         deployed = self._rules.deployed_list(cursor)
         slots, is_complete = match_items(expected if deployed is None else deployed, expected, live)
+        has_new_item = deployed is not None and any(now is None and old is None for _, now, old in slots)
         merged = []
         for new, now, old in slots:
             if now is None:
@@ -170,6 +197,10 @@ class _Builder:
                 inner, self._rules.added_item(live[now], inner, is_rest_as_deployed=is_complete and bool(deployed))
             ):
                 merged.append(live[now])
+            elif has_new_item and self._rules.is_held_item(inner):
+                # Left out, it could be taken for an edit of the manifest's new item, and that would be held too.
+                merged.append(live[now])
+                self.held_items.append(Difference("remove", inner.path, live[now], ABSENT, inner.path))
         return merged
 
     def _keep(self, cursor: LiveCursor, keep: Keep | None) -> bool:

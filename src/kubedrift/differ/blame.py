@@ -37,6 +37,8 @@ def blame(pair: Pair, resource: Resource, prediction: Prediction) -> list[tuple[
     causes, authors = [], []
     for difference, manager in owned:
         drifted = is_drift(difference) if is_drift else None
+        if drifted is None and _was_scaled(pair, difference):
+            drifted = True
         if drifted is False and _took_over(pair, difference, manager):
             manager = None  # This part of the atomic value is still as it was deployed.
         is_unsure = difference.path in prediction.possible_defaults and drifted
@@ -50,6 +52,12 @@ def _took_over(pair: Pair, difference: Difference, manager: FieldManager | None)
     """Tells whether the manager may own the field only because it changed another part of the same atomic value."""
     is_other = manager is not None and manager.manager_class != "deploy"
     return is_other and pair.ownership.at(difference.path).inside_atomic_value
+
+
+def _was_scaled(pair: Pair, difference: Difference) -> bool:
+    """Tells whether a difference is a scale to zero, for which the server records no owner."""
+    is_zero = same(difference.live, 0) and pair.is_replicas(difference.path)
+    return is_zero and pair.ownership.is_recorded and not pair.ownership.at(difference.path).managers
 
 
 def _applied(manager: FieldManager) -> bool:

@@ -63,6 +63,7 @@ def build_diff(pair: Pair, prediction: Prediction, desired: Desired) -> ObjectDi
         from kubedrift.differ.meant_result import with_meaning, without_left_alone
 
         prediction = without_left_alone(pair, prediction)
+    prediction = prediction._replace(differences=[*prediction.differences, *prediction.held_items])
     fields = field_diffs(pair, desired.resource, prediction, desired.manifest)
     result = build_result(pair, prediction, fields, desired.manifest)
     if desired.interpreter:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import cache, cached_property
+from itertools import filterfalse
 from typing import NamedTuple
 
 from kubedrift.cluster.interface import ClusterReader, Resource
@@ -14,7 +15,7 @@ from kubedrift.compare.kept_fields import without_generated
 from kubedrift.compare.managers import managed_entries
 from kubedrift.compare.ownership import Ownership
 from kubedrift.compare.respelling import is_dropped_zero, is_respelling
-from kubedrift.compare.secrets import holds_secrets, is_secret_data
+from kubedrift.compare.secrets import as_string_data, holds_secrets, is_secret_data
 from kubedrift.compare.target import KeptPath, build_target
 from kubedrift.compare.views import comparable, stated
 from kubedrift.differ.desired import Desired
@@ -63,6 +64,7 @@ class Prediction(NamedTuple):
     notes: tuple[str, ...] = ()
     error: str | None = None
     possible_defaults: frozenset[Path] = frozenset()  # Differences that may be defaults which the model does not know.
+    held_items: tuple[Difference, ...] = ()  # Differences besides `differences`, whose live values stay in the target.
 
 
 class Pair:
@@ -167,7 +169,7 @@ class Pair:
             if self._equals_live(self.expected.body):
                 return Prediction(self.view, self.view, [], [])
             prediction = self._by_model(trust_expected=True)
-            if not prediction.differences and not prediction.unverified_reasons:
+            if not (prediction.differences or prediction.held_items or prediction.unverified_reasons):
                 return prediction
         return self._by_model(trust_expected=False)
 
@@ -181,7 +183,8 @@ class Pair:
             body = self._model(local.target, self.view).body
         if warnings and self.is_masked:
             warnings = ["the server gave a warning that may hold Secret values; --show-secrets prints it"]
-        prediction = self._compared(Prediction(local.target, body, [], local.kept, by_server=True, notes=(*warnings,)))
+        prediction = Prediction(local.target, body, [], local.kept, by_server=True, held_items=local.held_items)
+        prediction = self._compared(prediction._replace(notes=(*warnings,)))
         prediction = self._without(prediction, side_effects(self._sides(), prediction.differences, local.normalized))
         if warnings and self.context.options.warnings_as_errors:
             prediction = prediction._replace(notes=(), error=f"the server warned: {'; '.join(warnings)}")
@@ -209,14 +212,17 @@ class Pair:
             is_autoscaled=self.is_autoscaled,
             last_deploy=cache(self.record),
             partial=self.partial,
+            overwrite_held=self.context.options.overwrite_held,
         )
         return self.for_target(*build_target(given, trust_expected=trust_expected))
 
-    def for_target(self, target: Object, kept: list[KeptPath]) -> Prediction:
+    def for_target(self, target: Object, kept: list[KeptPath], held_items: tuple[Difference, ...] = ()) -> Prediction:
         """Predicts the write of `target` with the local model."""
         normalized = self._model(target, self.view)
         reasons = tuple(normalized.unverified_reasons)
         prediction = self._compared(Prediction(target, normalized.body, [], kept, unverified_reasons=reasons))
+        if held_items:
+            prediction = prediction._replace(held_items=tuple(filterfalse(self._ignore_test(), held_items)))
         if prediction.differences and not self.is_custom:
             found = version_defaults(self._sides(), prediction.differences, self._model, self.context.minor)
             prediction = self._without(prediction, found.hidden)._replace(
@@ -276,10 +282,14 @@ class Pair:
 
     def _is_null_never_sent(self, difference: Difference) -> bool:
         """Tells whether a null that seems missing was dropped by client-side apply, which never sends nulls."""
-        if difference.op != "add" or difference.desired is not None or LAST_APPLIED not in annotations_of(self.live):
+        if difference.op != "add" or difference.desired or LAST_APPLIED not in annotations_of(self.live):
             return False
-        record = self.record()
-        return record is not None and record.manifest.get(difference.path) is None
+        record = self.last_deploy() if self._states_null(difference.path) else None
+        return record is not None and record._states_null(difference.path)
+
+    def _states_null(self, path: Path) -> bool:
+        paths = (path, as_string_data(path)) if is_secret_data(self.manifest, path) else (path,)
+        return any(Navigator(self.meaning.body, self.schema).get(place) is None for place in paths)
 
     def _manager_names(self, difference: Difference) -> list[str]:
         return [manager.name for manager in self.ownership.managers_of(difference)]

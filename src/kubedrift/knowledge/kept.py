@@ -196,6 +196,8 @@ BY_KIND: dict[GroupKind, tuple[KeptField, ...]] = {
         KeptField('metadata.annotations["kubernetes.io/service-account.uid"]', "controller", _is_token_secret),
     ),
     ("apiregistration.k8s.io", "APIService"): (KeptField("spec.caBundle"),),
+    # Argo CD keeps a running sync here, also one that a person started in its web page.
+    ("argoproj.io", "Application"): (KeptField("operation", "lifecycle"),),
     ("batch", "Job"): (
         KeptField("spec.selector", when=_selector_is_generated, generated=True),
         *(
