@@ -91,7 +91,7 @@ def add_output_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup
 def print_plan(plan: Plan, args: argparse.Namespace) -> None:
     sys.stdout.write(FORMATS[args.output or "text"](plan, args))
     note_unused_stat(args)
-    print_summary(plan)
+    print_summary(plan, _basis(args))
 
 
 def note_unused_stat(args: argparse.Namespace) -> None:
@@ -101,7 +101,7 @@ def note_unused_stat(args: argparse.Namespace) -> None:
         print(f"note: --stat has no effect on -o {args.output}", file=sys.stderr)
 
 
-def print_summary(plan: Plan) -> None:
+def print_summary(plan: Plan, basis: Basis = MANIFESTS) -> None:
     """Prints the notes and the summary to stderr, after everything that was written to stdout."""
     sys.stdout.flush()
-    sys.stderr.write(render_summary(plan, colour=use_colour(sys.stderr)))
+    sys.stderr.write(render_summary(plan, colour=use_colour(sys.stderr), basis=basis))

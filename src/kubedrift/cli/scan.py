@@ -1,7 +1,8 @@
-"""List the hand edits in a namespace or a cluster: the fields that people own on objects that a deploy tool manages.
+"""Find drift in a namespace or a cluster, with no manifests, from the records that the cluster holds.
 
-It needs no manifests and only reads. It cannot see deleted fields or objects, scaling to zero, or edits made with a
-deploy tool or an unknown manager. Exits with 0 if it finds no edit, 1 if it does, and 2 if something could not be read.
+It compares each Helm release with its stored manifest and each applied object with its last-applied annotation, and
+looks for the objects that Flux and Argo CD list. On other objects it finds the fields that people own. It only reads.
+Exits with 0 if it finds nothing, 1 if it does, and 2 if something could not be read.
 """
 
 import argparse
@@ -24,6 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("-l", "--selector", metavar="LABELS", help="only the objects with these labels, such as app=shop")
     add("--kind", action="append", default=[], help="only this kind, as Deployment or deployments.apps; repeatable")
     add("--skip-kind", action="append", default=[], metavar="KIND", help="leave this kind out; repeatable")
+    add_switch(group, "--unmanaged", help="also list the objects that people made and no deploy tool manages")
     add_output_flags(parser)
     add_comparison_flags(parser)
     add_connection_flags(parser)
@@ -41,7 +43,8 @@ def run(args: argparse.Namespace) -> int:
     options = comparison_options_from(args)
     with connect(connection_from(args)) as cluster, progress_bar() as progress:
         namespace = "" if args.all_namespaces else cluster.default_namespace
-        scope = ScanScope(namespace, options.selector, _split_commas(args.kind), _split_commas(args.skip_kind))
+        kinds, skipped = _split_commas(args.kind), _split_commas(args.skip_kind)
+        scope = ScanScope(namespace, options.selector, kinds, skipped, args.unmanaged)
         plan = scan(cluster, options, scope, progress)
     print_plan(plan, args)
     return plan.exit_status

@@ -5,8 +5,9 @@ Other packages may import only the names below.
 
 from kubedrift.differ.desired import Desired, ObjectError, Resolver, error_result
 from kubedrift.differ.differ import Differ, PendingDiff
-from kubedrift.differ.meaning import Origin
+from kubedrift.differ.meaning import Origin, is_removed_when_finished
 from kubedrift.differ.object_diff import DiffDetail, FieldDiff, ObjectDiff
+from kubedrift.differ.records import RecordComparer
 
 __all__ = [
     "Desired",
@@ -17,6 +18,8 @@ __all__ = [
     "ObjectError",
     "Origin",
     "PendingDiff",
+    "RecordComparer",
     "Resolver",
     "error_result",
+    "is_removed_when_finished",
 ]

@@ -1,7 +1,6 @@
 """Reads what else in the cluster affects an object's diff: its namespace, its CRD, autoscalers and the last deploy."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from kubedrift.cluster.errors import ApiError, Unreachable
@@ -91,16 +90,13 @@ class Lookups:
         release = tuple(str(annotations.get(name) or "") for name in (HELM_RELEASE_NAMESPACE, HELM_RELEASE_NAME))
         record = None
         if annotations.get(LAST_APPLIED) and ownership.last_applied_is_current:
-            with suppress(ReadError):  # Our own reader applies the same limits of size and depth as to any other input.
-                record = Record(read_one(annotations[LAST_APPLIED], LAST_APPLIED).value)
+            record = Record(body) if (body := last_applied_of(live)) else None
         elif all(release):
             flux_namespace = str(labels_of(live).get("helm.toolkit.fluxcd.io/namespace") or "")
             records = self._once.get(release, lambda: self._read_release(release[0], release[1], flux_namespace))
             record = records.get(id_of(live)) or records.get(id_of(live)._replace(namespace=""))
         # A record in another API version has other fields, and cannot be compared.
-        if record is None or any(dig(record.body, key) != live[key] for key in ("apiVersion", "kind")):
-            return None
-        return record if isinstance(dig(record.body, "metadata"), dict) else None
+        return record if record and all(record.body[key] == live[key] for key in ("apiVersion", "kind")) else None
 
     def _read_release(self, namespace: str, name: str, flux_namespace: str) -> dict[ObjectId, Record]:
         """Flux stores a release in its HelmRelease's namespace, or in any other, so the search widens step by step."""
@@ -116,6 +112,18 @@ class Lookups:
                     manifests = (item for item in parse(release["manifest"], name) if isinstance(item, Manifest))
                     return {id_of(item.body): Record(item.body, revision.stored_at) for item in manifests}
         return {}
+
+
+def last_applied_of(live: Object) -> Object | None:
+    """Returns the manifest in the last-applied annotation, if that holds one."""
+    if not (text := annotations_of(live).get(LAST_APPLIED)):
+        return None
+    try:
+        body = read_one(text, LAST_APPLIED).value  # Our own reader has the same limits as for any other input.
+    except ReadError:
+        return None
+    has_type = all(isinstance(dig(body, key), str) for key in ("apiVersion", "kind"))
+    return body if has_type and isinstance(body.get("metadata"), dict) else None
 
 
 def _scale_targets(autoscalers: Iterable[tuple[Object, str]]) -> dict[ObjectId, bool]:

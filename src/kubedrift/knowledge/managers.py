@@ -24,6 +24,8 @@ Trait = Literal[
 
 OUR_MANAGER = "kubedrift"
 CLIENT_SIDE_APPLIER = "kubectl-client-side-apply"
+# People run these by hand as often as a pipeline does, and they leave no record of a manifest.
+IMPERATIVE_CREATORS = frozenset({"kubectl-create", "kubectl-replace"})
 
 # The labels and annotations by which a tool recognises its objects. The manager that wrote one is the deployer.
 # Each names the manager that should own an object which we create with that mark, if the tool applies server-side.

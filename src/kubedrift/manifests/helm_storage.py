@@ -79,14 +79,15 @@ class FoundReleases(NamedTuple):
     damaged: list[Object]  # The metadata of each record whose labels do not give a release and a revision.
 
 
-def find_releases(cluster: ClusterReader, namespace: str) -> FoundReleases:
+def find_releases(cluster: ClusterReader, namespace: str, name: str = "") -> FoundReleases:
     """Finds the releases stored in a namespace, or in all if it is empty, with one list request for each driver."""
+    selector = f"owner=helm,{_NOT_SUPERSEDED}" + (f",name={name}" if name else "")
     found: dict[tuple[str, str], list[Revision]] = {}
     refusal, damaged = None, []
     for driver in _drivers():
         stored: dict[tuple[str, str], list[Revision]] = defaultdict(list)
         try:
-            for record in cluster.list(_DRIVERS[driver], namespace, f"owner=helm,{_NOT_SUPERSEDED}"):
+            for record in cluster.list(_DRIVERS[driver], namespace, selector):
                 metadata, labels = record["metadata"], labels_of(record)
                 if labels.get("name") and str(labels.get("version")).isdecimal():
                     stored[metadata["namespace"], labels["name"]].append(_revision(record, driver))
@@ -133,6 +134,13 @@ def _drivers() -> list[str]:
     if chosen and chosen not in _DRIVERS:
         raise KubedriftError("HELM_DRIVER names a store outside the cluster; only secret and configmap can be read")
     return [chosen] if chosen else list(_DRIVERS)
+
+
+def selectors_without_records(resource: Resource, selector: str) -> list[str]:
+    """Returns selectors that together list what `selector` does, except Helm's records, which are many and large."""
+    if not any(resource[:2] == store[:2] for store in _DRIVERS.values()):
+        return [selector]
+    return [f"{selector},{part}" if selector.strip() else part for part in ("owner!=helm", "owner=helm,!version")]
 
 
 def manifests_of(release: Object) -> Iterator[Manifest | Failure]:

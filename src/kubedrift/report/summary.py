@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kubedrift.report.terminal import Paint, defuse, escape
 from kubedrift.report.unknown_managers import manager_notes
-from kubedrift.report.wording import Names, place, plural
+from kubedrift.report.wording import MANIFESTS, Basis, Names, place, plural
 from kubedrift.results import Fleet, ObjectResult, Plan
 
 _OBJECTS_NAMED = 5
@@ -44,10 +44,11 @@ def count(plan: Plan) -> Counts:
     )
 
 
-def render_summary(plan: Plan, *, colour: bool) -> str:
+def render_summary(plan: Plan, *, colour: bool, basis: Basis = MANIFESTS) -> str:
     """Returns the notes, the errors and the line of totals."""
     paint = Paint(colour)
-    return defuse("".join(f"{line}\n" for line in (*message_lines(plan, paint), count_line(count(plan), paint))))
+    lines = (*message_lines(plan, paint), count_line(count(plan), paint, basis))
+    return defuse("".join(f"{line}\n" for line in lines))
 
 
 def message_lines(plan: Plan, paint: Paint) -> list[str]:
@@ -100,13 +101,13 @@ def _joined(*parts: str) -> str:
     return ": ".join(part for part in parts if part)
 
 
-def count_line(counts: Counts, paint: Paint) -> str:
+def count_line(counts: Counts, paint: Paint, basis: Basis = MANIFESTS) -> str:
     """Returns the line of totals, such as `3 objects: 1 changed, 2 in sync`."""
     drifted = f" ({counts.drifted} drifted)" if counts.drifted else ""
     parts = [
         (counts.changed, paint(f"{counts.changed} changed{drifted}", "yellow")),
-        (counts.create, paint(f"{counts.create} to create", "green")),
-        (counts.prune, paint(f"{counts.prune} to prune", "red")),
+        (counts.create, paint(f"{counts.create} {basis.absent}", "green")),
+        (counts.prune, paint(f"{counts.prune} {basis.extra}", "red")),
         (counts.error, paint(f"{counts.error} could not be checked", "red")),
         (counts.unchanged, f"{counts.unchanged} in sync"),
     ]

@@ -99,7 +99,7 @@ class _Writer(NamedTuple):
         item, is_stat = entry.item, self.detail == "stat"
         edits = item.changes if is_stat else ()  # In the other reports, the changes' own rows say this.
         due = [
-            (item.status == "prune", Line("to prune", "red")),
+            (item.status == "prune", Line(self.basis.extra, "red")),
             (item.status == "create" and not self.basis.can_be_applied, Line("missing from the cluster", "red")),
             (any(map(is_pending_deletion, edits)), Line("being deleted", "red")),
             (item.needs_recreate, Line("needs recreating", "red")),

@@ -23,11 +23,15 @@ class Basis(NamedTuple):
     column: str  # The title of the column of values that is shown beside the cluster's.
     heading: str  # The heading of the changes whose cause is `manifest`.
     can_be_applied: bool = True  # If false, reports say what was found instead of what an apply would do.
+    absent: str = "to create"  # The words for an object that the cluster lacks.
+    extra: str = "to prune"  # The words for an object that only the cluster has.
 
 
 MANIFESTS = Basis("In the manifest", "changed in the manifest")
 BACKUP = Basis("In the backup", "deployed since the backup")
-LAST_DEPLOY = Basis("As last deployed, if recorded", "deployed", can_be_applied=False)
+LAST_DEPLOY = Basis(
+    "As last deployed, if recorded", "deployed", can_be_applied=False, absent="missing", extra="unmanaged"
+)
 
 
 class Names:
@@ -61,6 +65,7 @@ def consequences(item: ObjectResult, basis: Basis) -> list[str]:
     if not basis.can_be_applied:
         findings = {
             "missing from the cluster": item.status == "create",
+            basis.extra: item.status == "prune",
             "being deleted": being_deleted,
             "edited by hand": any(change.cause == "drift" and not change.suggested_class for change in changes),
             "changed by an unknown manager": by_unknown_manager,

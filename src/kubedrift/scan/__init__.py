@@ -1,1 +1,1 @@
-"""Finds hand edits with no manifests, from who owns each field."""
+"""Finds drift with no manifests, from the records that the cluster holds and from who owns each field."""

@@ -17,6 +17,7 @@ class ScanScope(NamedTuple):
     selector: str = ""
     kinds: Sequence[str] = ()
     skipped_kinds: Sequence[str] = ()
+    unmanaged: bool = False  # The objects that people made are reported too.
 
     def resources(self, api_resources: APIResources) -> list[Resource]:
         """Returns the resources to list. Raises KubedriftError if a `--kind` matches none that can be scanned."""
@@ -27,13 +28,19 @@ class ScanScope(NamedTuple):
                 api_resources, [kind]
             ):
                 raise KubedriftError(f"--kind {kind} names no kind that the cluster can list and update")
-        return [r for r in editable if self._includes(r) and not _matches(r, self.skipped_kinds)]
+        return [r for r in editable if self.includes(r)]
 
-    def _includes(self, resource: Resource) -> bool:
+    def includes(self, resource: Resource) -> bool:
         """Tells whether `--kind` selects the resource or, without `--kind`, whether it is scanned by default."""
+        if _matches(resource, self.skipped_kinds):
+            return False
         if self.kinds:
             return _matches(resource, self.kinds)
         return (resource.namespaced or not self.namespace) and (resource.group, resource.kind) not in UNSEARCHED_KINDS
+
+    def names(self, resource: Resource) -> bool:
+        """Tells whether `--kind` asks for this very resource, and not through a pattern."""
+        return _matches(resource, [kind for kind in self.kinds if "*" not in kind])
 
     def failures(self, api_resources: APIResources, kinds: Sequence[str] | None = None) -> dict[str, str]:
         """Returns the API versions that could not be discovered and may hold a wanted kind, each with the reason."""

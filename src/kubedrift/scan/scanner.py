@@ -1,136 +1,94 @@
-"""Lists every kind in a scan's scope, a page at a time, and makes a Plan of the hand edits. It only reads."""
+"""Lists every kind in a scan's scope, a page at a time, and makes a Plan of what has drifted. It only reads."""
 
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import Self
+from typing import NamedTuple
 
-from kubedrift.cluster.errors import ApiError, Unreachable
-from kubedrift.cluster.interface import ClusterReader, Resource
-from kubedrift.compare.managers import managed_entries, manager_of
-from kubedrift.compare.ownership import Ownership
+from kubedrift.cluster.errors import ApiError
+from kubedrift.cluster.interface import NAMESPACES, ClusterReader, Resource
 from kubedrift.concurrency import Progress, no_progress, parallel_map
-from kubedrift.differ import Differ
-from kubedrift.errors import KubedriftError, describe_error
-from kubedrift.fields.schema import UNKNOWN
-from kubedrift.knowledge.pruning import CLUSTER_MADE
-from kubedrift.objects import Object, kind_of
+from kubedrift.errors import KubedriftError
+from kubedrift.knowledge.kinds import SECRET
+from kubedrift.manifests.helm_storage import selectors_without_records
+from kubedrift.objects import ObjectId, id_of
 from kubedrift.options import DiffOptions
-from kubedrift.prune.creators import creator_of
 from kubedrift.results import ObjectResult, Plan
+from kubedrift.scan.examiner import Examiner, Finding, row
+from kubedrift.scan.inventories import Inventories
 from kubedrift.scan.kinds import ScanScope
+from kubedrift.scan.missing import MissingObjects, expected_objects
+from kubedrift.scan.notes import closing_notes, release_notes
+from kubedrift.scan.releases import Releases
 
-_BLIND_SPOTS = (
-    "scan sees only the fields that people and unknown managers own: not deleted fields or objects, scaling to zero, "
-    "or edits made with the object's deploy tool; diff sees those"
-)
-_MADE_BY_HAND = "objects passed over because they were made wholly by hand"
-_UNRECORDED = "objects passed over because they have no managedFields"
+_NO_SECRETS = "no permission to list Secrets, so they were not scanned"
+
+
+class _KindScan(NamedTuple):
+    """What the list of one kind gave. It holds no live object, except those that differ."""
+
+    resource: Resource
+    findings: dict[ObjectId, Finding]
+    failure: ApiError | None
 
 
 def scan(cluster: ClusterReader, options: DiffOptions, scope: ScanScope, progress: Progress = no_progress) -> Plan:
-    differ = Differ(cluster, replace(options, engine="local"), {})
     cluster.minor_version()  # A cluster that cannot be reached fails here once, and not once for each kind.
-    if scope.namespace and differ.lookups.namespace_is_missing(scope.namespace):
-        raise KubedriftError(f'namespace "{scope.namespace}" does not exist')
+    _check_namespace(cluster, scope.namespace)
     served = cluster.api_resources()
     resources = scope.resources(served)
+    inventories = Inventories(cluster, served, scope.namespace)
+    releases = Releases(cluster, served, scope.namespace, options.manager_classes)
+    releases.load_named(sorted(inventories.helm_releases))
+    examiner = Examiner(cluster, options, releases, inventories, lists_unmanaged=scope.unmanaged)
     scans = []
-    for kind_scan in parallel_map(lambda r: _KindScan(differ, r).run(cluster, scope), resources, options.concurrency):
+    for kind_scan in parallel_map(lambda r: _scan_kind(cluster, r, scope, examiner), resources, options.concurrency):
         scans.append(kind_scan)
         progress(len(scans), len(resources))
-    results = [result for kind_scan in scans for result in kind_scan.results]
+
+    seen = {object_id: finding for kind_scan in scans for object_id, finding in kind_scan.findings.items()}
+    listed = {(s.resource.group, s.resource.kind): s.resource for s in scans if s.failure is None}
+    missing = MissingObjects(cluster, options, scope, served, listed)
+    unseen = [item for item in expected_objects(releases, inventories) if item.object_id not in seen]
+    findings = [*seen.values(), *missing.find(unseen, examiner)]
+
+    results = [finding.result for finding in findings if finding.result]
+    notes = [*release_notes(releases), *inventories.notes]
+    for resource, _, failure in scans:
+        if failure and failure.lacks_permission and (resource.group, resource.kind) == SECRET and listed:
+            notes.append(_NO_SECRETS)
+            if not scope.names(resource):
+                continue
+        if failure:
+            results.append(_list_error(resource, scope, failure))
     results.sort(key=lambda item: (item.status == "error", item.namespace or "", item.kind, item.name))
+    results += [*releases.errors, *inventories.errors]
     results += [
         ObjectResult(api_version=api_version, status="error", error=f"cannot discover {api_version}: {why}")
         for api_version, why in scope.failures(served).items()
     ]
-    return Plan(objects=tuple(results), cluster=cluster.name, notes=tuple(_notes(scans)))
+    notes += [f"{reason}: {count}" for reason, count in missing.passed_over.items()]
+    return Plan(objects=tuple(results), cluster=cluster.name, notes=(*notes, *closing_notes(findings, scope)))
 
 
-class _KindScan:
-    """Scans one kind. It keeps no live object in memory, except those that were edited."""
-
-    def __init__(self, differ: Differ, resource: Resource) -> None:
-        self._differ, self._resource, self._options = differ, resource, differ.options
-        self.results: list[ObjectResult] = []
-        self.passed_over: Counter[str] = Counter()
-        self.unknown_managers: set[str] = set()
-        self.unknown_creators: set[str] = set()
-
-    def run(self, cluster: ClusterReader, scope: ScanScope) -> Self:
-        namespace = scope.namespace if self._resource.namespaced else ""
-        try:
-            for live in cluster.list(self._resource, namespace, scope.selector):
-                self._examine(live)
-        except ApiError as error:
-            reason = "no permission" if error.lacks_permission else str(error)
-            self._add_row({"namespace": namespace}, f"cannot list this kind: {reason}; --skip-kind leaves a kind out")
-        return self
-
-    def _examine(self, live: Object) -> None:
-        entries = [entry for entry in managed_entries(live) if entry.get("subresource") != "status"]
-        managers = Ownership(live, None, UNKNOWN, self._options.manager_classes).managers
-        if not any(manager.manager_class == "deploy" for manager in managers) and self._is_undeployed(live, entries):
-            return
-        self.unknown_managers |= {m.name for m in managers if m.manager_class == "unknown" and m.is_program} & {
-            entry.get("manager") for entry in entries
-        }
-        if not any(manager.may_be_person for manager in managers) and "deletionTimestamp" not in live["metadata"]:
-            self._add_row(live["metadata"])
-            return
-        try:
-            self.results.append(self._differ.hand_edits(self._resource, live))
-        except Unreachable:
+def _check_namespace(cluster: ClusterReader, name: str) -> None:
+    try:
+        if name and cluster.get(NAMESPACES, "", name) is None:
+            raise KubedriftError(f'namespace "{name}" does not exist')
+    except ApiError as error:
+        if not error.lacks_permission:
             raise
-        except Exception as error:
-            self._add_row(live["metadata"], describe_error(error))
-
-    def _is_undeployed(self, live: Object, entries: list[Object]) -> bool:
-        """Decides whether to pass over an object on which no deploy tool owns a field, and counts the reason."""
-        classes = self._options.manager_classes
-        people = [entry for entry in entries if manager_of(entry, classes).manager_class == "person"]
-        if (kind_of(live), live["metadata"]["name"]) in CLUSTER_MADE:
-            return True
-        if not entries:
-            self.passed_over[_UNRECORDED] += 1
-            return True
-        if creator := creator_of(live, classes):
-            if people and classes.of(creator) == "unknown":  # The creator may be a deploy tool that the table lacks.
-                self.unknown_creators.add(creator)
-            return True
-        # An editor such as `kubectl edit` cannot create an object. If only editors own it, they have taken all the
-        # fields of its deployer, whose entry then vanished.
-        if any(not e.get("subresource") and "editor" not in manager_of(e, classes).traits for e in people):
-            self.passed_over[_MADE_BY_HAND] += 1
-            return True
-        return False
-
-    def _add_row(self, metadata: Object, error: str | None = None) -> None:
-        row = ObjectResult(
-            api_version=self._resource.api_version,
-            kind=self._resource.kind,
-            namespace=metadata.get("namespace") or None,
-            name=metadata.get("name", ""),
-            status="error" if error else "unchanged",
-            engine=None if error else "local",
-            error=error,
-        )
-        self.results.append(row)
 
 
-def _notes(scans: list[_KindScan]) -> Iterator[str]:
-    yield _BLIND_SPOTS
-    for reason in (_MADE_BY_HAND, _UNRECORDED):
-        if count := sum(kind_scan.passed_over[reason] for kind_scan in scans):
-            yield f"{reason}: {count}"
-    if creators := {name for kind_scan in scans for name in kind_scan.unknown_creators}:
-        yield (
-            f"people edited objects made by unknown managers: {', '.join(sorted(creators))}; "
-            "to scan those, give the manager the class `deploy` under `managers:` in .kubedrift.yaml"
-        )
-    if managers := {name for kind_scan in scans for name in kind_scan.unknown_managers}:
-        yield (
-            f"fields of unknown managers that look like controllers are not listed: {', '.join(sorted(managers))}; "
-            "--strict lists them, and the class `controller` under `managers:` in .kubedrift.yaml ends this note"
-        )
+def _scan_kind(cluster: ClusterReader, resource: Resource, scope: ScanScope, examiner: Examiner) -> _KindScan:
+    findings: dict[ObjectId, Finding] = {}
+    try:
+        for selector in selectors_without_records(resource, scope.selector):
+            for live in cluster.list(resource, scope.namespace if resource.namespaced else "", selector):
+                findings[id_of(live)] = examiner.examine(resource, live)
+    except ApiError as error:
+        return _KindScan(resource, findings, error)
+    return _KindScan(resource, findings, None)
+
+
+def _list_error(resource: Resource, scope: ScanScope, error: ApiError) -> ObjectResult:
+    place = ObjectId(resource.group, resource.kind, scope.namespace if resource.namespaced else "", "")
+    reason = "no permission" if error.lacks_permission else str(error)
+    return row(resource, place, "error", f"cannot list this kind: {reason}; --skip-kind leaves a kind out")

@@ -1,0 +1,168 @@
+"""Reads the Helm releases that deploy to a scan's scope, and finds the stored manifests of each object."""
+
+import re
+from collections.abc import Iterable
+from functools import partial
+from typing import NamedTuple
+
+from kubedrift.cluster.errors import ApiError, Unreachable
+from kubedrift.cluster.interface import APIResources, ClusterReader
+from kubedrift.compare.managers import ManagerClasses, managed_entries, manager_of
+from kubedrift.concurrency import Once
+from kubedrift.errors import KubedriftError
+from kubedrift.knowledge.bookkeeping import LAST_APPLIED
+from kubedrift.knowledge.inventories import HELM_RELEASE_NAMESPACE_LABEL
+from kubedrift.knowledge.tools import HELM_LABELS, HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE
+from kubedrift.manifests.helm_storage import Revision, StoredRelease, find_releases, manifests_of
+from kubedrift.manifests.model import Failure
+from kubedrift.objects import Object, ObjectId, annotations_of, dig, id_of, labels_of
+from kubedrift.results import ObjectResult
+from kubedrift.sources.manifest_set import stamp
+
+_LABEL_VALUE = r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?"
+
+
+class Stored(NamedTuple):
+    """One object's manifest in one revision."""
+
+    body: Object
+    stored_at: str
+
+
+class Release:
+    """A release's current revision, and the failed or pending ones since, which may have written some objects."""
+
+    def __init__(self, stored: StoredRelease, current: Revision) -> None:
+        self.title = f"Helm release {stored.namespace}/{stored.name}"
+        self.name, self.target = stored.name, stored.namespace
+        self.is_deployed = current.status == "deployed"
+        self.is_settled = stored.latest.status == "deployed"
+        self.state = f"revision {stored.latest.number} is {stored.latest.status}"
+        self.revision_count = sum(item.number >= current.number for item in stored.revisions)
+        self.manifests: dict[ObjectId, list[Stored]] = {}  # Each list starts with the oldest revision.
+        self.compared: set[ObjectId] = set()
+        self.taken_over: set[ObjectId] = set()
+
+    def requires(self, object_id: ObjectId) -> bool:
+        """Tells whether an object must exist: the release was deployed, and no revision since has dropped it."""
+        in_all = len(self.manifests[object_id]) == self.revision_count
+        return self.is_deployed and in_all and len(self.taken_over) <= len(self.compared)
+
+
+class Releases:
+    """The releases that the scanned namespace or cluster stores, and those elsewhere that its objects name."""
+
+    def __init__(self, cluster: ClusterReader, served: APIResources, namespace: str, classes: ManagerClasses) -> None:
+        self._cluster, self._namespace, self._classes = cluster, namespace, classes
+        self._cluster_scoped = {(r.group, r.kind) for r in served.resources if not r.namespaced}
+        self._once = Once()
+        self._by_owner: dict[tuple[str, str], Release] = {}  # The keys are the values of Helm's two annotations.
+        self._by_object: dict[ObjectId, list[Release]] = {}
+        self._failure: KubedriftError | None = None
+        self.errors: list[ObjectResult] = []
+        self.is_refused = False  # The user may not read some place where a release may be stored.
+        try:
+            self._load(namespace)
+        except Unreachable:
+            raise
+        except ApiError as error:
+            self._failure = KubedriftError(f"cannot list Helm's releases: {error}")
+            self.errors.append(ObjectResult(status="error", error=str(self._failure)))
+
+    @property
+    def all(self) -> list[Release]:
+        return sorted(self._by_owner.values(), key=lambda release: release.title)
+
+    def lists(self, object_id: ObjectId) -> bool:
+        return object_id in self._by_object
+
+    def load_named(self, places: Iterable[tuple[str, str]]) -> None:
+        """Reads releases by their storage namespace and name."""
+        for namespace, name in places:
+            try:
+                self._load_once(namespace, name)
+            except ApiError as error:
+                self._add_error(f"Helm release {namespace}/{name}", str(error))
+
+    def release_of(self, live: Object) -> Release | None:
+        """Returns the release that deploys the object. Raises KubedriftError if it could not be looked for."""
+        object_id, annotations = id_of(live), annotations_of(live)
+        target, name = (str(annotations.get(key) or "") for key in (HELM_RELEASE_NAMESPACE, HELM_RELEASE_NAME))
+        if target and name:
+            release = self._by_owner.get((target, name)) or self._search(target, name, live)
+        else:  # An object that was replaced by hand has lost the annotations.
+            release = next(iter(self._by_object.get(object_id, ())), None)
+        if release is None or object_id not in release.manifests:
+            return None
+        is_taken_over = self._is_taken_over(live, release.manifests[object_id][-1].stored_at)
+        (release.taken_over if is_taken_over else release.compared).add(object_id)
+        return None if is_taken_over else release
+
+    def _search(self, target: str, name: str, live: Object) -> Release | None:
+        """Flux stores a release in its HelmRelease's namespace, or in any other, so the search widens step by step."""
+        if self._failure:
+            raise self._failure.with_traceback(None)
+        flux_namespace = str(labels_of(live).get(HELM_RELEASE_NAMESPACE_LABEL) or "")
+        for place in (target, flux_namespace, "") if flux_namespace else (target,):
+            self._load_once(place, name)
+            if release := self._by_owner.get((target, name)):
+                return release
+        return None
+
+    def _load_once(self, namespace: str, name: str) -> None:
+        is_valid = all(re.fullmatch(_LABEL_VALUE, text, re.ASCII) for text in (namespace or "all", name))
+        if is_valid and self._namespace not in ("", namespace):
+            self._once.get((namespace, name), lambda: self._load(namespace, name))
+
+    def _load(self, namespace: str, name: str = "") -> None:
+        found = find_releases(self._cluster, namespace, name)
+        self.is_refused |= found.refusal is not None
+        for metadata in found.damaged:
+            self._add_error(f"Helm's record {metadata['namespace']}/{metadata['name']}", "its labels cannot be read")
+        for stored in found.releases:
+            if stored.current and stored.latest.status != "uninstalling":
+                self._once.get((stored.namespace, stored.name, "decoded"), partial(self._add, stored, stored.current))
+
+    def _add(self, stored: StoredRelease, current: Revision) -> None:
+        release = Release(stored, current)
+        try:
+            for revision in stored.revisions:
+                if revision.number >= current.number:
+                    self._add_revision(release, revision)
+        except KubedriftError as error:
+            self._add_error(release.title, str(error))
+            return
+        self._by_owner.setdefault((release.target, release.name), release)
+        for object_id in release.manifests:
+            self._by_object.setdefault(object_id, []).append(release)
+
+    def _add_revision(self, release: Release, revision: Revision) -> None:
+        decoded, stored_at = revision.release(), revision.stored_at
+        release.target = str(decoded.get("namespace") or release.target)
+        bodies = {}
+        for entry in manifests_of(decoded):
+            if isinstance(entry, Failure):
+                self._add_error(release.title, f"revision {revision.number}: {entry.source}: {entry.message}")
+                continue
+            # Helm adds these as it writes.
+            stamp(entry.body, "labels", HELM_LABELS)
+            stamp(entry.body, "annotations", {HELM_RELEASE_NAME: release.name, HELM_RELEASE_NAMESPACE: release.target})
+            object_id = id_of(entry.body)
+            namespace = "" if object_id.group_kind in self._cluster_scoped else object_id.namespace or release.target
+            bodies[object_id._replace(namespace=namespace)] = entry.body
+        for object_id, body in bodies.items():
+            release.manifests.setdefault(object_id, []).append(Stored(body, stored_at))
+
+    def _is_taken_over(self, live: Object, stored_at: str) -> bool:
+        """Tells whether a tool such as Argo CD has applied the object since. Helm's release then stays behind."""
+        for entry in managed_entries(live):
+            manager = manager_of(entry, self._classes)
+            if manager.deploys and "tracks" in manager.traits and "helm" not in manager.traits:
+                annotations = dig(entry, "fieldsV1", "f:metadata", "f:annotations") or ()
+                has_applied = manager.operation == "Apply" or f"f:{LAST_APPLIED}" in annotations
+                if has_applied and not entry.get("subresource") and (manager.time or "") >= stored_at:
+                    return True
+        return False
+
+    def _add_error(self, title: str, message: str) -> None:
+        self.errors.append(ObjectResult(status="error", source_name=title, error=message))
