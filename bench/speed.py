@@ -81,14 +81,17 @@ class Bench:
         subprocess.run(command, input=stdin, text=True, env=self._env, stdout=subprocess.DEVNULL, check=True)
 
     def _measure(self, command: list[str], runs: int) -> Cost:
-        # A child starts with its parent's peak memory, so a small parent does the measuring.
-        costs = [
-            json.loads(subprocess.check_output([sys.executable, "-c", _METER, *command], env=self._env))
-            for _ in range(runs)
-        ]
-        if any(status > 1 for *_, status in costs):
-            sys.exit(f"failed: {' '.join(command)}")
-        return Cost(statistics.median(cost[0] for cost in costs), max(cost[1] for cost in costs))
+        return measure(command, self._env, runs)
+
+
+def measure(command: list[str], env: dict[str, str], runs: int) -> Cost:
+    # A child starts with its parent's peak memory, so a small parent does the measuring.
+    costs = [
+        json.loads(subprocess.check_output([sys.executable, "-c", _METER, *command], env=env)) for _ in range(runs)
+    ]
+    if any(status > 1 for *_, status in costs):
+        sys.exit(f"failed: {' '.join(command)}")
+    return Cost(statistics.median(cost[0] for cost in costs), max(cost[1] for cost in costs))
 
 
 _METER = """

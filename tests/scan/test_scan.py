@@ -19,7 +19,7 @@ def test_hand_edits_are_listed_without_stamps_and_defaults(scan, kubectl, write,
     kubectl("rollout", "restart", "deployment/api")
     clean = scan()
     assert (clean.returncode, [item["name"] for item in clean.report["objects"]]) == (0, ["api"])
-    assert "not deleted fields" in clean.stderr
+    assert ("not deleted fields" in clean.stderr) == (not has_record)
     probe = {"tcpSocket": {"port": 80}}
     kubectl("patch", "deployment", "api", "-p", pod_patch(containers=[{"name": "api", "livenessProbe": probe}]))
     kubectl("set", "env", "deployment/api", "B=hot", "C=new")

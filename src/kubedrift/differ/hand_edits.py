@@ -1,7 +1,7 @@
-"""Finds the hand edits of a live object for which there is no manifest.
+"""Finds the hand edits of a live object that has no manifest, and no record that can be trusted in full.
 
-The record of the last deploy stands in for the manifest. With no record, the object without the fields that people own
-stands in for it.
+A record of an earlier deploy stands in for the manifest, in the fields that people own. With no record at all, the
+object without those fields stands in for it.
 """
 
 from collections.abc import Callable

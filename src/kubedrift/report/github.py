@@ -58,7 +58,7 @@ def _differences(entry: Entry, prefix: str, names: Names, basis: Basis) -> Itera
     """Yields an annotation for each change. One that objects share is put on the first of them, and names them all."""
     item, name = entry.item, prefix + entry_name(entry, names)
     if item.status in ("create", "prune"):
-        level, message = ("notice", "to create") if item.status == "create" else ("warning", "to prune")
+        level, message = ("notice", "to create") if item.status == "create" else ("warning", basis.extra)
         if item.status == "create" and not basis.can_be_applied:
             level, message = "warning", "missing from the cluster"
         yield _Annotation(level, item.source, name, f"{name}: {message}")

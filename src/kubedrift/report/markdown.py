@@ -83,7 +83,7 @@ def render_markdown(plan: Plan, *, show_kept: bool, basis: Basis = MANIFESTS, de
         if detail != "stat":
             parts += filter(None, (_details(entry, names, show_kept, basis, detail) for entry in entries))
     parts += (_Part(_Priority.NOTE, "\n#### Notes\n\n", text) for text in _notes(plan, names))
-    headline = _headline(plan)
+    headline = _headline(plan, basis)
     whole = headline + _join(parts)
     return whole if _size(whole) <= LIMIT else _truncated(headline, parts)
 
@@ -93,7 +93,7 @@ def render_failure(message: str) -> str:
     return f"{MARKER}\n### kubedrift: nothing could be checked\n\n{_code(message)}\n"
 
 
-def _headline(plan: Plan) -> str:
+def _headline(plan: Plan, basis: Basis) -> str:
     counts = count(plan)
     differing = counts.changed + counts.create + counts.prune
     held = sum(any(change.suggested_class for change in item.changes) for item in plan.objects)
@@ -105,7 +105,7 @@ def _headline(plan: Plan) -> str:
         (counts.unverified, f"{counts.unverified} unverified"),
     ]
     verdict = ", ".join(text for due, text in parts if due)
-    return f"{MARKER}\n### kubedrift: {verdict}\n\n{count_line(counts, Paint(False))}\n"
+    return f"{MARKER}\n### kubedrift: {verdict}\n\n{count_line(counts, Paint(False), basis)}\n"
 
 
 def _not_checked(plan: Plan, names: Names) -> Iterator[str]:

@@ -73,14 +73,12 @@ class Examiner:
         managers = Ownership(live, None, UNKNOWN, self._classes).managers
         entries = [entry for entry in managed_entries(live) if entry.get("subresource") != "status"]
         release, listed = self._releases.release_of(live), self._inventories.listed.get(id_of(live))
-        finding = self._by_release(resource, live, release) if release else None
+        finding = self._by_release(live, release) if release else None
         if finding is None and (result := self.comparer.with_last_applied(live)):
             finding = Finding(Outcome.LAST_APPLIED, result)
-        if finding is None:
-            is_listed = release is not None or listed is not None
-            finding = (None if is_listed else self._undeployed(resource, live, managers, entries)) or self._by_owners(
-                resource, live, managers
-            )
+        if finding is None and release is None and listed is None:
+            finding = self._undeployed(resource, live, managers, entries)
+        finding = finding or self._by_owners(resource, live, managers)
         if finding.result is None or finding.outcome is Outcome.MADE_BY_HAND:
             return finding
         writers = {entry.get("manager") for entry in entries}
@@ -88,7 +86,7 @@ class Examiner:
         source_name = release.title if release else listed.owner if listed else ""
         return Finding(finding.outcome, replace(finding.result, source_name=source_name), frozenset(unknown))
 
-    def _by_release(self, resource: Resource, live: Object, release: Release) -> Finding | None:
+    def _by_release(self, live: Object, release: Release) -> Finding | None:
         """A failed or pending revision may or may not have written the object, so the closest revision counts."""
         manifests = release.manifests[id_of(live)]
         if first_mark(manifests[-1].body, NO_DRIFT_DETECTION):
@@ -109,27 +107,31 @@ class Examiner:
     ) -> Finding | None:
         """Returns the finding for an object that no deploy tool manages, or None if one does."""
         deployers = {manager.name for manager in managers if manager.manager_class == "deploy"}
+        finding = self._by_maker(live, entries) if not deployers else None
+        if not self._lists_unmanaged or _is_claimed(live) or (finding and finding.outcome is not Outcome.MADE_BY_HAND):
+            return finding
         is_imperative = all(name in IMPERATIVE_CREATORS and not self._classes.configured(name) for name in deployers)
-        if deployers and not (self._lists_unmanaged and is_imperative and not _is_claimed(live)):
-            return None
+        if finding or (deployers and is_imperative and not creator_of(live, self._classes)):
+            writers = ", ".join(sorted({m.name for m in managers if m.manager_class in ("person", "deploy")}))
+            result = replace(row(resource, id_of(live), "prune"), notes=(f"written by {writers}",))
+            return Finding(Outcome.MADE_BY_HAND, result)
+        return None
+
+    def _by_maker(self, live: Object, entries: list[Object]) -> Finding | None:
+        """Says who made an object on which no deploy tool owns a field. Returns None if a deploy tool still did."""
         if (kind_of(live), live["metadata"]["name"]) in CLUSTER_MADE:
             return Finding(Outcome.MADE_BY_A_PROGRAM)
         if not entries:
             return Finding(Outcome.UNRECORDED)
-        named = ((entry, manager_of(entry, self._classes)) for entry in entries)
-        people = [(entry, m) for entry, m in named if m.manager_class == "person" or m.name in deployers]
+        people = [entry for entry in entries if manager_of(entry, self._classes).manager_class == "person"]
         if creator := creator_of(live, self._classes):
             is_unknown = bool(people) and self._classes.of(creator) == "unknown"
             return Finding(Outcome.MADE_BY_A_PROGRAM, unknown_creator=creator if is_unknown else None)
         # An editor such as `kubectl edit` cannot create an object. If only editors own it, they have taken all the
         # fields of its deployer, whose entry then vanished.
-        makers = [m.name for entry, m in people if not entry.get("subresource") and "editor" not in m.traits]
-        if not makers:
-            return None
-        if not self._lists_unmanaged or _is_claimed(live):
+        if any(not e.get("subresource") and "editor" not in manager_of(e, self._classes).traits for e in people):
             return Finding(Outcome.MADE_BY_HAND)
-        unmanaged = replace(row(resource, id_of(live), "prune"), notes=(f"made with {makers[0]}",))
-        return Finding(Outcome.MADE_BY_HAND, unmanaged)
+        return None
 
 
 def _is_claimed(live: Object) -> bool:

@@ -18,7 +18,7 @@ from kubedrift.scan.inventories import Inventories
 from kubedrift.scan.kinds import ScanScope
 from kubedrift.scan.releases import Releases
 
-_OUTSIDE = "objects of this namespace's Helm releases that lie outside it, which -A compares"
+_OUTSIDE = "objects of these Helm releases that lie outside the namespace, and that -A compares"
 _NO_LABELS = "objects in inventories that were not looked for, since -l needs labels and an inventory has none"
 _MAY_HAVE_FINISHED = "objects that are gone from an inventory, but may have been removed because they finished"
 _REMOVED_API = "recorded objects of a built-in API that the cluster no longer serves"

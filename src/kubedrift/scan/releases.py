@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from functools import partial
 from typing import NamedTuple
 
-from kubedrift.cluster.errors import ApiError, Unreachable
+from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import APIResources, ClusterReader
 from kubedrift.compare.managers import ManagerClasses, managed_entries, manager_of
 from kubedrift.concurrency import Once
@@ -34,7 +33,7 @@ class Release:
 
     def __init__(self, stored: StoredRelease, current: Revision) -> None:
         self.title = f"Helm release {stored.namespace}/{stored.name}"
-        self.name, self.target = stored.name, stored.namespace
+        self.name, self.target, self.stored_at = stored.name, stored.namespace, current.stored_at
         self.is_deployed = current.status == "deployed"
         self.is_settled = stored.latest.status == "deployed"
         self.state = f"revision {stored.latest.number} is {stored.latest.status}"
@@ -57,14 +56,12 @@ class Releases:
         self._cluster_scoped = {(r.group, r.kind) for r in served.resources if not r.namespaced}
         self._once = Once()
         self._by_owner: dict[tuple[str, str], Release] = {}  # The keys are the values of Helm's two annotations.
-        self._by_object: dict[ObjectId, list[Release]] = {}
+        self._by_object: dict[ObjectId, Release] = {}
         self._failure: KubedriftError | None = None
         self.errors: list[ObjectResult] = []
         self.is_refused = False  # The user may not read some place where a release may be stored.
         try:
             self._load(namespace)
-        except Unreachable:
-            raise
         except ApiError as error:
             self._failure = KubedriftError(f"cannot list Helm's releases: {error}")
             self.errors.append(ObjectResult(status="error", error=str(self._failure)))
@@ -77,10 +74,10 @@ class Releases:
         return object_id in self._by_object
 
     def load_named(self, places: Iterable[tuple[str, str]]) -> None:
-        """Reads releases by their storage namespace and name."""
+        """Reads releases that deploy to the scanned namespace, by their storage namespace and name."""
         for namespace, name in places:
             try:
-                self._load_once(namespace, name)
+                self._load_once(namespace, name, self._namespace)
             except ApiError as error:
                 self._add_error(f"Helm release {namespace}/{name}", str(error))
 
@@ -91,7 +88,7 @@ class Releases:
         if target and name:
             release = self._by_owner.get((target, name)) or self._search(target, name, live)
         else:  # An object that was replaced by hand has lost the annotations.
-            release = next(iter(self._by_object.get(object_id, ())), None)
+            release = self._by_object.get(object_id)
         if release is None or object_id not in release.manifests:
             return None
         is_taken_over = self._is_taken_over(live, release.manifests[object_id][-1].stored_at)
@@ -104,37 +101,46 @@ class Releases:
             raise self._failure.with_traceback(None)
         flux_namespace = str(labels_of(live).get(HELM_RELEASE_NAMESPACE_LABEL) or "")
         for place in (target, flux_namespace, "") if flux_namespace else (target,):
-            self._load_once(place, name)
+            self._load_once(place, name, target)
             if release := self._by_owner.get((target, name)):
                 return release
         return None
 
-    def _load_once(self, namespace: str, name: str) -> None:
+    def _load_once(self, namespace: str, name: str, target: str) -> None:
         is_valid = all(re.fullmatch(_LABEL_VALUE, text, re.ASCII) for text in (namespace or "all", name))
         if is_valid and self._namespace not in ("", namespace):
-            self._once.get((namespace, name), lambda: self._load(namespace, name))
+            self._once.get((namespace, name, target), lambda: self._load(namespace, name, target))
 
-    def _load(self, namespace: str, name: str = "") -> None:
+    def _load(self, namespace: str, name: str = "", target: str = "") -> None:
+        """Adds the releases that a namespace stores. `name` and `target` pick one release among its namesakes."""
         found = find_releases(self._cluster, namespace, name)
         self.is_refused |= found.refusal is not None
         for metadata in found.damaged:
             self._add_error(f"Helm's record {metadata['namespace']}/{metadata['name']}", "its labels cannot be read")
         for stored in found.releases:
-            if stored.current and stored.latest.status != "uninstalling":
-                self._once.get((stored.namespace, stored.name, "decoded"), partial(self._add, stored, stored.current))
+            release = self._decode(stored)
+            if release and target in ("", release.target):
+                self._add(release)
 
-    def _add(self, stored: StoredRelease, current: Revision) -> None:
-        release = Release(stored, current)
+    def _decode(self, stored: StoredRelease) -> Release | None:
+        if stored.current is None or stored.latest.status == "uninstalling":
+            return None
+        release = Release(stored, stored.current)
         try:
             for revision in stored.revisions:
-                if revision.number >= current.number:
+                if revision.number >= stored.current.number:
                     self._add_revision(release, revision)
         except KubedriftError as error:
             self._add_error(release.title, str(error))
-            return
-        self._by_owner.setdefault((release.target, release.name), release)
-        for object_id in release.manifests:
-            self._by_object.setdefault(object_id, []).append(release)
+            return None
+        return release
+
+    def _add(self, release: Release) -> None:
+        """Of two releases that objects cannot tell apart, as after a move to another store, the later one counts."""
+        other = self._by_owner.get((release.target, release.name))
+        if other is None or other.stored_at < release.stored_at:
+            self._by_owner[release.target, release.name] = release
+            self._by_object.update(dict.fromkeys(release.manifests, release))
 
     def _add_revision(self, release: Release, revision: Revision) -> None:
         decoded, stored_at = revision.release(), revision.stored_at
@@ -165,4 +171,5 @@ class Releases:
         return False
 
     def _add_error(self, title: str, message: str) -> None:
-        self.errors.append(ObjectResult(status="error", source_name=title, error=message))
+        if (error := ObjectResult(status="error", source_name=title, error=message)) not in self.errors:
+            self.errors.append(error)

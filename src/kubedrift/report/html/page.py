@@ -61,7 +61,7 @@ class Page:
 
     def __init__(self, fleet: Fleet, *, is_fleet: bool, show_kept: bool, basis: Basis, detail: Detail) -> None:
         self.fleet, self.is_fleet, self.show_kept = fleet, is_fleet, show_kept
-        self.basis, self.causes = basis, headings(basis)
+        self.basis, self.causes, self.statuses = basis, headings(basis), _statuses(basis)
         groups = rows_by_source(rows_of(fleet.plans, condensed=detail != "full"))
         rows = [row for group in groups.values() for row in group]
         sources = [source for source, group in groups.items() for _ in group]
@@ -163,6 +163,10 @@ def _messages(item: ObjectResult) -> Iterator[tuple[str, str]]:
         yield from (("note", note) for note in item.notes)
 
 
+def _statuses(basis: Basis) -> dict[Status, str]:
+    return {**STATUSES, "create": basis.absent, "prune": basis.extra}
+
+
 def _facets(fleet: Fleet, cells: list[ObjectResult], basis: Basis) -> dict[str, Facet]:
     """Returns the page's filters, each with the values that occur in the results."""
 
@@ -175,7 +179,9 @@ def _facets(fleet: Fleet, cells: list[ObjectResult], basis: Basis) -> dict[str, 
         "cluster": Facet("clusters", {cluster.context: cluster.context for cluster in fleet.clusters}),
         "namespace": Facet("namespaces", named({cell.namespace or "" for cell in cells})),
         "kind": Facet("kinds", named({cell.kind for cell in cells})),
-        "status": Facet("statuses", {status: label for status, label in STATUSES.items() if status in statuses}),
+        "status": Facet(
+            "statuses", {status: label for status, label in _statuses(basis).items() if status in statuses}
+        ),
         "cause": Facet("causes", {cause: line.text for cause, line in headings(basis).items() if cause in causes}),
         "manager": Facet("managers", named({manager for change in changes if (manager := blamed(change))})),
     }

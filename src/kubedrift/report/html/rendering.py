@@ -13,7 +13,7 @@ from markupsafe import Markup
 from kubedrift.report.changes import KEPT_REASONS, change_marks
 from kubedrift.report.excerpts import yaml_lines
 from kubedrift.report.fleet.wording import KEY, fleet_line, signs
-from kubedrift.report.html.page import STATUSES, Page, blamed
+from kubedrift.report.html.page import Page, blamed
 from kubedrift.report.html.sides import side_by_side
 from kubedrift.report.summary import count
 from kubedrift.report.terminal import escape
@@ -23,7 +23,7 @@ from kubedrift.version import __version__
 
 _FOLDER = Path(__file__).parent
 _HELPERS = {
-    "STATUSES": STATUSES, "KEPT_REASONS": KEPT_REASONS, "version": __version__,
+    "KEPT_REASONS": KEPT_REASONS, "version": __version__,
     "blamed": blamed, "change_marks": change_marks, "KEY": KEY, "signs": signs, "count": count,
     "fleet_line": fleet_line, "place": place, "plural": plural, "side_by_side": side_by_side, "yaml_lines": yaml_lines,
 }  # fmt: skip
