@@ -51,6 +51,7 @@ class ObjectDiff(NamedTuple):
     live: Object | None = None
     detail: DiffDetail | None = None  # None if the object is unchanged, is never written, or was not compared.
     dry_run_forbidden: bool = False
+    refusal: str | None = None  # Why the server refuses the update, where the manifest itself is valid.
 
     def noting(self, note: str, **changes: Any) -> "ObjectDiff":
         """Adds a note to the result, and replaces its fields named in `changes`."""
