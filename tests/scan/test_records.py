@@ -43,9 +43,15 @@ def test_a_release_that_flux_stores_elsewhere(scan, release, kubectl, elsewhere,
     release([config_map(name, TWO_KEYS, labels=labels) for name in ("edited", "gone")], store=elsewhere)
     without_key(kubectl, "edited")
     kubectl("delete", "configmap", "gone")
-    for flags in ((), ("-A", "-l", f"test={namespace}")):
+    for flags in ((), ("-n", elsewhere), ("-A", "-l", f"test={namespace}")):
         assert found(scan(MAPS, *flags)).items() >= {"edited": ["data.b"], "gone": "create"}.items()
-    assert "lie outside the namespace, and that -A compares: 2" in scan("-n", elsewhere).stderr
+
+
+def test_a_release_is_compared_beyond_its_namespace(scan, release, namespace, user_who_may):
+    release([thing("ClusterRole", namespace, "rbac.authorization.k8s.io/v1")], written=[])
+    assert found(scan()) == {namespace: "create"}
+    confined = scan(user_who_may(["get", "list"], ["*"]))
+    assert (found(confined), "passed over for lack of permission: 1" in confined.stderr) == ({}, True)
 
 
 @pytest.mark.parametrize("status", ["failed", "pending-upgrade"])
@@ -135,7 +141,7 @@ def test_a_value_that_a_controller_holds_is_no_drift(scan, release, deploy, kube
     release([config_map("released")])
     deploy(config_map("applied"))
     kubectl("patch", "configmap", "released", "applied", f"--field-manager={manager}", "-p", '{"data": {"key": "new"}}')
-    assert found(scan(MAPS)) == dict.fromkeys(["applied", "released"] if is_shown else [], ["data.key"])
+    assert found(scan(MAPS)) == ({"applied": ["data.key"], "released": ["data.key"]} if is_shown else {})
 
 
 def test_an_autoscaler_decides_replicas_but_not_a_scale_to_zero(scan, deploy, kubectl):
@@ -148,6 +154,23 @@ def test_an_autoscaler_decides_replicas_but_not_a_scale_to_zero(scan, deploy, ku
     assert found(scan("--kind=Deployment")) == {}
     kubectl("scale", "deployment/api", "--replicas=0")
     assert found(scan("--kind=Deployment")) == {"api": ["spec.replicas"]}
+
+
+def test_keda_may_pause_a_workload_at_zero(scan, install, deploy, kubectl):
+    crd = definition("keda.sh", {"v1alpha1": {"scaleTargetRef": {"type": "object", "additionalProperties": True}}})
+    crd["metadata"]["name"], crd["spec"]["names"] = (
+        "scaledobjects.keda.sh",
+        {"kind": "ScaledObject", "plural": "scaledobjects"},
+    )
+    install(crd)
+    try:
+        deploy(API.replace("replicas: 0", "paused: true"))
+        kubectl("scale", "deployment/api", "--replicas=0")
+        assert found(scan("--kind=Deployment")) == {"api": ["spec.replicas"]}
+        deploy(thing("ScaledObject", "api", "keda.sh/v1alpha1", spec={"scaleTargetRef": {"name": "api"}}))
+        assert found(scan("--kind=Deployment")) == {}
+    finally:
+        kubectl("delete", "crd", "scaledobjects.keda.sh")
 
 
 def test_a_stale_or_copied_last_applied_is_no_record(scan, deploy, kubectl, put, namespace):

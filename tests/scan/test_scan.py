@@ -55,11 +55,11 @@ def test_a_default_that_a_patch_owns_is_no_edit(scan, kubectl, write):
 def test_rules_and_manager_classes_apply(scan, deploy, kubectl, write):
     deploy(config_map("one"))
     kubectl("label", "configmap", "one", "a=b")
-    kubectl("label", "configmap", "one", "c=d", "--field-manager=robot")
+    kubectl("label", "configmap", "one", "c=d", "--field-manager=robot-operator")
     done = scan("--kind=configmap", "--ignore", "metadata.labels.a")
     assert (done.returncode, "not listed: robot" in done.stderr) == (0, True)
     assert list(edits(scan("--kind=configmap", "--strict"))) == ["metadata.labels.a", "metadata.labels.c"]
-    write(".kubedrift.yaml", "managers: {robot: person, kubectl-label: controller}\n")
+    write(".kubedrift.yaml", "managers: {robot-operator: person, kubectl-label: controller}\n")
     assert list(edits(scan("--kind=configmap"))) == ["metadata.labels.c"]
 
 

@@ -73,12 +73,21 @@ class Lookups:
 
         if is_among(self._autoscaled_by_input) or not object_id.namespace:
             return is_among(self._autoscaled_by_input)
-        targets = self._once.get(object_id.namespace, lambda: self._read_scale_targets(object_id.namespace))
+        targets = self._live_scale_targets(_AUTOSCALERS, object_id.namespace)
         return None if targets is None else is_among(targets)
 
-    def _read_scale_targets(self, namespace: str) -> dict[ObjectId, bool] | None:
+    def is_scaled_by_tool(self, object_id: ObjectId) -> bool:
+        """Tells whether a tool such as KEDA targets the object. It may have paused it at zero, and removed its HPA."""
+        served = self._cluster.api_resources().resources
+        tools = (r for r in served if (r.group, r.kind) in SCALERS and (r.group, r.kind) != AUTOSCALER)
+        return any(object_id in (self._live_scale_targets(tool, object_id.namespace) or ()) for tool in tools)
+
+    def _live_scale_targets(self, scalers: Resource, namespace: str) -> dict[ObjectId, bool] | None:
+        return self._once.get((scalers, namespace), lambda: self._read_scale_targets(scalers, namespace))
+
+    def _read_scale_targets(self, scalers: Resource, namespace: str) -> dict[ObjectId, bool] | None:
         try:
-            return _scale_targets((hpa, namespace) for hpa in self._cluster.list(_AUTOSCALERS, namespace))
+            return _scale_targets((scaler, namespace) for scaler in self._cluster.list(scalers, namespace))
         except ApiError as error:
             if error.lacks_permission:
                 return None

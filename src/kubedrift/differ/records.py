@@ -142,7 +142,8 @@ def _kept(
     path, owners = difference.path, _owners(pair, difference)
     if any(manager.may_be_person for manager in owners):
         return None
-    if held_by == "an autoscaler":
+    is_unowned_scale = not owners and difference.op == "replace" and pair.is_replicas(path)
+    if held_by == "an autoscaler" or (is_unowned_scale and pair.context.lookups.is_scaled_by_tool(pair.object_id)):
         return KeptPath(path, "autoscaler", owners[0].name if owners else None)
     if program := next((manager for manager in owners if manager.is_program), programs.get(held_by or "")):
         return KeptPath(

@@ -8,7 +8,7 @@ from kubedrift.scan.kinds import ScanScope
 from kubedrift.scan.releases import Releases
 
 _PASSED_OVER = {
-    Outcome.MADE_BY_HAND: "objects passed over because they were made wholly by hand (--unmanaged lists them)",
+    Outcome.MADE_BY_HAND: "objects passed over, without --unmanaged, because they were made wholly by hand",
     Outcome.UNRECORDED: "objects passed over because they have no managedFields",
     Outcome.EXEMPT: "objects passed over because their drift detection is disabled",
 }

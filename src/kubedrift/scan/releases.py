@@ -8,9 +8,11 @@ from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import APIResources, ClusterReader
 from kubedrift.compare.managers import ManagerClasses, managed_entries, manager_of
 from kubedrift.concurrency import Once
+from kubedrift.differ import is_removed_when_finished
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.inventories import HELM_RELEASE_NAMESPACE_LABEL
+from kubedrift.knowledge.marks import NO_DRIFT_DETECTION, first_mark
 from kubedrift.knowledge.tools import HELM_LABELS, HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE
 from kubedrift.manifests.helm_storage import Revision, StoredRelease, find_releases, manifests_of
 from kubedrift.manifests.model import Failure
@@ -34,6 +36,7 @@ class Release:
     def __init__(self, stored: StoredRelease, current: Revision) -> None:
         self.title = f"Helm release {stored.namespace}/{stored.name}"
         self.name, self.target, self.stored_at = stored.name, stored.namespace, current.stored_at
+        self.namespace = stored.namespace  # It is stored here, and deploys to `target`.
         self.is_deployed = current.status == "deployed"
         self.is_settled = stored.latest.status == "deployed"
         self.state = f"revision {stored.latest.number} is {stored.latest.status}"
@@ -43,9 +46,12 @@ class Release:
         self.taken_over: set[ObjectId] = set()
 
     def requires(self, object_id: ObjectId) -> bool:
-        """Tells whether an object must exist: the release was deployed, and no revision since has dropped it."""
-        in_all = len(self.manifests[object_id]) == self.revision_count
-        return self.is_deployed and in_all and len(self.taken_over) <= len(self.compared)
+        """Tells whether an object must exist. The answer is final only when the live objects have been looked at."""
+        manifests = self.manifests[object_id]
+        if is_removed_when_finished(manifests[0].body) or first_mark(manifests[0].body, NO_DRIFT_DETECTION):
+            return False
+        is_in_all_revisions, is_stale = len(manifests) == self.revision_count, len(self.taken_over) > len(self.compared)
+        return self.is_deployed and is_in_all_revisions and not is_stale
 
 
 class Releases:

@@ -14,9 +14,9 @@ from kubedrift.results import ObjectResult, Plan
 from kubedrift.scan.examiner import Examiner, Finding, row
 from kubedrift.scan.inventories import Inventories
 from kubedrift.scan.kinds import ScanScope
-from kubedrift.scan.missing import MissingObjects, expected_objects
 from kubedrift.scan.notes import closing_notes, release_notes
 from kubedrift.scan.releases import Releases
+from kubedrift.scan.unlisted import UnlistedObjects, recorded_objects
 
 _NO_SECRETS = "no permission to list Secrets, so they were not scanned"
 
@@ -44,19 +44,19 @@ def scan(cluster: ClusterReader, options: DiffOptions, scope: ScanScope, progres
         progress(len(scans), len(resources))
 
     seen = {object_id: finding for kind_scan in scans for object_id, finding in kind_scan.findings.items()}
-    listed = {(s.resource.group, s.resource.kind): s.resource for s in scans if s.failure is None}
-    missing = MissingObjects(cluster, options, scope, served, listed)
-    unseen = [item for item in expected_objects(releases, inventories) if item.object_id not in seen]
-    findings = [*seen.values(), *missing.find(unseen, examiner)]
+    failed = {kind_scan.resource for kind_scan in scans if kind_scan.failure}
+    unlisted = UnlistedObjects(cluster, options, scope, served, examiner)
+    unseen = [item for item in recorded_objects(releases, inventories) if item.object_id not in seen]
+    findings = [*seen.values(), *unlisted.find(unseen, failed)]
 
     results = [finding.result for finding in findings if finding.result]
     notes = [*release_notes(releases), *inventories.notes]
     for resource, _, failure in scans:
-        if failure and failure.lacks_permission and (resource.group, resource.kind) == SECRET and listed:
+        # Many roles may read everything but Secrets. That is an error only if Secrets were asked for.
+        is_optional = (resource.group, resource.kind) == SECRET and not scope.names(resource) and len(scans) > 1
+        if failure and failure.lacks_permission and is_optional:
             notes.append(_NO_SECRETS)
-            if not scope.names(resource):
-                continue
-        if failure:
+        elif failure:
             results.append(_list_error(resource, scope, failure))
     results.sort(key=lambda item: (item.status == "error", item.namespace or "", item.kind, item.name))
     results += [*releases.errors, *inventories.errors]
@@ -64,7 +64,7 @@ def scan(cluster: ClusterReader, options: DiffOptions, scope: ScanScope, progres
         ObjectResult(api_version=api_version, status="error", error=f"cannot discover {api_version}: {why}")
         for api_version, why in scope.failures(served).items()
     ]
-    notes += [f"{reason}: {count}" for reason, count in missing.passed_over.items()]
+    notes += [f"{reason}: {count}" for reason, count in unlisted.passed_over.items()]
     return Plan(objects=tuple(results), cluster=cluster.name, notes=(*notes, *closing_notes(findings, scope)))
 
 
