@@ -1,7 +1,6 @@
 """Reads what else in the cluster affects an object's diff: its namespace, its CRD, autoscalers and the last deploy."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from kubedrift.cluster.errors import ApiError, Unreachable
@@ -74,12 +73,21 @@ class Lookups:
 
         if is_among(self._autoscaled_by_input) or not object_id.namespace:
             return is_among(self._autoscaled_by_input)
-        targets = self._once.get(object_id.namespace, lambda: self._read_scale_targets(object_id.namespace))
+        targets = self._live_scale_targets(_AUTOSCALERS, object_id.namespace)
         return None if targets is None else is_among(targets)
 
-    def _read_scale_targets(self, namespace: str) -> dict[ObjectId, bool] | None:
+    def is_scaled_by_tool(self, object_id: ObjectId) -> bool:
+        """Tells whether a tool such as KEDA targets the object. It may have paused it at zero, and removed its HPA."""
+        served = self._cluster.api_resources().resources
+        tools = (r for r in served if (r.group, r.kind) in SCALERS and (r.group, r.kind) != AUTOSCALER)
+        return any(object_id in (self._live_scale_targets(tool, object_id.namespace) or ()) for tool in tools)
+
+    def _live_scale_targets(self, scalers: Resource, namespace: str) -> dict[ObjectId, bool] | None:
+        return self._once.get((scalers, namespace), lambda: self._read_scale_targets(scalers, namespace))
+
+    def _read_scale_targets(self, scalers: Resource, namespace: str) -> dict[ObjectId, bool] | None:
         try:
-            return _scale_targets((hpa, namespace) for hpa in self._cluster.list(_AUTOSCALERS, namespace))
+            return _scale_targets((scaler, namespace) for scaler in self._cluster.list(scalers, namespace))
         except ApiError as error:
             if error.lacks_permission:
                 return None
@@ -91,16 +99,13 @@ class Lookups:
         release = tuple(str(annotations.get(name) or "") for name in (HELM_RELEASE_NAMESPACE, HELM_RELEASE_NAME))
         record = None
         if annotations.get(LAST_APPLIED) and ownership.last_applied_is_current:
-            with suppress(ReadError):  # Our own reader applies the same limits of size and depth as to any other input.
-                record = Record(read_one(annotations[LAST_APPLIED], LAST_APPLIED).value)
+            record = Record(body) if (body := last_applied_of(live)) else None
         elif all(release):
             flux_namespace = str(labels_of(live).get("helm.toolkit.fluxcd.io/namespace") or "")
             records = self._once.get(release, lambda: self._read_release(release[0], release[1], flux_namespace))
             record = records.get(id_of(live)) or records.get(id_of(live)._replace(namespace=""))
         # A record in another API version has other fields, and cannot be compared.
-        if record is None or any(dig(record.body, key) != live[key] for key in ("apiVersion", "kind")):
-            return None
-        return record if isinstance(dig(record.body, "metadata"), dict) else None
+        return record if record and all(record.body[key] == live[key] for key in ("apiVersion", "kind")) else None
 
     def _read_release(self, namespace: str, name: str, flux_namespace: str) -> dict[ObjectId, Record]:
         """Flux stores a release in its HelmRelease's namespace, or in any other, so the search widens step by step."""
@@ -116,6 +121,18 @@ class Lookups:
                     manifests = (item for item in parse(release["manifest"], name) if isinstance(item, Manifest))
                     return {id_of(item.body): Record(item.body, revision.stored_at) for item in manifests}
         return {}
+
+
+def last_applied_of(live: Object) -> Object | None:
+    """Returns the manifest in the last-applied annotation, if that holds one."""
+    if not (text := annotations_of(live).get(LAST_APPLIED)):
+        return None
+    try:
+        body = read_one(text, LAST_APPLIED).value  # Our own reader has the same limits as for any other input.
+    except ReadError:
+        return None
+    has_type = all(isinstance(dig(body, key), str) for key in ("apiVersion", "kind"))
+    return body if has_type and isinstance(body.get("metadata"), dict) else None
 
 
 def _scale_targets(autoscalers: Iterable[tuple[Object, str]]) -> dict[ObjectId, bool]:
