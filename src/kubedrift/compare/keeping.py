@@ -44,6 +44,7 @@ class TargetInput(NamedTuple):
     is_replicas: Callable[[Path], bool]  # Tells whether a path is the one that scaling writes.
     is_autoscaled: Callable[[], bool | None]
     last_deploy: Callable[[], LastDeploy | None]
+    is_model_sure: bool = False  # The local model knows all that the server would do with the manifest.
     partial: bool = False
     overwrite_held: bool = False
 

@@ -113,12 +113,18 @@ class _Builder:
             normalized = expected.get(name, ABSENT)
             if ruled_out and normalized is ABSENT and ruled_out(expected, name):
                 continue
-            if (self._trust_expected and normalized == value) or (cursor.schema.name, name) in NESTED_FIELDS:
+            if self._is_as_expected(normalized, value, name in stated) or (cursor.schema.name, name) in NESTED_FIELDS:
                 continue
             result = self.merge(stated.get(name, ABSENT), normalized, value, cursor.field(name))
             if result is not ABSENT:
                 merged[name] = result
         return merged
+
+    def _is_as_expected(self, expected: Any, live: Any, is_stated: bool) -> bool:
+        """Tells whether a part needs no walk, because the manifest alone brings its live value about."""
+        # A default can depend on the fields beside it, so only a stated map or list is sure to come out the same.
+        is_sure = is_stated and self._given.is_model_sure and isinstance(live, dict | list)
+        return (self._trust_expected or is_sure) and expected == live
 
     def _merge_keyed_list(
         self, stated: list[Any], expected: list[Any], live: list[Any], cursor: LiveCursor
@@ -128,7 +134,7 @@ class _Builder:
         stated_keys = list(merged)
         for key, step in steps_of(live_items, cursor.schema).items():
             item = live_items[key]
-            if self._trust_expected and expected_items.get(key) == item:
+            if self._is_as_expected(expected_items.get(key), item, key in merged):
                 continue
             # A set's members are named by index, and the last deploy may have had another member there.
             deployed_step = step if cursor.schema.keys else self._index_in_last_deploy(item, cursor)

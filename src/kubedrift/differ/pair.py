@@ -159,12 +159,16 @@ class Pair:
         path = self.context.lookups.replicas_path(self.live) if self.is_custom and self.live else REPLICAS
         return self.context.lookups.is_autoscaled(self.object_id, is_at_zero=Navigator(self.view).get(path or ()) == 0)
 
+    @property
+    def _is_model_sure(self) -> bool:
+        return not self.expected.unverified_reasons and self.context.options.engine != "server"
+
     def by_model(self) -> Prediction:
         """Predicts the write with the local model, which sends no dry run."""
         reasons = tuple(self.expected.unverified_reasons)
         if self.live is None:
             return Prediction(self.manifest, self.expected.body, [], [], unverified_reasons=reasons)
-        if not reasons and self.context.options.engine != "server":
+        if self._is_model_sure:
             # Most objects are clean, so two cheap ways to prove that come first.
             if self._equals_live(self.expected.body):
                 return Prediction(self.view, self.view, [], [])
@@ -211,6 +215,7 @@ class Pair:
             is_replicas=self.is_replicas,
             is_autoscaled=self.is_autoscaled,
             last_deploy=cache(self.record),
+            is_model_sure=self._is_model_sure,
             partial=self.partial,
             overwrite_held=self.context.options.overwrite_held,
         )

@@ -111,15 +111,13 @@ def _first_minor(type_name: str) -> int:
 
 
 @cache
-def probed_defaults() -> dict[tuple[str, str], Any]:
-    """Returns, by type and field, a non-null default that the server fills in for at least one kind and release."""
-    found: dict[tuple[str, str], Any] = {}
-    for where, fields in _probed()["types"].items():
-        for name, spans in fields.items():
-            for span in spans:
-                if len(span) > 3 and span[3] is not None and not found.get(key := (where.partition(" ")[0], name)):
-                    found[key] = span[3]
-    return found
+def probed_default(type_name: str, name: str) -> Any:
+    """Returns a default that the server fills in for at least one kind and release, or None. Zero values come last."""
+    types = _probed()["types"]
+    variants = (types[where] for where in types if where.startswith(type_name) and where.partition(" ")[0] == type_name)
+    spans = (span for fields in variants for span in fields.get(name, ()))
+    defaults = [span[3] for span in spans if len(span) > 3 and span[3] is not None]
+    return next(filter(None, defaults), defaults[-1] if defaults else None)
 
 
 @cache

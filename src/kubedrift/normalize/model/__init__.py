@@ -110,7 +110,7 @@ def server_may_default(parent: Schema, field: str) -> bool:
         return field in parent.fields and parent.fields[field].default is not None
     if (name, field) in _filled_by_rules():
         return (name, field) not in NOT_DEFAULTS
-    default = builtin.probed_defaults().get((name, field))
+    default = builtin.probed_default(name, field)
     # The server prints a required field even when it is empty. That is no default, because validation rejects it.
     return default is not None and not (default in ("", 0) and field in parent.required)
 
