@@ -17,7 +17,7 @@ from kubedrift import __version__
 from tests.support.programs import USER_ENVIRONMENT, install
 
 ROOT = Path(__file__).parents[1]
-PACKAGED = (".py", ".typed", ".json", ".yaml", ".jinja", ".css", ".js")
+PACKAGED = (".py", ".typed", ".json", ".tsv", ".yaml", ".jinja", ".css", ".js")
 IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
 AS_USER = {"user": "nobody", "group": 65534, "extra_groups": []} if IS_ROOT else {}
 MANIFEST = "{apiVersion: v1, kind: ConfigMap, metadata: {name: flags}, data: {checkout: 'off'}}\n"

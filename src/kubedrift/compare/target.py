@@ -1,12 +1,13 @@
 """Builds the target: the manifest, plus the live fields that compare/keeping.py says belong to someone else."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 from kubedrift.compare.changes import Difference
 from kubedrift.compare.keeping import Keep, KeepRules, LiveCursor, TargetInput
 from kubedrift.fields.lists import by_key, order_matters, steps_of
 from kubedrift.fields.matching import match_items
-from kubedrift.fields.paths import Key, Path
+from kubedrift.fields.paths import Key, Path, Step
 from kubedrift.fields.schema import Schema
 from kubedrift.fields.values import in_live_order, weave
 from kubedrift.knowledge.alternatives import ALTERNATIVES
@@ -131,13 +132,13 @@ class _Builder:
     ) -> list[Any]:
         merged, live_items, rules = by_key(stated, cursor.schema), by_key(live, cursor.schema), self._rules
         expected_items = dict(zip(merged, expected, strict=False))
-        stated_keys = list(merged)
+        stated_keys, deployed_steps = list(merged), cache(lambda: self._steps_in_last_deploy(cursor))
         for key, step in steps_of(live_items, cursor.schema).items():
             item = live_items[key]
             if self._is_as_expected(expected_items.get(key), item, key in merged):
                 continue
             # A set's members are named by index, and the last deploy may have had another member there.
-            deployed_step = step if cursor.schema.keys else self._index_in_last_deploy(item, cursor)
+            deployed_step = step if cursor.schema.keys else deployed_steps().get(key)
             inner = cursor.item(step, cursor.owners.item(key, live_items), deployed_step)
             if key in expected_items:
                 merged[key] = self.merge(merged[key], expected_items[key], item, inner)
@@ -172,11 +173,10 @@ class _Builder:
         is_removed = is_by_hand and not (is_key or is_needed or self._rules.by_table(live, cursor))
         return ABSENT if is_removed else self._without_hand_edits(live, cursor)
 
-    def _index_in_last_deploy(self, member: Any, cursor: LiveCursor) -> int | None:
+    def _steps_in_last_deploy(self, cursor: LiveCursor) -> dict[Key, Step]:
         if cursor.path == ("metadata", "finalizers"):
-            return None  # Finalizers are always kept, so the record need not be read for them.
-        deployed = self._rules.deployed_list(cursor) or []
-        return deployed.index(member) if member in deployed else None
+            return {}  # Finalizers are always kept, so the record need not be read for them.
+        return steps_of(by_key(self._rules.deployed_list(cursor) or [], cursor.schema), cursor.schema)
 
     def _merge_atomic_list(
         self, stated: list[Any], expected: list[Any], live: list[Any], cursor: LiveCursor

@@ -10,7 +10,7 @@ from kubedrift.compare.changes import Difference
 from kubedrift.compare.managers import FieldManager
 from kubedrift.differ.held import holders
 from kubedrift.differ.pair import Pair, Prediction
-from kubedrift.fields.paths import Navigator, Path, PathSet
+from kubedrift.fields.paths import Path, PathSet
 from kubedrift.fields.values import canonical, same
 from kubedrift.results import Cause
 
@@ -114,7 +114,7 @@ def _differs_from(record: Pair, prediction: Prediction) -> _DriftTest:
     missing = [d for d in prediction.differences if _is_missing_item(d)]
     paths = PathSet(d.path for d in prediction.differences if not _is_missing_item(d))
     lists = PathSet(d.path[:-1] for d in missing)
-    deployed = Navigator(record.expected.body, record.schema)
+    deployed = record.in_expected
     above_missing = {d.path[:depth] for d in missing for depth in range(len(d.path))}
     missing_items = {canonical(d.desired) for d in missing}
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from kubedrift.compare.changes import Difference, compare
 from kubedrift.compare.managers import FieldManager
 from kubedrift.differ.pair import Pair
-from kubedrift.fields.paths import Key, Navigator, Path, PathSet, schema_at
+from kubedrift.fields.paths import Key, Path, PathSet, schema_at
 from kubedrift.fields.values import canonical
 from kubedrift.knowledge.alternatives import ALTERNATIVES
 from kubedrift.knowledge.kinds import DATA_FIELDS
@@ -112,7 +112,7 @@ def _overwrites_kept_item(pair: Pair, difference: Difference) -> bool:
     if difference.op == "add" or path != difference.path or not isinstance(path[-1], str):
         return False
     items = [path[:depth] for depth in range(1, len(path)) if isinstance(path[depth - 1], Key)]
-    return bool(items) and Navigator(pair.expected.body, pair.schema).get(items[-1]) is ABSENT
+    return bool(items) and pair.in_expected.get(items[-1]) is ABSENT
 
 
 def _has_index(path: Path) -> bool:
@@ -124,7 +124,7 @@ def _alternatives_around(pair: Pair, difference: Difference) -> Path | None:
     path = difference.path
     for depth in reversed(range(len(path))):
         if ruled_out := ALTERNATIVES.get(schema_at(pair.schema, path[:depth]).name):
-            expected = Navigator(pair.expected.body, pair.schema).get(path[:depth])
+            expected = pair.in_expected.get(path[:depth])
             if isinstance(expected, dict) and (path[depth] == "type" or ruled_out(expected, str(path[depth]))):
                 return path[:depth] if path[depth] == "type" or path[depth] not in expected else None
     return None

@@ -139,11 +139,16 @@ class Pair:
             # Helm stores its record after it writes. A later write, such as a failed upgrade, is not in the record.
             by_helm = self.ownership.authors_of_annotation(HELM_RELEASE_NAME)
             authors = [manager for manager in by_helm if (manager.time or "") <= stored_at]
-        return LastDeploy(*deployed._navigators, authors)
+        return LastDeploy(deployed.in_manifest, deployed.in_expected, authors)
 
     @cached_property
-    def _navigators(self) -> tuple[Navigator, Navigator]:
-        return Navigator(self.manifest, self.schema), Navigator(self.expected.body, self.schema)
+    def in_manifest(self) -> Navigator:
+        """Looks paths up in the manifest. It is kept, because a navigator indexes each long list only once."""
+        return Navigator(self.manifest, self.schema)
+
+    @cached_property
+    def in_expected(self) -> Navigator:
+        return Navigator(self.expected.body, self.schema)
 
     @cached_property
     def is_custom(self) -> bool:
@@ -236,7 +241,7 @@ class Pair:
         return self._with_immutable(prediction, prediction.differences)
 
     def _sides(self) -> Sides:
-        return Sides(self._navigators[0], Navigator(self.view, self.schema), self.schema, self.ownership, self.record)
+        return Sides(self.in_manifest, Navigator(self.view, self.schema), self.schema, self.ownership, self.record)
 
     def _without(self, prediction: Prediction, false: list[Difference]) -> Prediction:
         """Takes differences that are none out of a prediction. Unlike ignored ones, they do not change the target."""

@@ -15,7 +15,7 @@ from kubedrift.differ.blame import blame
 from kubedrift.differ.lookups import last_applied_of
 from kubedrift.differ.object_diff import build_result, field_diffs
 from kubedrift.differ.pair import Context, Pair, Prediction
-from kubedrift.fields.paths import Navigator, schema_at
+from kubedrift.fields.paths import schema_at
 from kubedrift.fields.values import without_paths
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.kinds import SAME_SETTING
@@ -180,4 +180,4 @@ def _needs_no_editor(pair: Pair, difference: Difference) -> bool:
     # Reordering and scaling can leave no owner. Whoever sets any other value owns it.
     if difference.op == "reorder" or pair.is_replicas(difference.path) or not pair.ownership.is_recorded:
         return False
-    return Navigator(pair.manifest, pair.schema).get(difference.path) in (ABSENT, None, "")
+    return pair.in_manifest.get(difference.path) in (ABSENT, None, "")
