@@ -1,10 +1,11 @@
-"""Reads a Helm release from the Secrets or ConfigMaps that store it, without running helm."""
+"""Reads Helm releases from the Secrets or ConfigMaps that store them, without running helm."""
 
 import base64
 import json
 import os
 import re
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,12 +14,13 @@ from kubedrift.cluster.interface import ClusterReader, Resource
 from kubedrift.errors import KubedriftError
 from kubedrift.manifests.load import parse
 from kubedrift.manifests.model import Failure, Manifest
-from kubedrift.objects import Object, dig
+from kubedrift.objects import Object, dig, labels_of
 
 _DRIVERS = {
     "secret": Resource("v1", "Secret", "secrets", namespaced=True),
     "configmap": Resource("v1", "ConfigMap", "configmaps", namespaced=True),
 }
+_NOT_SUPERSEDED = "status!=superseded"
 _MAX_RELEASE_BYTES = 256 * 2**20
 _GZIP_MAGIC = b"\x1f\x8b"
 
@@ -52,14 +54,68 @@ class Revision(NamedTuple):
             raise _unreadable_error(self.record) from None
 
 
+class StoredRelease(NamedTuple):
+    """A release with its revisions that are not superseded, oldest first. It has at least one. None is decoded."""
+
+    namespace: str  # This is where the release is stored. Flux can deploy its objects to another namespace.
+    name: str
+    revisions: list[Revision]
+
+    @property
+    def latest(self) -> Revision:
+        return self.revisions[-1]
+
+    @property
+    def current(self) -> Revision | None:
+        """The revision that an upgrade would start from. It is None if the release is uninstalled."""
+        if self.latest.status == "uninstalled":
+            return None
+        return next((item for item in reversed(self.revisions) if item.status == "deployed"), self.latest)
+
+
+class FoundReleases(NamedTuple):
+    releases: list[StoredRelease]  # They are sorted by namespace and name, and include uninstalled ones.
+    refusal: ApiError | None  # This is set if the user may not list Secrets or ConfigMaps, so that some may be missing.
+    damaged: list[Object]  # The metadata of each record whose labels do not give a release and a revision.
+
+
+def find_releases(cluster: ClusterReader, namespace: str) -> FoundReleases:
+    """Finds the releases stored in a namespace, or in all if it is empty, with one list request for each driver."""
+    found: dict[tuple[str, str], list[Revision]] = {}
+    refusal, damaged = None, []
+    for driver in _drivers():
+        stored: dict[tuple[str, str], list[Revision]] = defaultdict(list)
+        try:
+            for record in cluster.list(_DRIVERS[driver], namespace, f"owner=helm,{_NOT_SUPERSEDED}"):
+                metadata, labels = record["metadata"], labels_of(record)
+                if labels.get("name") and str(labels.get("version")).isdecimal():
+                    stored[metadata["namespace"], labels["name"]].append(_revision(record, driver))
+                elif "release" in (record.get("data") or ()):
+                    damaged.append(metadata)
+        except ApiError as error:
+            if not error.lacks_permission:
+                raise
+            refusal = refusal or error
+        found = stored | found  # As for a named release, Secrets come before ConfigMaps.
+    releases = [StoredRelease(*key, sorted(found[key], key=lambda item: item.number)) for key in sorted(found)]
+    return FoundReleases(releases, refusal, damaged)
+
+
+def find_release(cluster: ClusterReader, namespace: str, name: str) -> StoredRelease | None:
+    """Finds one release without fetching its superseded revisions, unless it has no others."""
+    found = _list_revisions(cluster, namespace, name, _NOT_SUPERSEDED) or revisions(cluster, namespace, name)[-1:]
+    return StoredRelease(namespace, name, found) if found else None
+
+
 def revisions(cluster: ClusterReader, namespace: str, name: str, status: str | None = None) -> list[Revision]:
     """Returns a release's revisions, oldest first. Unless HELM_DRIVER is set, it tries Secrets and then ConfigMaps."""
-    chosen = os.environ.get("HELM_DRIVER", "").lower().removesuffix("s")
-    if chosen and chosen not in _DRIVERS:
-        raise KubedriftError("HELM_DRIVER names a store outside the cluster; only secret and configmap can be read")
-    selector = f"owner=helm,name={name}" + (f",status={status}" if status else "")
+    return _list_revisions(cluster, namespace, name, f"status={status}" if status else "")
+
+
+def _list_revisions(cluster: ClusterReader, namespace: str, name: str, requirement: str) -> list[Revision]:
+    selector = f"owner=helm,name={name}" + (f",{requirement}" if requirement else "")
     refusal = None
-    for driver in [chosen] if chosen else _DRIVERS:
+    for driver in _drivers():
         try:
             if records := list(cluster.list(_DRIVERS[driver], namespace, selector)):
                 return sorted((_revision(record, driver) for record in records), key=lambda item: item.number)
@@ -70,6 +126,13 @@ def revisions(cluster: ClusterReader, namespace: str, name: str, status: str | N
     if refusal:
         raise KubedriftError(f"cannot read Helm release {namespace}/{name}: {refusal}")
     return []
+
+
+def _drivers() -> list[str]:
+    chosen = os.environ.get("HELM_DRIVER", "").lower().removesuffix("s")
+    if chosen and chosen not in _DRIVERS:
+        raise KubedriftError("HELM_DRIVER names a store outside the cluster; only secret and configmap can be read")
+    return [chosen] if chosen else list(_DRIVERS)
 
 
 def manifests_of(release: Object) -> Iterator[Manifest | Failure]:
