@@ -4,7 +4,16 @@ branding: {icon: git-pull-request, color: blue}
 
 inputs:
   path:
-    description: Manifest files, folders or URLs, one a line
+    description: Manifest files, folders or URLs, one a line. With no source in any input, those of .kubedrift.yaml are compared
+    default: ""
+  kustomize:
+    description: Kustomizations' folders, one a line
+    default: ""
+  helm-release:
+    description: Helm releases as [NAMESPACE/]NAME, one a line; * matches any text
+    default: ""
+  helmfile:
+    description: Helmfiles, one a line. A helmfile can run any program, so use only those that you trust
     default: ""
   args:
     description: More arguments of kubedrift diff, one a line and unquoted, such as --context=staging
@@ -43,6 +52,9 @@ runs:
       working-directory: ${{ inputs.working-directory }}
       env:
         INPUT_PATH: ${{ inputs.path }}
+        INPUT_KUSTOMIZE: ${{ inputs.kustomize }}
+        INPUT_HELM_RELEASE: ${{ inputs.helm-release }}
+        INPUT_HELMFILE: ${{ inputs.helmfile }}
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
       run: |

@@ -11,7 +11,7 @@ from kubedrift.options import DiffOptions, parse_allowlist
 from kubedrift.plan.clusters import open_cluster
 from kubedrift.plan.planner import plan
 from kubedrift.results import Plan
-from kubedrift.sources.selection import select_sources
+from kubedrift.sources.selection import SourceFlags, select_sources
 
 
 def diff(
@@ -29,29 +29,38 @@ def diff(
     prune: bool = False,
     prune_allowlist: Sequence[str] = (),
     applyset: str | None = None,
-    kustomize: str | PathLike[str] | None = None,
-    helm_release: str | None = None,
+    kustomize: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
+    helm_release: str | Sequence[str] | None = None,
     chart: str | PathLike[str] | None = None,
     helm_flags: Sequence[str] = (),
+    skip_crds: bool = False,
+    helmfile: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
+    helmfile_flags: Sequence[str] = (),
 ) -> Plan:
     """Compares manifests with a cluster, as `kubedrift diff` does with the flags of the same names.
 
-    `helm_flags` go to helm with `chart`, as in `["--values=prod.yaml", "--set=replicaCount=3"]`.
+    `helm_flags` go to helm with `chart`, as in `["--values=prod.yaml", "--set=replicaCount=3"]`, and `helmfile_flags`
+    go to helmfile, as in `["--environment=prod", "--selector=tier=web"]`. With no source, those of the configuration
+    are compared.
 
-    An object that cannot be checked is a result with the status `error`. KubedriftError is raised only if nothing
+    An object, or one of many sources, that cannot be checked is a result with the status `error`. KubedriftError is raised only if nothing
     can be checked: the input is empty, the configuration is wrong, or the cluster cannot be reached.
     """
     connection = connection or Connection()
     try:
-        sources = select_sources(
-            files=files,
+        flags = SourceFlags(
+            files=_as_list(files),
             recursive=recursive,
-            kustomize=kustomize,
-            helm_release=helm_release,
-            chart=chart,
+            kustomizations=_as_list(kustomize),
+            helm_releases=_as_list(helm_release),
+            chart=fspath(chart) if chart else None,
             helm_flags=_as_list(helm_flags),
+            skip_crds=skip_crds,
+            helmfiles=_as_list(helmfile),
+            helmfile_flags=_as_list(helmfile_flags),
             applyset=applyset,
         )
+        sources = select_sources(flags, lambda: load_config(config))
         options = DiffOptions(
             config=load_config(config).ignoring(_as_list(ignore)),
             engine=engine,
@@ -63,7 +72,7 @@ def diff(
             prune=prune,
             prune_allowlist=parse_allowlist(_as_list(prune_allowlist)),
         )
-        with open_cluster(connection, [] if live is None else [fspath(live)], sources, options) as cluster:
+        with open_cluster(connection, _as_list(live), sources, options) as cluster:
             return plan(sources, cluster, options).masked()
     except KubedriftError as error:
         message = str(error)
@@ -71,6 +80,8 @@ def diff(
     raise KubedriftError(message)
 
 
-def _as_list(values: Sequence[str]) -> Sequence[str]:
-    """Wraps a single string in a list, so that it is not read as a sequence of characters."""
-    return [values] if isinstance(values, str) else values
+def _as_list(values: str | PathLike[str] | Sequence[str | PathLike[str]] | None) -> list[str]:
+    """Wraps a single value in a list, so that a string is not read as a sequence of characters."""
+    if values is None:
+        return []
+    return [fspath(value) for value in ([values] if isinstance(values, str | PathLike) else values)]

@@ -11,7 +11,7 @@ from kubedrift.errors import KubedriftError
 from kubedrift.fields.paths import format_path
 from kubedrift.fields.patterns import Pattern, PatternError
 from kubedrift.knowledge.managers import ManagerClass
-from kubedrift.objects import Source, dig
+from kubedrift.objects import Object, Source, dig
 from kubedrift.shapes import ListOf, Map, OrNull, Shape, shape_error
 from kubedrift.yamlio.document import Document
 from kubedrift.yamlio.limits import read_file
@@ -21,21 +21,36 @@ FILE_NAME = ".kubedrift.yaml"
 FORMAT_VERSION = 1
 _FILTER_KEYS: dict[str, Shape] = dict.fromkeys(ObjectFilter._fields, str)
 # Unknown keys are refused, because a misspelt rule could match more than its author meant and hide differences.
+# A pull request can edit this file, so no source here may run code: no helmfile, no chart, and no program's flags.
+_SOURCE_KINDS = {"path": "recursive", "kustomize": None, "helmRelease": "skipCrds"}  # Each with its one option.
+_SOURCE_KEYS: dict[str, Shape] = {**dict.fromkeys(_SOURCE_KINDS, str), "recursive": bool, "skipCrds": bool}
+_RUN_CODE = ("helmfile", "chart")
 _SHAPE = Map(
     may_have={
         "version": int,
         "ignore": OrNull(ListOf(Map(may_have={**_FILTER_KEYS, "path": str, "manager": str}, others=None))),
         "managers": OrNull(Map(others=frozenset(get_args(ManagerClass)))),
         "partial": OrNull(ListOf(Map(may_have=_FILTER_KEYS, others=None))),
+        "sources": OrNull(ListOf(Map(may_have=_SOURCE_KEYS, others=None))),
     },
     others=None,
 )
+
+
+class ConfiguredSource(NamedTuple):
+    """An entry of `sources`. A path starts at the working folder, and no longer at the configuration's."""
+
+    key: str  # One of path, kustomize and helmRelease.
+    value: str
+    recursive: bool = False
+    skip_crds: bool = False
 
 
 class Config(NamedTuple):
     ignore: tuple[IgnoreRule, ...] = ()
     managers: Mapping[str, ManagerClass] = {}
     partial: tuple[ObjectFilter, ...] = ()
+    sources: tuple[ConfiguredSource, ...] = ()
 
     def ignoring(self, paths: Iterable[str]) -> "Config":
         """Adds a rule for each value of --ignore."""
@@ -70,6 +85,8 @@ def _parse(document: Document) -> Config:
     if type(version := dig(top, "version")) is int and version != FORMAT_VERSION:
         _fail(document, ("version",), f"this kubedrift reads version {FORMAT_VERSION} of the configuration")
     if error := shape_error(top, _SHAPE):
+        if len(error.path) == 3 and error.path[0] == "sources" and (key := error.path[2]) in _RUN_CODE:
+            _fail(document, error.path, f"a {key} runs code, so only the command line can name one, with --{key}")
         where = "" if "unknown key" in error.reason else format_path(error.path)
         _fail(document, error.path, f"{where}: {error.reason}" if where else error.reason)
     rules = []
@@ -80,7 +97,25 @@ def _parse(document: Document) -> Config:
         except PatternError as problem:
             _fail(document, ("ignore", index, "path"), str(problem))
     partial = tuple(ObjectFilter(**rule) for rule in _rules(document, "partial"))
-    return Config(tuple(rules), top.get("managers") or {}, partial)
+    sources = tuple(_source(document, index, entry) for index, entry in enumerate(top.get("sources") or ()))
+    return Config(tuple(rules), top.get("managers") or {}, partial, sources)
+
+
+def _source(document: Document, index: int, entry: Object) -> ConfiguredSource:
+    keys = [key for key in entry if key in _SOURCE_KINDS]
+    if len(keys) != 1:
+        _fail(document, ("sources", index), f"a source has exactly one of {', '.join(_SOURCE_KINDS)}")
+    key, value = keys[0], entry[keys[0]]
+    for option in entry.keys() - {key, _SOURCE_KINDS[key]}:
+        _fail(document, ("sources", index, option), f"{option} does not go with {key}")
+    if not value or not value.isprintable():
+        _fail(document, ("sources", index, key), f"{key} is empty, or holds a control character")
+    if key != "helmRelease":
+        if value == "-" or "://" in value:
+            _fail(document, ("sources", index, key), f"{key} takes a local path; only a flag can name a URL or -")
+        value = os.path.relpath(Path(document.source.file).parent / value)
+        value = os.path.join(os.curdir, value) if value == "-" else value  # noqa: PTH118 (pathlib drops the dot)
+    return ConfiguredSource(key, value, entry.get("recursive", False), entry.get("skipCrds", False))
 
 
 def _rules(document: Document, section: str) -> list[dict[str, str]]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from kubedrift.cli import diff
 from kubedrift.cli.main import COULD_NOT_CHECK, guarded, parse
 from kubedrift.cli.output import FORMATS, print_summary
+from kubedrift.cli.switches import with_defaults
 from kubedrift.errors import KubedriftError
 from kubedrift.report.markdown import render_failure
 
@@ -41,8 +42,9 @@ def _arguments() -> list[str]:
     def lines(name: str) -> list[str]:
         return [line.strip() for line in os.environ.get(f"INPUT_{name}", "").splitlines() if line.strip()]
 
-    flags = {"PATH": "--filename", "FAIL_ON": "--fail-on"}
-    return [*(f"{flag}={value}" for name, flag in flags.items() for value in lines(name)), *lines("ARGS")]
+    flags = {"PATH": "--filename", "KUSTOMIZE": "--kustomize", "HELM_RELEASE": "--helm-release", "HELMFILE": "--helmfile"}
+    sources = [f"{flag}={value}" for name, flag in flags.items() for value in lines(name)]
+    return with_defaults([f"--fail-on={value}" for value in lines("FAIL_ON")], [*sources, *lines("ARGS")])
 
 
 def _append(variable: str, text: str) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib import import_module
 
-from kubedrift.cli.switches import normalize_arguments
+from kubedrift.cli.switches import LastValue, dropped_value_notes, normalize_arguments
 from kubedrift.errors import KubedriftError, describe_bug
 from kubedrift.report.terminal import defuse, escape
 from kubedrift.version import __version__
@@ -78,6 +78,7 @@ def build_parser(program: str, commands: Sequence[str] = tuple(COMMANDS)) -> arg
             name, help=summary, usage=usage, formatter_class=_HelpFormatter, allow_abbrev=False
         )
         if name in commands:
+            subparser.register("action", None, LastValue)
             command = import_module(f"kubedrift.cli.{name}")
             subparser.description = command.__doc__
             subparser.set_defaults(run=command.run)
@@ -102,6 +103,8 @@ def parse(program: str, arguments: list[str]) -> argparse.Namespace:
         hint = "; name manifests with -f" if "kustomize" in args else ""
         fault = f"unknown flag {flag}" if flag.startswith("-") else f"unexpected {flag!r}{hint}"
         raise KubedriftError(f"{fault} (see {program} {arguments[0]} --help)")
+    for note in dropped_value_notes(args):
+        print(f"note: {note}", file=sys.stderr)
     return args
 
 

@@ -28,7 +28,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--output-file", metavar="FILE", default="-", help="write a file that only you can read (default: stdout)"
     )
     add_switch(group, "--show-secrets", help="save the values of Secrets too")
-    add_input_flags(parser)
+    add_input_flags(parser).add_argument(
+        "--config", metavar="FILE", help="the file that lists the sources (default: the nearest .kubedrift.yaml)"
+    )
     add_connection_flags(parser)
     reword(parser, {"--warnings-as-errors": argparse.SUPPRESS})  # The flag is about dry runs, and snapshot makes none.
 

@@ -9,6 +9,7 @@ import zlib
 from pathlib import Path
 
 from kubedrift.cli.main import dispatch, guarded, parse
+from kubedrift.cli.switches import with_defaults
 from kubedrift.errors import KubedriftError
 
 _PROGRAM = "kubedrift-kubectl"
@@ -56,7 +57,7 @@ def _apply(flags: list[str]) -> int:
     if os.environ.get("KUBEDRIFT_KUBECTL_ALLOW_DATA_LOSS") in ("1", "true"):
         defaults.append("--allow-data-loss")
     given = [flag.replace("--force", "--recreate") if flag.partition("=")[0] == "--force" else flag for flag in flags]
-    return dispatch(_PROGRAM, ["apply", *defaults, *given])
+    return dispatch(_PROGRAM, ["apply", *with_defaults(defaults, given)])
 
 
 # This variable lists the programs already tried as kubectl. One of them may be a copy of this program, or a script that

@@ -4,6 +4,10 @@ import argparse
 from collections.abc import Iterable, Iterator
 
 _SPELLINGS = {True: ("true", "True", "TRUE", "t", "T", "1"), False: ("false", "False", "FALSE", "f", "F", "0")}
+_ADVICE = {
+    "--context": "; `diff --contexts` compares many clusters",
+    "--selector": "; join requirements with commas, or write `key in (a,b)`",
+}
 
 
 def add_switch(
@@ -58,3 +62,30 @@ def normalize_arguments(parser: argparse.ArgumentParser, arguments: Iterable[str
             yield from [f"{word}={given}"] if is_value else [word, given]
         else:
             yield word
+
+
+class LastValue(argparse.Action):
+    """Stores a flag that takes one value. As in kubectl the last one wins, and a note says if another is dropped."""
+
+    def __call__(self, _: object, args: argparse.Namespace, value: object, flag: str | None = None) -> None:
+        if flag and self.help != argparse.SUPPRESS:
+            record_value(args, max(self.option_strings, key=len), value)
+        setattr(args, self.dest, value)
+
+
+def record_value(args: argparse.Namespace, flag: str, value: object) -> None:
+    """Remembers a value of a flag that takes only one, for `dropped_value_notes`."""
+    vars(args).setdefault("single_values", {}).setdefault(flag, []).append(value)
+
+
+def dropped_value_notes(args: argparse.Namespace) -> Iterator[str]:
+    """Yields a note for each flag that was given different values. It shows none, since one may be a credential."""
+    for flag, values in getattr(args, "single_values", {}).items():
+        if any(value != values[-1] for value in values):
+            yield f"{flag} takes one value and was given {len(values)}, so only the last counts" + _ADVICE.get(flag, "")
+
+
+def with_defaults(defaults: Iterable[str], arguments: list[str]) -> list[str]:
+    """Puts each of the `--flag=value` defaults before the arguments, unless those give that flag."""
+    given = {word.partition("=")[0] for word in arguments}
+    return [*(word for word in defaults if word.partition("=")[0] not in given), *arguments]

@@ -11,6 +11,7 @@ import signal
 import sys
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import NoReturn
 
 from kubedrift.cli.connection_flags import connection_from, duration
@@ -72,7 +73,8 @@ def run(args: argparse.Namespace) -> int:
     timeout = connection.request_timeout or _REQUEST_TIMEOUT
     if timeout < _SHORTEST_TIMEOUT or args.resync < 1 or args.max_watches < 0:
         raise KubedriftError("watch needs at least --request-timeout 2s, --resync 1s and --max-watches 0")
-    sources = sources_from(args, with_volumes_pinned(files) if args.recursive else files)
+    select_sources = partial(sources_from, args, with_volumes_pinned(files) if args.recursive else files)
+    select_sources()  # Wrong flags are reported before the kubeconfig is read.
     cluster = connect(replace(connection, request_timeout=timeout))
     colour = use_colour(sys.stdout)
 
@@ -82,7 +84,7 @@ def run(args: argparse.Namespace) -> int:
         sys.stdout.write(f"{line}\n")
         sys.stdout.flush()
 
-    watched = WatchedInput(sources, lambda: diff_options_from(args), args.config, args.resync)
+    watched = WatchedInput(select_sources, lambda: diff_options_from(args), args.config, args.resync)
     watcher = Watcher(watched, cluster, tell, max_watches=args.max_watches, concurrency=args.concurrency)
     if args.listen:
         from kubedrift.watch.monitor import Monitor

@@ -9,6 +9,9 @@ HELM_RELEASE_NAMESPACE = "meta.helm.sh/release-namespace"
 # With HELM_DRIVER=configmap, a ConfigMap whose name has this prefix holds a release's values and rendered Secrets.
 HELM_RECORD_KIND, HELM_RECORD_PREFIX = "ConfigMap", "sh.helm.release.v1."
 HELM_LABELS = {"app.kubernetes.io/managed-by": "Helm"}
+# The path of a file in the crds/ folder of a chart or of one of its subcharts.
+HELM_CRD_FILE = r"[^/]+(?:/charts/[^/]+)*/crds/.+\.(?i:ya?ml|json)"
+HELM_UNKNOWN_KIND = r'no matches for kind "(\w+)"'  # This is a part of an error from helm.
 HELM_MANAGERS = frozenset({"helm", "helm.exe", "helm-controller"})
 
 # Maps an annotation to the field manager that deploys manifests with it. That manager should own an object created from

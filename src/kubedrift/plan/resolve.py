@@ -1,17 +1,19 @@
 """Sorts the entries of manifest sets into the objects to compare and the errors to report."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from kubedrift.cluster.interface import ClusterReader
-from kubedrift.differ import Desired, ObjectError, Resolver, error_result
-from kubedrift.errors import KubedriftError
+from kubedrift.differ import Desired, ObjectDiff, ObjectError, Resolver, error_result
+from kubedrift.errors import KubedriftError, describe_error
+from kubedrift.fields.values import same
 from kubedrift.knowledge.tools import OWNING_INVENTORY
 from kubedrift.manifests.model import Failure, Manifest
-from kubedrift.objects import ObjectId, annotations_of
+from kubedrift.objects import ObjectId, annotations_of, id_of
 from kubedrift.options import DiffOptions
-from kubedrift.results import ObjectResult
-from kubedrift.sources.manifest_set import ManifestSet, SourceContext, SourceSpec
+from kubedrift.results import ObjectResult, id_of_result
+from kubedrift.sources.manifest_set import ManifestSet
 
 
 class Resolved(NamedTuple):
@@ -24,53 +26,101 @@ class Resolved(NamedTuple):
         return [row for row in self.rows if isinstance(row, Desired)]
 
 
-def load_sources(sources: Iterable[SourceSpec], context: SourceContext) -> list[ManifestSet]:
-    return [manifest_set for source in sources for manifest_set in source.load(context)]
-
-
 def resolve_sets(sets: Sequence[ManifestSet], cluster: ClusterReader, options: DiffOptions) -> Resolved:
-    entries = [(manifest_set, entry) for manifest_set in sets for entry in manifest_set.entries]
-    if not entries:
+    failed = [
+        ObjectResult(status="error", source_name=part.name, error=describe_error(part.error))
+        for part in sets
+        if part.error
+    ]
+    entries = _entries_of(sets)
+    if not entries and not failed:
         raise KubedriftError("; ".join(["the input holds no objects", *(note for part in sets for note in part.notes)]))
     resolver = Resolver(cluster, (entry for _, entry in entries if isinstance(entry, Manifest)))
     inventory_ids = [manifest_set.inventory.id for manifest_set in sets if manifest_set.inventory]
     rows: list[Desired | ObjectResult] = []
-    resolved = []
-    definitions: dict[ObjectId, tuple[int, list[Manifest]]] = {}  # Each object's row, and the manifests that define it.
+    inputs: dict[ObjectId, Desired] = {}
+    definitions: dict[ObjectId, tuple[int, list[Desired]]] = {}  # Each object's row, and the manifests that define it.
+    unresolved = len(entries)
     for manifest_set, entry in entries:
+        name = manifest_set.name
         if isinstance(entry, Failure):
-            rows.append(ObjectResult(status="error", source=entry.source, error=entry.message))
+            rows.append(ObjectResult(status="error", source=entry.source, source_name=name, error=entry.message))
             continue
         try:
-            resolved.append(
-                desired := _with_source(
-                    resolver.resolve(entry, manifest_set.origin_of(entry)), manifest_set, inventory_ids
-                )
-            )
+            desired = _with_source(resolver.resolve(entry, manifest_set.origin_of(entry)), manifest_set, inventory_ids)
+            inputs.setdefault(desired.object_id, desired)
+            unresolved -= 1
             _check_namespace(desired, None if manifest_set.any_namespace else options.namespace)
         except ObjectError as error:
             if options.selects(entry.body):
-                rows.append(error_result(entry, entry.body["metadata"].get("namespace"), error))
+                namespace = entry.body["metadata"].get("namespace")
+                rows.append(replace(error_result(entry, namespace, error), source_name=name))
             continue
         if not options.selects(entry.body):
             continue
-        row, manifests = definitions.setdefault(desired.object_id, (len(rows), []))
-        manifests.append(entry)
-        if len(manifests) == 1:
+        row, earlier = definitions.setdefault(desired.object_id, (len(rows), []))
+        if not earlier:
             rows.append(desired)
+        elif _is_shared(desired, earlier[0]):
+            continue
         else:
-            repeated = ObjectError(f"defined {len(manifests)} times: at {manifests[0].source} and at {entry.source}")
-            rows[row] = error_result(entry, desired.object_id.namespace, repeated)
-    if not rows:
+            rows[row] = _defined_again(desired, earlier)
+        earlier.append(desired)
+    if not rows and not failed:
         raise KubedriftError("no object in the input matches the selector")
-    return Resolved(rows, {item.object_id: item for item in resolved}, len(resolved) == len(entries))
+    return Resolved([*rows, *failed], inputs, is_complete=not (unresolved or failed))
+
+
+def _entries_of(sets: Sequence[ManifestSet]) -> list[tuple[ManifestSet, Manifest | Failure]]:
+    """Returns the entries of all sets, without the supplements whose object another manifest defines."""
+    entries = [(part, entry) for part in sets for entry in part.entries]
+    if not any(part.supplements for part in sets):
+        return entries
+    # Supplements are cluster-scoped, and Helm's source gives every other manifest a namespace.
+    manifests = [(part, entry) for part, entry in entries if isinstance(entry, Manifest)]
+    defined = {id_of(item.body)._replace(namespace="") for part, item in manifests if item not in part.supplements}
+    kept: list[tuple[ManifestSet, Manifest | Failure]] = []
+    for part, entry in entries:
+        if isinstance(entry, Manifest) and entry in part.supplements:
+            if (object_id := id_of(entry.body)._replace(namespace="")) in defined:
+                continue
+            defined.add(object_id)
+        kept.append((part, entry))
+    return kept
+
+
+def _is_shared(desired: Desired, first: Desired) -> bool:
+    """Tells whether two sources define an object alike, as overlays do with the Namespace of their common base."""
+    return desired.source_name != first.source_name and same(desired.stated, first.stated)
+
+
+def _defined_again(desired: Desired, earlier: list[Desired]) -> ObjectResult:
+    both = earlier[0], desired
+    in_one_source = desired.source_name == earlier[0].source_name
+    places = (f"at {item.manifest.source}" + ("" if in_one_source else f" in {item.source_name}") for item in both)
+    error = ObjectError(f"defined {len(earlier) + 1} times: {' and '.join(places)}")
+    return replace(error_result(desired.manifest, desired.object_id.namespace, error), source_name=desired.source_name)
+
+
+def explained(diffs: list[ObjectDiff], sets: Sequence[ManifestSet]) -> list[ObjectDiff]:
+    """Adds what the sources know about why an object differs or is refused, to its error or else as a note."""
+    explanations = {key: text for part in sets for key, text in part.explanations.items()}
+
+    def explain(diff: ObjectDiff) -> ObjectDiff:
+        object_id = id_of_result(result := diff.result)
+        text = explanations.get(object_id) or explanations.get(object_id.group_kind)
+        if not text or result.status == "unchanged":
+            return diff
+        return diff._replace(result=replace(result, error=f"{result.error}; {text}")) if result.error else diff.noting(text)
+
+    return list(map(explain, diffs)) if explanations else diffs
 
 
 def _with_source(desired: Desired, manifest_set: ManifestSet, inventory_ids: list[str]) -> Desired:
     owner = annotations_of(desired.manifest.body).get(OWNING_INVENTORY)
     return desired._replace(
         source_name=manifest_set.name,
-        record_time=manifest_set.record_time,
+        record_time=None if desired.manifest in manifest_set.supplements else manifest_set.record_time,
         partial=any(objects.matches(desired.object_id) for objects in manifest_set.partial),
         inventory_id=owner if owner in inventory_ids else None,
     )

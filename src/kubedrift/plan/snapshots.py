@@ -1,6 +1,7 @@
 """Takes a snapshot of all that a later diff of the same manifests would read from the cluster."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from kubedrift.cluster.errors import ApiError
@@ -11,10 +12,11 @@ from kubedrift.differ import ObjectError, error_result
 from kubedrift.knowledge.kinds import AUTOSCALER, NAMESPACE
 from kubedrift.objects import ObjectId, id_of
 from kubedrift.options import DiffOptions
-from kubedrift.plan.resolve import load_sources, resolve_sets
+from kubedrift.plan.resolve import resolve_sets
+from kubedrift.plan.loading import load_sources
 from kubedrift.results import ObjectResult
 from kubedrift.saved.snapshot import Snapshot
-from kubedrift.sources.manifest_set import SourceContext, SourceSpec
+from kubedrift.sources.manifest_set import SourceSpec
 
 _AUTOSCALER_VERSIONS = ("autoscaling/v2", "autoscaling/v1")
 
@@ -23,7 +25,7 @@ def take_snapshot(
     sources: Sequence[SourceSpec], cluster: ClusterReader, options: DiffOptions
 ) -> tuple[Snapshot, list[ObjectResult]]:
     """Returns the snapshot, and an error for each object that could not be read."""
-    resolved = resolve_sets(load_sources(sources, SourceContext(cluster, options)), cluster, options)
+    resolved = resolve_sets(load_sources(sources, cluster, options), cluster, options)
     snapshot = Snapshot(
         cluster=cluster.name,
         taken_at=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
@@ -42,7 +44,8 @@ def take_snapshot(
     errors = [row for row in resolved.rows if isinstance(row, ObjectResult)]
     for item in resolved.selected:
         if message := snapshot.unread.get(item.object_id):
-            errors.append(error_result(item.manifest, item.object_id.namespace, ObjectError(message)))
+            result = error_result(item.manifest, item.object_id.namespace, ObjectError(message))
+            errors.append(replace(result, source_name=item.source_name))
     return snapshot, errors
 
 

@@ -1,6 +1,7 @@
 """Decides which of a scope's live objects are to be pruned."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
 from typing import NamedTuple
 
 from kubedrift.cluster.errors import ApiError
@@ -49,20 +50,22 @@ def find_candidates(
     options: DiffOptions,
     inputs: Mapping[ObjectId, Desired],
     scopes: Mapping[str, Scope | None],
+    never_pruned: Iterable[ObjectId] = (),
 ) -> Pruning:
     """Searches each source's scope, given by the source's name. No object of any source's input is pruned."""
     # Deleting a namespace or a CRD would delete the objects of the input that it holds.
     needed = {
         *inputs,
+        *never_pruned,
         *(ObjectId(*NAMESPACE, "", object_id.namespace) for object_id in inputs),
         *(ObjectId(*CRD, "", f"{item.resource.plural}.{item.resource.group}") for item in inputs.values()),
     }
     candidates: dict[ObjectId, PruneCandidate] = {}
     notes, failures, is_guess = [], [], False
-    for source_name, given in scopes.items():
-        scope = _with_selector(given, options)
-        namespaces = {item.object_id.namespace for item in inputs.values() if item.source_name == source_name} - {""}
-        found = search(cluster, scope, namespaces, options)
+    for scope, namespaces in _searches(scopes, inputs, options):
+        if scope.members is not None:
+            scope = scope._replace(members=scope.members - needed)
+        found = search(cluster, scope, {name for names in namespaces.values() for name in names}, options)
         failures += found.failures
         is_guess |= scope.is_guess
         if found.narrowed:
@@ -75,12 +78,27 @@ def find_candidates(
             if why := _why_spared(live, creator, options):
                 notes.append(f"{id_of(live)} is not pruned: {why}")
             elif creator is None:
+                holders = (name for name, held in namespaces.items() if id_of(live).namespace in held)
+                source_name = next(holders, next(iter(namespaces)))
                 candidates[id_of(live)] = prune_candidate(resource, live, source_name, options)
     for object_id, why in _tied_to_input(cluster, inputs, candidates).items():
         notes.append(f"{object_id} is not pruned: {why}")
         del candidates[object_id]
     warnings = [_NO_SCOPE_WARNING] if is_guess else []
     return Pruning(tuple(candidates.values()), _search_errors(failures), (*warnings, *notes), is_guess)
+
+
+def _searches(
+    scopes: Mapping[str, Scope | None], inputs: Mapping[ObjectId, Desired], options: DiffOptions
+) -> Iterator[tuple[Scope, dict[str, set[str]]]]:
+    """Yields each scope with its sources and their namespaces. The sources that have no scope share one search."""
+    namespaces = defaultdict(set)
+    for object_id, item in inputs.items():
+        namespaces[item.source_name].add(object_id.namespace)
+    sharing: dict[Scope | None, dict[str, set[str]]] = defaultdict(dict)
+    for name, scope in scopes.items():
+        sharing[scope][name] = namespaces[name] - {""}
+    return ((_with_selector(scope, options), sources) for scope, sources in sharing.items())
 
 
 def prune_candidate(resource: Resource, live: Object, source_name: str, options: DiffOptions) -> PruneCandidate:

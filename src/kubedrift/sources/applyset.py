@@ -5,6 +5,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from kubedrift.cluster.interface import ClusterReader, Resource
@@ -18,9 +19,10 @@ from kubedrift.knowledge.tools import (
     APPLYSET_TOOLING,
 )
 from kubedrift.manifests.load import parse
+from kubedrift.manifests.model import Manifest
 from kubedrift.objects import ObjectId, annotations_of, group_of, labels_of
 from kubedrift.prune.scope import Inventory, Scope
-from kubedrift.sources.manifest_set import LocalPath, ManifestSet, SourceContext, SourceSpec, stamp
+from kubedrift.sources.manifest_set import LocalPath, ManifestSet, SourceContext, SourceSpec, attempt, stamp
 
 # kubectl refuses a set that names another tool. Ours follow its rules, so that it can take them over.
 _AS_KUBECTL = "kubectl/v1.28.0+kubedrift"
@@ -30,27 +32,35 @@ class ApplySet(NamedTuple):
     reference: str  # The parent, as `[RESOURCE[.GROUP]/]NAME`.
     members: Sequence[SourceSpec]
 
+    @property
+    def name(self) -> str:
+        return f"ApplySet {self.reference}"
+
     def load(self, context: SourceContext) -> Iterator[ManifestSet]:
-        """Joins the manifests of all members into one set."""
+        """Yields one set for the parent and a sole member, or else one for the parent and one for each member."""
         if context.options.selector:
             raise KubedriftError("--applyset and --selector are two ways to give a scope; use one")
         # The ApplySet gives the prune scope, so its members need not find their own.
         inner = context._replace(options=replace(context.options, prune=False))
-        parts = [part for member in self.members for part in member.load(inner)]
+        parts = [part for member in self.members for part in attempt(member.name, partial(member.load, inner))]
         if any(part.inventory for part in parts):
             raise KubedriftError("--applyset and kpt's inventory are two ways to keep track of objects; use one")
-        entries = [entry for part in parts for entry in part.entries]
-        origins = {manifest: part.origin_of(manifest) for part in parts for manifest in part.manifests}
-        notes = tuple(note for part in parts for note in part.notes)
-        joined = ManifestSet(f"ApplySet {self.reference}", entries, notes, origin_of=origins.get)
-        yield _with_parent(joined, self.reference, context.cluster) if entries else joined
+        if not any(part.entries for part in parts):
+            yield from parts
+        elif len(parts) == 1:
+            members = parts[0]._replace(name=self.name)
+            yield _with_parent(members, members.manifests, self.reference, context.cluster)
+        else:
+            manifests = [manifest for part in parts for manifest in part.manifests]
+            yield _with_parent(ManifestSet(self.name, []), manifests, self.reference, context.cluster)
+            yield from (part._replace(prune_scope=Scope(members=frozenset())) for part in parts)
 
     def local_paths(self) -> list[LocalPath]:
         return [path for member in self.members for path in member.local_paths()]
 
 
-def _with_parent(members: ManifestSet, reference: str, cluster: ClusterReader) -> ManifestSet:
-    """Labels the manifests and adds the parent to them, so that a plan shows all that the set needs written."""
+def _with_parent(members: ManifestSet, manifests: list[Manifest], reference: str, cluster: ClusterReader) -> ManifestSet:
+    """Labels the manifests and adds the parent to `members`, so that a plan shows all that the set needs written."""
     resource, name = _parent_resource(reference, cluster)
     namespace = cluster.default_namespace if resource.namespaced else ""
     set_id = _set_id(ObjectId(resource.group, resource.kind, namespace, name))
@@ -66,7 +76,7 @@ def _with_parent(members: ManifestSet, reference: str, cluster: ClusterReader) -
     kinds, namespaces = (
         {*filter(None, recorded.get(key, "").split(","))} for key in (APPLYSET_KINDS, APPLYSET_NAMESPACES)
     )
-    for manifest in members.manifests:
+    for manifest in manifests:
         body = manifest.body
         stamp(body, "labels", {APPLYSET_PART_OF: set_id})
         kinds.add(f"{body['kind']}.{group_of(body['apiVersion'])}".rstrip("."))
@@ -89,8 +99,10 @@ def _with_parent(members: ManifestSet, reference: str, cluster: ClusterReader) -
         kinds=frozenset((kind.partition(".")[2], kind.partition(".")[0]) for kind in kinds),
         more_namespaces=frozenset({*namespaces, namespace} - {""}),
     )
+    made_up = list(parse(json.dumps(parent), "--applyset"))
     return members._replace(
-        entries=[*parse(json.dumps(parent), "--applyset"), *members.entries],
+        entries=[*made_up, *members.entries],
+        origin_of=lambda manifest: None if manifest in made_up else members.origin_of(manifest),
         prune_scope=scope,
         inventory=Inventory(
             resource, {**parent, "metadata": {**metadata, "namespace": namespace}}, live, applyset=scope

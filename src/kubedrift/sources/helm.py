@@ -1,4 +1,4 @@
-"""The source for `--helm-release`: the manifest that Helm stored, or the one that an upgrade to a chart would store."""
+"""The sources for `--helm-release`: one release by its name, or all that match a pattern."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,36 +6,58 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from kubedrift.cluster.connection import Connection
-from kubedrift.differ import Origin
 from kubedrift.errors import KubedriftError
-from kubedrift.knowledge.tools import HELM_LABELS, HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE
-from kubedrift.manifests.helm_storage import Revision, manifests_of, revisions
-from kubedrift.manifests.model import Failure
-from kubedrift.objects import Object, ObjectId, annotations_of, id_of
-from kubedrift.prune.scope import Scope
-from kubedrift.sources.helm_chart import render_upgrade
-from kubedrift.sources.helm_renderings import Renderings
-from kubedrift.sources.manifest_set import LocalPath, ManifestSet, SourceContext, stamp
-from kubedrift.sources.undeployed import hooks_note
+from kubedrift.fields.patterns import glob
+from kubedrift.manifests.helm_storage import StoredRelease, find_release, find_releases
+from kubedrift.objects import dig
+from kubedrift.sources.helm_release import Release, title_of
+from kubedrift.sources.manifest_set import LocalPath, ManifestSet, SourceContext, SourceSpec, attempt
 
 _NAME = r"[a-z0-9]([-.a-z0-9]{0,51}[a-z0-9])?"
+_NAMESPACE = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
+_PATTERN = r"[-.a-z0-9]*\*[-.a-z0-9*]*"
+
+
+def helm_source(reference: str, chart: str | None, flags: Sequence[str], *, skip_crds: bool) -> SourceSpec:
+    """Reads `[NAMESPACE/]NAME`, in which `*` matches any text."""
+    if not re.fullmatch(f"(({_NAMESPACE}|{_PATTERN})/)?({_NAME}|{_PATTERN})", reference):
+        raise KubedriftError(f"a Helm release is named as [NAMESPACE/]NAME, as in shop/web or */*, not {reference!r}")
+    namespace, _, name = reference.rpartition("/")
+    if "*" in reference:
+        return HelmReleases(namespace, name, skip_crds)
+    return HelmRelease(namespace, name, chart, flags, skip_crds)
 
 
 class HelmRelease(NamedTuple):
-    name: str
+    """The manifest that Helm stored for one release, or the one that an upgrade to a chart would store."""
+
+    namespace: str  # If it is empty, the release is in the default namespace.
+    release: str
     chart: str | None = None
     flags: Sequence[str] = ()
+    skip_crds: bool = False
 
-    def load(self, context: SourceContext) -> Iterator[ManifestSet]:
-        if not re.fullmatch(_NAME, self.name):
-            raise KubedriftError("--helm-release takes a release's name; -n gives its namespace")
-        if self.chart is None:
-            yield _Release(self.name, context).stored()
-        elif connection := context.cluster.connection:
-            yield _Release(self.name, context).upgraded(self.chart, self.flags, connection)
-        else:
+    @property
+    def name(self) -> str:
+        return title_of(self.namespace, self.release)
+
+    def load(self, context: SourceContext) -> list[ManifestSet]:
+        namespace = self.namespace or context.cluster.default_namespace
+        return attempt(title_of(namespace, self.release), lambda: [self._load(namespace, context)])
+
+    def _load(self, namespace: str, context: SourceContext) -> ManifestSet:
+        connection = context.cluster.connection
+        if self.chart and connection is None:
             raise KubedriftError("--chart needs a cluster; with --live, pipe `helm template` to -f -")
+        stored = find_release(context.cluster, namespace, self.release)
+        release = Release(namespace, self.release, stored, context, skip_crds=self.skip_crds)
+        if not (self.chart and connection):
+            return release.stored()
+        from kubedrift.sources.helm_chart import Chart
+
+        driver, connection = stored.latest.driver if stored else None, replace(connection, namespace=namespace)
+        chart = Chart(self.release, self.chart, self.flags, connection, driver, context.options.show_secrets)
+        return release.upgraded(chart)
 
     def local_paths(self) -> Iterator[LocalPath]:
         if self.chart:
@@ -45,79 +67,44 @@ class HelmRelease(NamedTuple):
                 yield from (LocalPath(part.rpartition("=")[2]) for part in flag.split(","))
 
 
-class _Release:
-    """One release with its stored revisions."""
+class HelmReleases(NamedTuple):
+    """The stored manifests of the installed releases whose namespace and name match two patterns."""
 
-    def __init__(self, name: str, context: SourceContext) -> None:
-        self._name, self._namespace, self._options = name, context.cluster.default_namespace, context.options
-        self._title = f"Helm release {self._namespace}/{name}"
-        self._history = revisions(context.cluster, self._namespace, name)
+    namespaces: str  # If it is empty, the releases are in the default namespace.
+    releases: str
+    skip_crds: bool = False
 
-    def _current(self) -> Revision | None:
-        """Returns the revision that an upgrade would start from."""
-        if not self._history or self._history[-1].status == "uninstalled":
-            return None
-        return next((item for item in reversed(self._history) if item.status == "deployed"), self._history[-1])
+    @property
+    def name(self) -> str:
+        return title_of(self.namespaces, self.releases)
 
-    def stored(self) -> ManifestSet:
-        current = self._current()
-        if current is None:
-            why = "is uninstalled" if self._history else "does not exist; -n gives its namespace"
-            raise KubedriftError(f"{self._title} {why}")
-        # A revision that failed may not have come as far as its Jobs.
-        origin = Origin("release", was_deployed=current.status == "deployed")
-        stored, latest = self._manifest_set(current.release()), self._history[-1]
-        stored = stored._replace(record_time=current.stored_at, origin_of=lambda _: origin)
-        if latest.status == "deployed":
-            return stored
-        state = f"revision {latest.number} of {self._title} is {latest.status}"
-        if latest is current:
-            return stored.noting(f"{state}, and none is deployed: compared with what it set out to write")
-        return stored.noting(
-            f"{state}: compared with the deployed revision {current.number}, "
-            f"so what revision {latest.number} wrote shows as differences"
-        )
+    def load(self, context: SourceContext) -> Iterator[ManifestSet]:
+        namespaces = self.namespaces or context.cluster.default_namespace
+        searched = "" if "*" in namespaces else namespaces
+        found = context.once.get((find_releases, searched), lambda: find_releases(context.cluster, searched))
+        # If no release came from a Secret, the refusal may be that of Secrets, where nearly all releases are.
+        if found.refusal and not any(item.latest.driver == "secret" for item in found.releases):
+            raise KubedriftError(f"cannot list Helm releases: {found.refusal}")
+        in_namespace, has_name = glob(namespaces), glob(self.releases)
+        matched = [item for item in found.releases if in_namespace(item.namespace) and has_name(item.name)]
+        sets = [
+            part
+            for item in matched
+            if item.current
+            for part in attempt(title_of(item.namespace, item.name), partial(self._load, item, context))
+        ]
+        for record in found.damaged:
+            name = dig(record, "labels", "name")
+            if in_namespace(record["namespace"]) and (not name or has_name(name)):
+                error = KubedriftError(f"Helm's record {record['name']} cannot be read")
+                sets.append(ManifestSet(title_of(record["namespace"], name or record["name"]), [], error=error))
+        if not sets:
+            raise KubedriftError(f"no installed Helm release matches {namespaces}/{self.releases}")
+        notes = ["you may not list ConfigMaps, so releases that are stored in them were not looked for"]
+        yield from (part.noting(*notes) if found.refusal else part for part in sets)
 
-    def upgraded(self, chart: str, flags: Sequence[str], connection: Connection) -> ManifestSet:
-        driver = self._history[-1].driver if self._history else None
-        connection = replace(connection, namespace=self._namespace)
-        render = partial(
-            render_upgrade, self._name, chart, flags, connection, driver, show_secrets=self._options.show_secrets
-        )
-        current = self._current()
-        renderings = Renderings(render, current.release() if current else None)
-        result = self._manifest_set(renderings.first)
-        origins = dict(zip(result.manifests, renderings.origins(), strict=True))
-        result = result._replace(origin_of=origins.get).noting(*renderings.notes())
-        return result if current else result.noting(f"{self._title} is not installed: rendered as an install")
+    def _load(self, stored: StoredRelease, context: SourceContext) -> list[ManifestSet]:
+        return [Release(stored.namespace, stored.name, stored, context, skip_crds=self.skip_crds).stored()]
 
-    def _manifest_set(self, release: Object) -> ManifestSet:
-        # Flux can store a release in one namespace and deploy it to another.
-        target = str(release.get("namespace") or self._namespace)
-        owner = {HELM_RELEASE_NAME: self._name, HELM_RELEASE_NAMESPACE: target}
-        scope = self._scope(target, owner) if self._options.prune else None
-        result = ManifestSet(self._title, list(manifests_of(release)), prune_scope=scope, any_namespace=True)
-        for manifest in result.manifests:
-            manifest.body["metadata"]["namespace"] = manifest.body["metadata"].get("namespace") or target
-            # Helm adds these as it writes, and later adopts only an object that has them.
-            stamp(manifest.body, "labels", HELM_LABELS)
-            stamp(manifest.body, "annotations", owner)
-        hooks = release.get("hooks")
-        return result.noting(hooks_note(len(hooks))) if isinstance(hooks, list) and hooks else result
-
-    def _scope(self, target: str, owner: dict[str, str]) -> Scope:
-        """Returns the objects of the current revision and of the failed ones since.
-
-        A pending revision is left out, because Helm may be writing its objects at this moment.
-        """
-        current = self._current()
-        members: set[ObjectId] = set()
-        for item in self._history:
-            if item is current or (current and item.number > current.number and item.status == "failed"):
-                for entry in manifests_of(item.release()):
-                    if isinstance(entry, Failure):
-                        raise KubedriftError(f"--prune: revision {item.number}: {entry.source}: {entry.message}")
-                    object_id = id_of(entry.body)
-                    members.add(object_id._replace(namespace=object_id.namespace or target))
-        # The annotations are checked because an object may since have moved to another release or another tool.
-        return Scope(members=frozenset(members), admits=lambda live: owner.items() <= annotations_of(live).items())
+    def local_paths(self) -> list[LocalPath]:
+        return []

@@ -20,7 +20,7 @@ class Renderings:
         self._stored = stored or {"manifest": ""}
         self._renamed: list[str] = []
         self.first = self._second = render(None)
-        if (self.first["manifest"], _hooks(self.first)) != (self._stored["manifest"], _hooks(self._stored)):
+        if (_documents(self.first), _hooks(self.first)) != (_documents(self._stored), _hooks(self._stored)):
             self._second = _render_at_another_time(render, self.first["manifest"])
             self._restore_names()
 
@@ -85,11 +85,16 @@ def _manifests(release: Object) -> list[Manifest]:
     return [entry for entry in manifests_of(release) if isinstance(entry, Manifest)]
 
 
+def _documents(release: Object) -> list[str]:
+    """Returns the text of each object, in an order that does not depend on which of Helm's commands gave them."""
+    return sorted(filter(None, map(str.strip, re.split(r"(?m)^---$", release["manifest"]))))
+
+
 def _hooks(release: Object) -> dict[str, list[str]]:
     """Returns the text of each hook, by the template that it comes from."""
     by_template: dict[str, list[str]] = {}
     for hook in listed if isinstance(listed := release.get("hooks"), list) else ():
-        by_template.setdefault(str(dig(hook, "path")), []).append(str(dig(hook, "manifest") or ""))
+        by_template.setdefault(str(dig(hook, "path")), []).append(str(dig(hook, "manifest") or "").strip())
     return by_template
 
 

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from kubedrift.errors import KubedriftError
@@ -20,6 +21,7 @@ _BUILDERS = (("kustomize", "build"), ("kubectl", "kustomize"))
 class Kustomization(NamedTuple):
     folder: str
     flags: Sequence[str] = ()
+    must_be_local: bool = False  # Otherwise kustomize clones a name such as github.com/org/repo, with git.
 
     @property
     def name(self) -> str:
@@ -34,9 +36,12 @@ class Kustomization(NamedTuple):
         return [LocalPath(self.folder, recursive=True)]
 
     def _build(self, options: DiffOptions) -> Iterator[Manifest | Failure]:
+        if self.must_be_local and not Path(self.folder).is_dir():
+            raise KubedriftError(f"{self.folder} is no folder")
+        folder = str(Path(self.folder).absolute()) if self.must_be_local else self.folder
         for name, verb in _BUILDERS:
             if program := shutil.which(name):
-                command = [program, verb, *self.flags, "--", self.folder]
+                command = [program, verb, *self.flags, "--", folder]
                 output = render(f"{name} {verb}", command, show_secrets=options.show_secrets, public=[self.name])
                 return parse(output, f"<kustomize {self.name}>")
         raise KubedriftError("-k needs kustomize or kubectl, and neither is on PATH")

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Literal, NamedTuple, Protocol
 
+from kubedrift.cluster.errors import Unreachable
 from kubedrift.cluster.interface import ClusterReader
+from kubedrift.concurrency import Once
 from kubedrift.compare.ignore import ObjectFilter
 from kubedrift.differ import Origin
 from kubedrift.manifests.model import Failure, Manifest
-from kubedrift.objects import Object
+from kubedrift.objects import GroupKind, Object, ObjectId
 from kubedrift.options import DiffOptions
 from kubedrift.prune.scope import Inventory, Scope
 
@@ -28,6 +30,13 @@ class ManifestSet(NamedTuple):
     partial: tuple[ObjectFilter, ...] = ()  # Manifests that the source made up, and that name only some fields.
     record_time: str | None = None  # Set if the manifests are the tool's own record of a deploy: when it was stored.
     any_namespace: bool = False  # -n does not limit where its objects may be, as with a Helm release.
+    # Manifests that the tool neither records nor upgrades, as in a chart's crds/. Any other of the same object wins.
+    supplements: frozenset[Manifest] = frozenset()
+    never_pruned: frozenset[ObjectId] = frozenset()  # Objects that the source needs, and has no manifest for.
+    explanations: Mapping[ObjectId | GroupKind, str] = {}  # Why an object, or any of a kind, may differ or be refused.
+    may_be_empty: bool = False  # Having no objects is no sign of a fault.
+    error: Exception | None = None  # Set if the set could not be loaded. It then has no entries.
+    named_as: str = ""  # The name of the source that gave this set. A pattern or a helmfile gives many.
 
     @property
     def manifests(self) -> list[Manifest]:
@@ -35,6 +44,16 @@ class ManifestSet(NamedTuple):
 
     def noting(self, *notes: str) -> "ManifestSet":
         return self._replace(notes=(*self.notes, *notes))
+
+
+def attempt(name: str, load: Callable[[], Iterable[ManifestSet]]) -> list[ManifestSet]:
+    """Returns the sets that `load` gives, or a failed set of that name. Only a lost connection ends the whole run."""
+    try:
+        return list(load())
+    except Unreachable:
+        raise
+    except Exception as error:
+        return [ManifestSet(name, [], error=error)]
 
 
 def read_now(name: str, read: ReadEntries) -> Entries:
@@ -46,6 +65,7 @@ class SourceContext(NamedTuple):
 
     cluster: ClusterReader
     options: DiffOptions
+    once: Once  # What the sources of one load share, such as a list of releases.
     # Input that does not depend on the cluster is read through this, under a name of its own. A run on many clusters
     # reads each name only once, which standard input requires. The caller may change the entries that it gets.
     read: Callable[[str, ReadEntries], Entries] = read_now
@@ -61,7 +81,12 @@ class LocalPath(NamedTuple):
 class SourceSpec(Protocol):
     """One source, as the user named it."""
 
-    def load(self, context: SourceContext) -> Iterable[ManifestSet]: ...
+    @property
+    def name(self) -> str:
+        """Names the source in a report if it fails. It holds no credential."""
+
+    def load(self, context: SourceContext) -> Iterable[ManifestSet]:
+        """May run beside other sources. One that gives many sets loads each through `attempt`, so that it fails alone."""
 
     def local_paths(self) -> Iterable[LocalPath]:
         """Returns what `watch` must look at to notice that the source has changed."""

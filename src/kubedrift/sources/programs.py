@@ -23,11 +23,12 @@ def render(
     public: Collection[str] = (),
     is_fixed_text: Callable[[str], bool] = lambda _: False,
     environment: Mapping[str, str] | None = None,
+    own_error: Callable[[str], str] = str,
 ) -> bytes:
     """Runs `command`, and returns its stdout. Raises KubedriftError if it fails.
 
     Unless `show_secrets` is set, the error is redacted. `public` lists the strings that are safe to show in it, and
-    `is_fixed_text` tells whether a chart's own message is.
+    `is_fixed_text` tells whether a chart's own message is. `own_error` finds the error in all that the program wrote.
     """
     try:
         done = subprocess.run(command, capture_output=True, env=environment)
@@ -36,6 +37,7 @@ def render(
     if done.returncode == 0:
         return done.stdout
     stderr = done.stderr.decode(errors="replace").strip()
+    stderr = own_error(stderr)
     reason = " ".join(stderr.split()) if show_secrets else _redact_error(stderr, public, is_fixed_text)
     raise KubedriftError(f"{name} failed with exit status {done.returncode}" + (f": {reason}" if reason else ""))
 

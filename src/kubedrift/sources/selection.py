@@ -1,50 +1,100 @@
-"""Turns the flags that name the manifests into sources, and refuses flags that contradict each other."""
+"""Turns the flags that name the manifests, or else the configuration's `sources`, into sources."""
 
-from collections.abc import Sequence
-from os import PathLike, fspath
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
+from kubedrift.config import Config, ConfiguredSource
 from kubedrift.errors import KubedriftError
 from kubedrift.sources.applyset import ApplySet
 from kubedrift.sources.files import Files
 from kubedrift.sources.manifest_set import SourceSpec
 
 _NO_INPUT = (
-    "no manifests given: name a file, a folder or a URL with -f, or - for standard input; or use -k or --helm-release"
+    "no manifests given: name a file, a folder or a URL with -f, or - for standard input; "
+    "use -k, --helm-release or --helmfile; or list `sources` in .kubedrift.yaml"
 )
 
 
-def select_sources(
-    *,
-    files: Sequence[str | PathLike[str]] = (),
-    recursive: bool = False,
-    kustomize: str | PathLike[str] | None = None,
-    kustomize_flags: Sequence[str] = (),
-    helm_release: str | None = None,
-    chart: str | PathLike[str] | None = None,
-    helm_flags: Sequence[str] = (),
-    applyset: str | None = None,
-) -> list[SourceSpec]:
-    given = sum(map(bool, (files, kustomize, helm_release)))
+class SourceFlags(NamedTuple):
+    """The values of the flags that name manifests, and of those that say how to read them."""
+
+    files: Sequence[str] = ()
+    recursive: bool = False
+    kustomizations: Sequence[str] = ()
+    kustomize_flags: Sequence[str] = ()
+    helm_releases: Sequence[str] = ()
+    chart: str | None = None
+    helm_flags: Sequence[str] = ()
+    skip_crds: bool = False
+    helmfiles: Sequence[str] = ()
+    helmfile_flags: Sequence[str] = ()
+    applyset: str | None = None
+
+    @property
+    def names_a_source(self) -> bool:
+        """An empty value counts, so that an unset shell variable cannot select all that the configuration lists."""
+        return bool(self.files or self.kustomizations or self.helm_releases or self.helmfiles)
+
+
+def select_sources(flags: SourceFlags, load_config: Callable[[], Config]) -> list[SourceSpec]:
+    """Returns the sources that the flags name, or else those of the configuration. Refuses flags that conflict."""
+    listed = () if flags.names_a_source else load_config().sources
+    _check(flags, {entry.key for entry in listed})
+    named = [*_from_flags(flags), *(_from_config(entry, flags) for entry in listed)]
+    if not named:
+        raise KubedriftError(_NO_INPUT)
+    sources = list({repr(source): source for source in named}.values())
+    return [ApplySet(flags.applyset, sources)] if flags.applyset else sources
+
+
+def _check(flags: SourceFlags, listed: set[str]) -> None:
+    releases = set(filter(None, flags.helm_releases))
+    has_kustomize = any(flags.kustomizations) or "kustomize" in listed
+    has_helm = releases or any(flags.helmfiles) or "helmRelease" in listed
     conflicts = (
-        (chart and not helm_release, "--chart needs --helm-release, the name of the release to upgrade"),
-        (helm_flags and not chart, "--values, --set and Helm's other flags need --chart"),
-        (kustomize_flags and not kustomize, "--enable-helm and --load-restrictor need -k"),
-        (not given, _NO_INPUT),
-        (given > 1, "-f, -k and --helm-release are three ways to give the manifests; use one"),
-        (kustomize and recursive, "-R goes with -f: a kustomization names its own files"),
-        (applyset and helm_release, "--applyset and --helm-release are two scopes; use one"),
+        (flags.chart and not releases, "--chart needs --helm-release, the name of the release to upgrade"),
+        (
+            flags.chart and (len(releases) > 1 or any("*" in name for name in releases)),
+            "--chart is the upgrade of one release, so it takes one --helm-release and no *; for many, use --helmfile",
+        ),
+        (flags.helm_flags and not flags.chart, "--values, --set and Helm's other flags need --chart"),
+        (flags.kustomize_flags and not has_kustomize, "--enable-helm and --load-restrictor need -k"),
+        (flags.helmfile_flags and not any(flags.helmfiles), "--environment and helmfile's other flags need --helmfile"),
+        (
+            flags.recursive and any(flags.kustomizations) and not flags.files,
+            "-R goes with -f: a kustomization names its own files",
+        ),
+        (flags.applyset and has_helm, "--applyset and a Helm release are two scopes; use one"),
     )
     if conflict := next((message for applies, message in conflicts if applies), None):
         raise KubedriftError(conflict)
-    source: SourceSpec
-    if helm_release:
-        from kubedrift.sources.helm import HelmRelease
 
-        source = HelmRelease(helm_release, fspath(chart) if chart else None, helm_flags)
-    elif kustomize:
+
+def _from_flags(flags: SourceFlags) -> Iterator[SourceSpec]:
+    """Each tool's module is imported only if it is used, since start-up is most of a short run."""
+    if flags.files:
+        yield Files(flags.files, flags.recursive)
+    for folder in filter(None, flags.kustomizations):
         from kubedrift.sources.kustomize import Kustomization
 
-        source = Kustomization(fspath(kustomize), kustomize_flags)
-    else:
-        source = Files([fspath(file) for file in files], recursive)
-    return [ApplySet(applyset, [source]) if applyset else source]
+        yield Kustomization(folder, flags.kustomize_flags)
+    for reference in filter(None, flags.helm_releases):
+        from kubedrift.sources.helm import helm_source
+
+        yield helm_source(reference, flags.chart, flags.helm_flags, skip_crds=flags.skip_crds)
+    for path in filter(None, flags.helmfiles):
+        from kubedrift.sources.helmfile import Helmfile
+
+        yield Helmfile(path, flags.helmfile_flags, flags.skip_crds)
+
+
+def _from_config(entry: ConfiguredSource, flags: SourceFlags) -> SourceSpec:
+    if entry.key == "kustomize":
+        from kubedrift.sources.kustomize import Kustomization
+
+        return Kustomization(entry.value, flags.kustomize_flags, must_be_local=True)
+    if entry.key == "helmRelease":
+        from kubedrift.sources.helm import helm_source
+
+        return helm_source(entry.value, None, (), skip_crds=flags.skip_crds or entry.skip_crds)
+    return Files([entry.value], flags.recursive or entry.recursive)

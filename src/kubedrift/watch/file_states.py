@@ -13,7 +13,7 @@ from kubedrift.config import FILE_NAME
 from kubedrift.sources.manifest_set import SourceSpec
 
 _CURRENT_VERSION = "..data"
-_SOURCES = (".yaml", ".yml", ".json", ".tpl", ".env", ".properties", "kptfile", "kustomization")
+_SOURCES = (".yaml", ".yml", ".json", ".tpl", ".gotmpl", ".env", ".properties", "kptfile", "kustomization")
 
 FileStates = dict[str, tuple[int, ...] | None]
 

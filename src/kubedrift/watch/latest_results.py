@@ -8,7 +8,7 @@ from kubedrift.objects import ObjectId
 from kubedrift.results import ObjectResult
 from kubedrift.watch.events import Event
 
-ResultKey = ObjectId | str  # Input that gave no object goes by its file's name, or by "" if it has none.
+ResultKey = ObjectId | str  # Input that gave no object goes by the name of its file or source, or else by "".
 
 
 class LatestResults:

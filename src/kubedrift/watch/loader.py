@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
@@ -15,9 +15,10 @@ from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Source
 from kubedrift.options import DiffOptions
 from kubedrift.plan.planner import find_prunable
-from kubedrift.plan.resolve import Resolved, load_sources, resolve_sets
+from kubedrift.plan.resolve import Resolved, resolve_sets
+from kubedrift.plan.loading import load_sources
 from kubedrift.prune.candidates import Pruning
-from kubedrift.sources.manifest_set import ManifestSet, SourceContext, SourceSpec
+from kubedrift.sources.manifest_set import LocalPath, ManifestSet, SourceContext, SourceSpec
 from kubedrift.watch.file_states import FileStates, file_states, reads_a_stream
 
 _POLL_SECONDS = 0.25
@@ -27,7 +28,7 @@ _EMPTIED = "the file is now empty, as it is while being saved; delete it to stop
 
 
 class WatchedInput(NamedTuple):
-    sources: Sequence[SourceSpec]
+    select_sources: Callable[[], Sequence[SourceSpec]]  # It reads the configuration file, if that lists them.
     load_options: Callable[[], DiffOptions]  # It reads the configuration file each time.
     config: str | None  # The value of --config.
     resync: float
@@ -55,7 +56,8 @@ class Loader:
         is_cut_off: Callable[[], bool],
     ) -> None:
         self._watched, self._cluster, self._deliver, self._is_cut_off = watched, cluster, deliver, is_cut_off
-        self._is_stream = reads_a_stream(watched.sources)
+        self._sources = watched.select_sources()
+        self._streams: dict[str, _ReadOnce] = {}
         self._last: list[ManifestSet] = []
         self._due = 0.0
         self._retry = _FIRST_RETRY
@@ -67,7 +69,7 @@ class Loader:
         self._due = min(self._due, time.monotonic() + seconds)
 
     def _file_states(self) -> FileStates:
-        return file_states(self._watched.sources, self._watched.config)
+        return file_states(self._sources, self._watched.config)
 
     def _run(self) -> None:
         read: FileStates | None = None
@@ -91,10 +93,10 @@ class Loader:
             outcome = self._load()
         except Exception as error:
             outcome = error
-        if not self._is_stream and self._file_states() != states:
+        if not reads_a_stream(self._sources) and self._file_states() != states:
             return False
         if isinstance(outcome, Loaded):
-            self._last = outcome.sets
+            self._last = [part for part in outcome.sets if not part.error]
         if isinstance(outcome, Exception) and is_cluster_fault(outcome):
             self._retry = min(self._retry, _LONGEST_RETRY_OF_A_CLUSTER)
         if isinstance(outcome, Loaded) and all(isinstance(r, Desired) and r.is_served for r in outcome.resolved.rows):
@@ -108,19 +110,48 @@ class Loader:
     def _load(self) -> Loaded:
         cluster, options = self._cluster, self._watched.load_options()
         cluster.refresh()
-        if self._is_stream:
-            sets = self._last = self._last or load_sources(self._watched.sources, SourceContext(cluster, options))
-        else:
-            loaded = load_sources(self._watched.sources, SourceContext(cluster, options))
-            before = {part.name: part.manifests for part in self._last}
-            # A set can vanish, as when a kpt package's folder is missing. The last set then reports that error.
-            vanished = [item for name in before.keys() - {part.name for part in loaded} for item in before[name]]
-            before[loaded[-1].name] = [*before.get(loaded[-1].name, ()), *vanished]
-            sets = [_with_last_good(part, before.get(part.name, [])) for part in loaded]
+        self._sources = self._watched.select_sources()
+        sources = [
+            self._streams.setdefault(source.name, _ReadOnce(source)) if reads_a_stream([source]) else source
+            for source in self._sources
+        ]
+        loaded = load_sources(sources, cluster, options)
+        if fault := next((part.error for part in loaded if part.error and is_cluster_fault(part.error)), None):
+            raise fault
+        sets = list(_with_last_good_sets(loaded, self._last))
         resolved = resolve_sets(sets, cluster, options)
         if resolved.inputs:
             cluster.minor_version()  # If this fails, the load fails once, and not each object's diff.
         return Loaded(sets, resolved, options, find_prunable(sets, resolved, cluster, options))
+
+
+class _ReadOnce:
+    """A source that reads standard input or a pipe, and therefore gives its first reading every time."""
+
+    def __init__(self, source: SourceSpec) -> None:
+        self.name, self._source, self._sets = source.name, source, list[ManifestSet]()
+
+    def load(self, context: SourceContext) -> list[ManifestSet]:
+        self._sets = self._sets or list(self._source.load(context))
+        return self._sets
+
+    def local_paths(self) -> Iterable[LocalPath]:
+        return self._source.local_paths()
+
+
+def _with_last_good_sets(loaded: list[ManifestSet], last: list[ManifestSet]) -> Iterator[ManifestSet]:
+    """Keeps the objects of a source or a file that can no longer be read as they last were, beside the error."""
+    failed = {part.name for part in loaded if part.error}
+    good = {part.name for part in loaded} - failed
+    final = {part.named_as: part for part in loaded}
+    before = {part.name: part.manifests for part in last}
+    for part in (part for part in last if part.name not in good):
+        heir = final.get(part.named_as)
+        if part.name in failed or (heir and heir.error and heir.name == part.named_as):
+            yield part
+        elif heir:  # A set can vanish, as when a kpt package's folder is missing. Its source's last set reports that.
+            before[heir.name] = [*before.get(heir.name, ()), *part.manifests]
+    yield from (part if part.error else _with_last_good(part, before.get(part.name, [])) for part in loaded)
 
 
 def _with_last_good(loaded: ManifestSet, before: list[Manifest]) -> ManifestSet:

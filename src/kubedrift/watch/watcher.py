@@ -14,6 +14,8 @@ from kubedrift.differ import Desired, Differ, ObjectDiff, error_result
 from kubedrift.errors import describe_error
 from kubedrift.knowledge.kinds import CRD, NAMESPACE, SCALERS
 from kubedrift.objects import ObjectId
+from kubedrift.plan.loading import notes_of
+from kubedrift.plan.resolve import explained
 from kubedrift.plan.planner import ADMISSION_NOT_CHECKED
 from kubedrift.report.summary import Counts, count, count_line
 from kubedrift.report.terminal import Paint
@@ -132,7 +134,8 @@ class Watcher:
             # While its kind was unknown, an object's error may have been recorded without a namespace.
             self._latest.rename(object_id._replace(namespace=""), object_id)
         others: dict[ResultKey, ObjectResult] = {}
-        for result in (*loaded.resolved.rows, *(c.result for c in loaded.pruning.candidates), *loaded.pruning.errors):
+        prunable = (replace(item.result, source_name=item.source_name) for item in loaded.pruning.candidates)
+        for result in (*loaded.resolved.rows, *prunable, *loaded.pruning.errors):
             if isinstance(result, ObjectResult):
                 others.setdefault(self._key(result), result)
         for key, result in others.items():
@@ -141,12 +144,12 @@ class Watcher:
             is_unknown = result.status == "prune" and loaded.pruning.errors
             if key not in now and key not in others and not is_unknown:
                 self._emit(self._latest.drop(key))
-        for note in (*(note for part in loaded.sets for note in part.notes), *loaded.pruning.notes):
+        for note in (*notes_of(loaded.sets), *loaded.pruning.notes):
             self._note(note)
 
     def _key(self, result: ObjectResult) -> ResultKey:
         if not result.name:
-            return result.source.file if result.source else ""
+            return result.source.file if result.source else result.source_name
         object_id = id_of_result(result)
         # For a kind that is not known, it is also not known whether the default namespace applies.
         placed = object_id._replace(namespace=object_id.namespace or self._cluster.default_namespace)
@@ -171,7 +174,8 @@ class Watcher:
             if queue is self._urgent and object_id.group_kind in _AFFECT_OTHERS and object_id in self._latest.results:
                 self._loader.resync_within(_RETRY_SECONDS)
             if diff := self._diff(self._differ, desired, informer.live[object_id] if informer else None):
-                self._record(object_id, diff)
+                diff = diff._replace(result=replace(diff.result, source_name=desired.source_name))
+                self._record(object_id, *explained([diff], self._loaded.sets))
 
     def _diff(self, differ: Differ, desired: Desired, live: ReadResult) -> ObjectDiff | None:
         self.checks += 1

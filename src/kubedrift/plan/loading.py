@@ -1,0 +1,72 @@
+"""Loads the sources of a run, in parallel. A source that fails does not keep the others from being checked."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, count
+
+from kubedrift.concurrency import Once, parallel_map
+from kubedrift.cluster.interface import ClusterReader
+from kubedrift.options import DiffOptions
+from kubedrift.errors import KubedriftError
+from kubedrift.sources.manifest_set import Entries, ReadEntries, read_now, ManifestSet, SourceContext, SourceSpec, attempt, reads_stdin
+
+_SOURCES_NAMED = 3
+
+
+def load_sources(sources: Sequence[SourceSpec], cluster: ClusterReader, options: DiffOptions, read: Callable[[str, ReadEntries], Entries] = read_now) -> list[ManifestSet]:
+    """Returns the sets in the order of their sources. If there is only one and it failed, its error is raised."""
+    load = partial(_load, SourceContext(cluster, options, Once(), read))
+    # Standard input is read on the calling thread, since Python cannot exit while another thread waits for it.
+    if len(sources) == 1 or reads_stdin(sources):
+        loaded: Iterable[list[ManifestSet]] = map(load, sources)
+    else:
+        cluster.minor_version()  # This request comes first and alone, so that a failed login is tried once.
+        loaded = parallel_map(load, sources, options.concurrency)
+    sets = list(_distinct(chain.from_iterable(loaded)))
+    if len(sets) > 1:
+        return [_failed_if_empty(part) for part in sets]
+    if sets and sets[0].error:
+        raise sets[0].error
+    return sets
+
+
+def _load(context: SourceContext, source: SourceSpec) -> list[ManifestSet]:
+    return [part._replace(named_as=source.name) for part in attempt(source.name, lambda: source.load(context))]
+
+
+def _distinct(sets: Iterable[ManifestSet]) -> Iterator[ManifestSet]:
+    """Drops a stored release that an earlier name or pattern has matched, and gives every other set its own name."""
+    seen: dict[str, ManifestSet] = {}
+    for part in sets:
+        if first := seen.get(part.name):
+            if (part.record_time and first.record_time) or (part.error and str(part.error) == str(first.error)):
+                continue
+            part = part._replace(name=next(name for n in count(2) if (name := f"{part.name} ({n})") not in seen))
+        seen[part.name] = part
+        yield part
+
+
+def _failed_if_empty(part: ManifestSet) -> ManifestSet:
+    """A broken pipe or a broken template gives no objects, and that must not pass for a source that is in sync."""
+    if part.entries or part.error or part.may_be_empty:
+        return part
+    return ManifestSet(part.name, [], part.notes, error=KubedriftError("it holds no objects"), named_as=part.named_as)
+
+
+def notes_of(sets: Sequence[ManifestSet]) -> list[str]:
+    """Returns the sets' notes. Among many sources, each note names those that it is about."""
+    about: dict[str, list[str]] = defaultdict(list)
+    for part in sets:
+        for note in part.notes:
+            about[note] += [part.name] if len(sets) > 1 and not _names(note, part.name) else []
+    return [f"{_first_few(names)}: {note}" if names else note for note, names in about.items()]
+
+
+def _names(note: str, name: str) -> bool:
+    return " " in name and name in note  # A folder's name could be any word of the note.
+
+
+def _first_few(names: list[str]) -> str:
+    more = len(names) - _SOURCES_NAMED
+    return ", ".join(names[:_SOURCES_NAMED]) + (f" and {more} more" if more > 0 else "")
