@@ -19,12 +19,14 @@ A scenario's keys:
 All of a scenario's bash can call the functions in support/scenario.sh.
 """
 
+import os
 from pathlib import Path
 
 import pytest
 import yaml
 
 from tests.support.command import run
+from tests.support.programs import helmfile_bin
 
 SCENARIOS = sorted((Path(__file__).parent / "scenarios").glob("*.yaml"))
 FUNCTIONS = (Path(__file__).parent / "support/scenario.sh").read_text(encoding="utf-8")
@@ -117,12 +119,14 @@ def await_schemas(control_plane, namespace):
 
 
 @pytest.mark.parametrize("path", SCENARIOS, ids=lambda path: path.stem)
-def test_scenario(path, control_plane, namespace, in_process, write, tmp_path):
+def test_scenario(path, control_plane, namespace, in_process, write, tmp_path, monkeypatch):
     case = yaml.safe_load(path.read_text(encoding="utf-8").replace("__NS__", namespace))
     if control_plane.minor < case.get("min_minor", 0):
         pytest.skip(f"needs Kubernetes 1.{case['min_minor']}")
     if control_plane.minor < case.get("blame_from_minor", 0):
         case["expect"] = [{key: value for key, value in item.items() if key != "by"} for item in case["expect"]]
+    if "--helmfile" in case.get("args", ()):
+        monkeypatch.setenv("PATH", os.pathsep.join([os.environ["PATH"], str(helmfile_bin())]))
     for name, text in case["files"].items():
         write(name, text)
     scenario = Scenario(case, tmp_path, in_process)

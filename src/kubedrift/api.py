@@ -43,8 +43,9 @@ def diff(
     go to helmfile, as in `["--environment=prod", "--selector=tier=web"]`. With no source, those of the configuration
     are compared.
 
-    An object, or one of many sources, that cannot be checked is a result with the status `error`. KubedriftError is raised only if nothing
-    can be checked: the input is empty, the configuration is wrong, or the cluster cannot be reached.
+    An object, or one of many sources, that cannot be checked is a result with the status `error`. KubedriftError is
+    raised only if nothing can be checked: the input is empty, the configuration is wrong, or the cluster cannot be
+    reached.
     """
     connection = connection or Connection()
     try:

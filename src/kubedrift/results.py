@@ -96,6 +96,8 @@ class Plan:
     notes: tuple[str, ...] = ()
     cluster_id: ClusterId | None = None
     """Set for a JSON report of a running cluster, so that `apply --plan` can refuse it on another."""
+    deployed_sources: tuple[str, ...] = ()
+    """The sources that record what was deployed, as a stored Helm release does. Every difference from one is drift."""
 
     @property
     def exit_status(self) -> int:

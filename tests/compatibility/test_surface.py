@@ -24,7 +24,8 @@ def current():
 
 
 def test_nothing_is_removed_or_changed(current):
-    if gone := surface.recorded() - current:
+    # A flag that has become repeatable still takes a single value.
+    if gone := surface.recorded() - current - {line.replace(", repeatable", "") for line in current}:
         pytest.fail("\n".join([BROKEN, *sorted(gone)]), pytrace=False)
 
 

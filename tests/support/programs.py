@@ -46,6 +46,10 @@ def helm_bin():
     return install("helm", ["kubernetes-helm"])
 
 
+def helmfile_bin():
+    return install("helmfile", ["helmfile"])
+
+
 def sops_bin():
     return install("sops", ["go-sops", "age"])
 

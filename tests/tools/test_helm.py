@@ -163,7 +163,8 @@ def test_what_is_missing_is_named(helm, kubedrift):
         (RELEASE, os.environ["PATH"], "/web does not exist"),
         (CHART, SCRIPTS, "--chart needs helm"),
         ((*RELEASE, "--set=a=b"), SCRIPTS, "need --chart"),
-        ((*RELEASE, "-f", "web"), SCRIPTS, "use one"),
+        ((*CHART, "--helm-release=shop"), SCRIPTS, "takes one --helm-release"),
+        (("--helm-release=a/b/c",), SCRIPTS, "[NAMESPACE/]NAME"),
     ]:
         failed = kubedrift("diff", *arguments, env={"PATH": path})
         assert (failed.returncode, message in failed.stderr) == (2, True), failed.stderr

@@ -89,3 +89,21 @@ def test_a_resync_keeps_an_unchanged_schema(namespace):
         cluster.refresh()
         assert schema is not None
         assert cluster.schema(resource) is schema
+
+
+def test_sources_follow_the_configuration_and_a_failed_one_stays_watched(watch, write, kubectl, edit):
+    for name in "abc":
+        kubectl("apply", "-f", write(f"{name}/all.yaml", documents(config_map(name, "1"))))
+        write(f"{name}/kustomization.yaml", "resources: [all.yaml]")
+    write(".kubedrift.yaml", "sources: [{kustomize: a}, {kustomize: b}]")
+    running = watch()
+    write("a/kustomization.yaml", "resources: [missing.yaml]")
+    assert running.event("error")["object"]["sourceName"] == "a"
+    for name in "ab":
+        edit(name, "2")
+        assert running.event("drifted", name)["object"]["sourceName"] == name
+    assert (running.events("removed"), running.get("/healthz").status) == ([], 503)
+    edit("c", "2")
+    write(".kubedrift.yaml", "sources: [{kustomize: b}, {path: c/all.yaml}]")
+    running.event("removed", "a")
+    running.event("drifted", "c")

@@ -61,7 +61,11 @@ def propose(plan: UnmaskedPlan, choice: Choice, cluster: ClusterReader) -> Propo
         if result.name and not choice.selection.takes_object(object_id):
             continue
         if result.status == "error":
-            where = (str(result.source or ""), str(object_id) if result.name else "", result.error or "")
+            where = (
+                str(result.source or result.source_name),
+                str(object_id) if result.name else "",
+                result.error or "",
+            )
             proposal.errors.append(": ".join(filter(None, where)))
         elif result.status == "create":
             proposal.left.append(NotAdopted(object_id, "", "it is not in the cluster, and adopt deletes no manifest"))

@@ -54,9 +54,13 @@ class _SavedObjects(NamedTuple):
 
     backup: Backup
 
+    @property
+    def name(self) -> str:
+        return self.backup.path.name
+
     def load(self, context: SourceContext) -> Iterator[ManifestSet]:
         text = "\n".join(json.dumps(_as_manifest(saved.before)) for saved in self.backup.saved_objects.values())
-        yield ManifestSet(self.backup.path.name, list(parse(text, self.backup.path.name)))
+        yield ManifestSet(self.name, list(parse(text, self.name)))
 
     def local_paths(self) -> list[LocalPath]:
         return []

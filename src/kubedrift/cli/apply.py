@@ -85,5 +85,7 @@ def run(args: argparse.Namespace) -> int:
             args,
             stdin_is_taken=reads_stdin(sources),
             wait=(_SECONDS_TO_WAIT if args.timeout is None else args.timeout) if args.wait else None,
-            note_if_written=_HELM_IS_BEHIND if args.chart and not apply_options.only_drift else None,
+            note_if_written=_HELM_IS_BEHIND
+            if (args.chart or any(args.helmfile)) and not apply_options.only_drift
+            else None,
         )

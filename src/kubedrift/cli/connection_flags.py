@@ -43,7 +43,7 @@ def add_connection_flags(parser: argparse.ArgumentParser) -> None:
     add_switch(group, "--warnings-as-errors", help="count a dry run's warning as an error")
     add("-v", "--v", dest="verbosity", type=int, default=0, metavar="LEVEL", help="from 6, log each request's URL")
     add_switch(group, "--match-server-version")
-    add(*_WITHOUT_EFFECT, dest="without_effect", help=argparse.SUPPRESS)
+    add(*_WITHOUT_EFFECT, action="store", dest="without_effect", help=argparse.SUPPRESS)
 
 
 def connection_from(args: argparse.Namespace) -> Connection:

@@ -99,5 +99,7 @@ def exit_status(plan: Plan, args: argparse.Namespace) -> int:
         return plan.exit_status
     # A change of unknown cause may be a hand edit, so it fails `--fail-on drift` too.
     unexplained = any(change.cause != "manifest" for item in plan.objects for change in item.changes)
-    against_last_deploy = bool(args.helm_release and not args.chart)  # Then even a missing object is drift.
+    # Against the record of a deploy, even a missing object is drift.
+    differing = {item.source_name for item in plan.objects if item.status != "unchanged"}
+    against_last_deploy = not differing.isdisjoint(plan.deployed_sources)
     return int(args.fail_on == "drift" and (unexplained or against_last_deploy))

@@ -1,18 +1,18 @@
 """The flags that say what to compare and how. Each group is added by one function and read by another."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from kubedrift.cli.connection_flags import add_connection_flags
-from kubedrift.cli.switches import add_switch
+from kubedrift.cli.switches import add_switch, record_value
 from kubedrift.compare.selection import Selection, parse_selection
 from kubedrift.config import load_config
 from kubedrift.knowledge.managers import OUR_MANAGER
 from kubedrift.manifests.load import split_inputs
 from kubedrift.options import DiffOptions, Validation, parse_allowlist
 from kubedrift.sources.manifest_set import SourceSpec
-from kubedrift.sources.selection import select_sources
+from kubedrift.sources.selection import SourceFlags, select_sources
 
 _VALIDATION: dict[str, Validation] = {
     "strict": "strict", "true": "strict", "warn": "warn", "ignore": "ignore", "false": "ignore",
@@ -38,10 +38,20 @@ _HELM_FLAGS = {
     "--post-renderer": ("NAME", "the post-renderer that upgrades use"),
     "--post-renderer-args": ("ARG", "an argument for it"),
 }
+_HELMFILE_FLAGS = {
+    "--environment": ("NAME", "its environment; this flag and those below go to helmfile"),
+    "--helmfile-selector": ("LABELS", "only the releases with these labels, as helmfile's --selector; repeatable"),
+    "--state-values-file": ("FILE", "a file of values for the helmfile's own templates"),
+    "--state-values-set": ("KEY=VALUE", "a value for them"),
+}
+_PASSED_ON_AS = {"--helmfile-selector": "--selector"}
+# Of each of these, the program uses only the last value.
+_PASSED_ON_ONCE = ("--load-restrictor", "--version", "--repo", "--post-renderer", "--environment")
 
 
-def add_input_flags(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("manifests")
+def add_input_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    """Adds the flags that name the manifests, and returns their first group."""
+    manifests = group = parser.add_argument_group("manifests (default: the `sources` of .kubedrift.yaml)")
     add = group.add_argument
     add(
         "-f",
@@ -53,37 +63,52 @@ def add_input_flags(parser: argparse.ArgumentParser) -> None:
     )
     add_switch(group, "-R", "--recursive", help="read folders within folders too")
     add("-l", "--selector", metavar="LABELS", help="only the objects with these labels, such as app=shop")
-    add("-k", "--kustomize", metavar="DIR", help="a kustomization, built by kustomize or else by kubectl")
+    built = "a kustomization, built by kustomize or else by kubectl; repeatable"
+    add("-k", "--kustomize", action="append", default=[], metavar="DIR", help=built)
     _pass_on(group, "kustomize_flags", _KUSTOMIZE_FLAGS)
     group = parser.add_argument_group("Helm")
-    group.add_argument("--helm-release", metavar="NAME", help="the manifest that this release last deployed")
-    group.add_argument("--chart", help="in its place, what `helm upgrade` to this chart would deploy")
+    stored = "the manifest that this release last deployed; * matches any text; repeatable"
+    group.add_argument("--helm-release", action="append", default=[], metavar="[NAMESPACE/]NAME", help=stored)
+    add_switch(group, "--skip-crds", help="do not check the CRDs in charts' crds/ folders")
+    group.add_argument("--chart", help="for one release, what `helm upgrade` to this chart would deploy")
     _pass_on(group, "helm_flags", _HELM_FLAGS)
+    group = parser.add_argument_group("helmfile")
+    rendered = "the releases of this file or folder, as helmfile renders them; repeatable"
+    group.add_argument("--helmfile", action="append", default=[], metavar="PATH", help=rendered)
+    _pass_on(group, "helmfile_flags", _HELMFILE_FLAGS)
     parser.set_defaults(applyset=None)  # Only the commands that can prune have this flag.
+    return manifests
 
 
 def sources_from(args: argparse.Namespace, files: Sequence[str] | None = None) -> list[SourceSpec]:
     """Reads the flags of `add_input_flags`. `files` replaces the values of -f."""
-    return select_sources(
+    flags = SourceFlags(
         files=split_inputs(args.filename) if files is None else files,
         recursive=args.recursive,
-        kustomize=args.kustomize,
+        kustomizations=args.kustomize,
         kustomize_flags=args.kustomize_flags,
-        helm_release=args.helm_release,
+        helm_releases=args.helm_release,
         chart=args.chart,
         helm_flags=args.helm_flags,
+        skip_crds=args.skip_crds,
+        helmfiles=args.helmfile,
+        helmfile_flags=args.helmfile_flags,
         applyset=args.applyset,
     )
+    return select_sources(flags, lambda: load_config(args.config))
 
 
 class _PassOn(argparse.Action):
     """Collects another program's flags in their order, each as one word."""
 
     def __call__(self, _: object, args: argparse.Namespace, value: object, flag: str | None = None) -> None:
-        setattr(args, self.dest, (*getattr(args, self.dest), flag if self.nargs == 0 else f"{flag}={value}"))
+        name = _PASSED_ON_AS.get(str(flag), str(flag))
+        if name in _PASSED_ON_ONCE:
+            record_value(args, name, value)
+        setattr(args, self.dest, (*getattr(args, self.dest), name if self.nargs == 0 else f"{name}={value}"))
 
 
-def _pass_on(group: argparse._ArgumentGroup, dest: str, flags: dict[str, tuple[str | None, str]]) -> None:
+def _pass_on(group: argparse._ArgumentGroup, dest: str, flags: Mapping[str, tuple[str | None, str]]) -> None:
     for flag, (metavar, text) in flags.items():
         nargs = None if metavar else 0
         group.add_argument(flag, action=_PassOn, dest=dest, default=(), nargs=nargs, metavar=metavar, help=text)

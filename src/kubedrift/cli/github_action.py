@@ -42,7 +42,12 @@ def _arguments() -> list[str]:
     def lines(name: str) -> list[str]:
         return [line.strip() for line in os.environ.get(f"INPUT_{name}", "").splitlines() if line.strip()]
 
-    flags = {"PATH": "--filename", "KUSTOMIZE": "--kustomize", "HELM_RELEASE": "--helm-release", "HELMFILE": "--helmfile"}
+    flags = {
+        "PATH": "--filename",
+        "KUSTOMIZE": "--kustomize",
+        "HELM_RELEASE": "--helm-release",
+        "HELMFILE": "--helmfile",
+    }
     sources = [f"{flag}={value}" for name, flag in flags.items() for value in lines(name)]
     return with_defaults([f"--fail-on={value}" for value in lines("FAIL_ON")], [*sources, *lines("ARGS")])
 

@@ -68,7 +68,7 @@ class LastValue(argparse.Action):
     """Stores a flag that takes one value. As in kubectl the last one wins, and a note says if another is dropped."""
 
     def __call__(self, _: object, args: argparse.Namespace, value: object, flag: str | None = None) -> None:
-        if flag and self.help != argparse.SUPPRESS:
+        if flag:
             record_value(args, max(self.option_strings, key=len), value)
         setattr(args, self.dest, value)
 

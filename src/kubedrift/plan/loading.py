@@ -5,16 +5,30 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, count
 
-from kubedrift.concurrency import Once, parallel_map
 from kubedrift.cluster.interface import ClusterReader
-from kubedrift.options import DiffOptions
+from kubedrift.concurrency import Once, parallel_map
 from kubedrift.errors import KubedriftError
-from kubedrift.sources.manifest_set import Entries, ReadEntries, read_now, ManifestSet, SourceContext, SourceSpec, attempt, reads_stdin
+from kubedrift.options import DiffOptions
+from kubedrift.sources.manifest_set import (
+    Entries,
+    ManifestSet,
+    ReadEntries,
+    SourceContext,
+    SourceSpec,
+    attempt,
+    read_now,
+    reads_stdin,
+)
 
 _SOURCES_NAMED = 3
 
 
-def load_sources(sources: Sequence[SourceSpec], cluster: ClusterReader, options: DiffOptions, read: Callable[[str, ReadEntries], Entries] = read_now) -> list[ManifestSet]:
+def load_sources(
+    sources: Sequence[SourceSpec],
+    cluster: ClusterReader,
+    options: DiffOptions,
+    read: Callable[[str, ReadEntries], Entries] = read_now,
+) -> list[ManifestSet]:
     """Returns the sets in the order of their sources. If there is only one and it failed, its error is raised."""
     load = partial(_load, SourceContext(cluster, options, Once(), read))
     # Standard input is read on the calling thread, since Python cannot exit while another thread waits for it.

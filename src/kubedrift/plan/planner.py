@@ -14,11 +14,12 @@ from kubedrift.errors import describe_error
 from kubedrift.objects import Object, ObjectId
 from kubedrift.options import DiffOptions
 from kubedrift.plan.generated import with_predecessors
-from kubedrift.plan.resolve import Resolved, load_sources, resolve_sets
+from kubedrift.plan.loading import load_sources, notes_of
+from kubedrift.plan.resolve import Resolved, explained, resolve_sets
 from kubedrift.prune.candidates import Pruning, find_candidates
 from kubedrift.prune.inventory import InventoryUpdate, InventoryWrite
 from kubedrift.results import ClusterId, ObjectResult, Plan, id_of_result
-from kubedrift.sources.manifest_set import Entries, ManifestSet, ReadEntries, SourceContext, SourceSpec, read_now
+from kubedrift.sources.manifest_set import Entries, ManifestSet, ReadEntries, SourceSpec, read_now
 
 ADMISSION_NOT_CHECKED = (
     "no permission for a dry run, so admission was not checked: "
@@ -39,6 +40,7 @@ class UnmaskedPlan(NamedTuple):
     inventory_writes: Sequence[InventoryWrite] = ()
     notes: Sequence[str] = ()
     cluster_id: ClusterId | None = None
+    deployed_sources: tuple[str, ...] = ()
 
     def masked(self) -> Plan:
         """Returns only the results, in which Secret values were masked as they were built."""
@@ -49,6 +51,7 @@ class UnmaskedPlan(NamedTuple):
             cluster=self.cluster_name,
             notes=(*self.notes, *self.pruning.notes),
             cluster_id=self.cluster_id,
+            deployed_sources=self.deployed_sources,
         )
 
 
@@ -65,7 +68,7 @@ def plan(
 
     The live form of an unchanged object is dropped to save memory, unless `keep_live` accepts it.
     """
-    sets = load_sources(sources, SourceContext(cluster, options, read))
+    sets = load_sources(sources, cluster, options, read)
     if any(part.manifests for part in sets):
         cluster.minor_version()  # This request comes first and alone, so that a failed login is tried only once.
     resolved = resolve_sets(sets, cluster, options)
@@ -81,7 +84,7 @@ def plan(
     notes = [ADMISSION_NOT_CHECKED] if any(diff.dry_run_forbidden for diff in diffs) else []
     if resolved.inputs and cluster.connection and cluster.minor_version() is None:
         notes.append(_VERSION_NOT_KNOWN)
-    notes += [note for part in sets for note in part.notes]
+    notes += notes_of(sets)
     inventory_writes = []
     for inventory in filter(None, (part.inventory for part in sets)):
         update = InventoryUpdate(inventory)
@@ -90,9 +93,12 @@ def plan(
             update.remove_old_members(cluster, options, resolved.inputs, pruning)
         inventory_writes += update.writes
         notes += update.notes
-    diffs = with_predecessors(diffs, resolved.inputs, cluster, differ)
+    diffs = explained(with_predecessors(diffs, resolved.inputs, cluster, differ), sets)
+    records = tuple(part.name for part in sets if part.record_time is not None)
     identity = _identity(cluster) if options.identify_cluster else None
-    return UnmaskedPlan(cluster.name, options, resolved.inputs, diffs, pruning, inventory_writes, notes, identity)
+    return UnmaskedPlan(
+        cluster.name, options, resolved.inputs, diffs, pruning, inventory_writes, notes, identity, records
+    )
 
 
 def _is_selected(row: Desired | ObjectResult, selection: Selection) -> bool:
@@ -131,9 +137,10 @@ def find_prunable(
 ) -> Pruning:
     if not options.prune:
         return Pruning()
-    if not resolved.is_complete:
+    if not resolved.is_complete:  # An object may have moved from any source to the one that failed.
         return Pruning(errors=(ObjectResult(status="error", error=_NOT_PRUNED),))
-    return find_candidates(cluster, options, resolved.inputs, {part.name: part.prune_scope for part in sets})
+    scopes = {part.name: part.prune_scope for part in sets}
+    return find_candidates(cluster, options, resolved.inputs, scopes, (i for part in sets for i in part.never_pruned))
 
 
 class _ParallelDiffs:

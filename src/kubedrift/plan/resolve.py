@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import ClusterReader
 from kubedrift.differ import Desired, ObjectDiff, ObjectError, Resolver, error_result
 from kubedrift.errors import KubedriftError, describe_error
 from kubedrift.fields.values import same
-from kubedrift.knowledge.tools import OWNING_INVENTORY
+from kubedrift.knowledge.tools import HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE, OWNING_INVENTORY
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import ObjectId, annotations_of, id_of
 from kubedrift.options import DiffOptions
@@ -27,11 +28,7 @@ class Resolved(NamedTuple):
 
 
 def resolve_sets(sets: Sequence[ManifestSet], cluster: ClusterReader, options: DiffOptions) -> Resolved:
-    failed = [
-        ObjectResult(status="error", source_name=part.name, error=describe_error(part.error))
-        for part in sets
-        if part.error
-    ]
+    failed = [_failed_source(part.name, part.error) for part in sets if part.error]
     entries = _entries_of(sets)
     if not entries and not failed:
         raise KubedriftError("; ".join(["the input holds no objects", *(note for part in sets for note in part.notes)]))
@@ -63,12 +60,22 @@ def resolve_sets(sets: Sequence[ManifestSet], cluster: ClusterReader, options: D
             rows.append(desired)
         elif _is_shared(desired, earlier[0]):
             continue
+        elif len(earlier) == 1 and (owner := _release_that_owns(earlier[0], desired, cluster)):
+            rows[row] = earlier[0] = inputs[owner.object_id] = owner
+            continue
         else:
             rows[row] = _defined_again(desired, earlier)
         earlier.append(desired)
     if not rows and not failed:
         raise KubedriftError("no object in the input matches the selector")
     return Resolved([*rows, *failed], inputs, is_complete=not (unresolved or failed))
+
+
+def _failed_source(name: str, error: Exception) -> ObjectResult:
+    message = describe_error(error)
+    # Reports print the source's name before its error.
+    message = f"it{message.removeprefix(name)}" if message.startswith(f"{name} ") else message
+    return ObjectResult(status="error", source_name=name, error=message)
 
 
 def _entries_of(sets: Sequence[ManifestSet]) -> list[tuple[ManifestSet, Manifest | Failure]]:
@@ -94,6 +101,21 @@ def _is_shared(desired: Desired, first: Desired) -> bool:
     return desired.source_name != first.source_name and same(desired.stated, first.stated)
 
 
+def _release_that_owns(first: Desired, second: Desired, cluster: ClusterReader) -> Desired | None:
+    """Chooses between two stored releases that list one object, as they do after one has taken it from the other."""
+    if not (first.record_time and second.record_time and first.served_as) or first.source_name == second.source_name:
+        return None
+    try:
+        live = annotations_of(cluster.get(first.served_as, first.object_id.namespace, first.object_id.name))
+    except ApiError:
+        return None
+    for item in (first, second):
+        stated = annotations_of(item.manifest.body)
+        if all(key in live and live[key] == stated.get(key) for key in (HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE)):
+            return item
+    return None
+
+
 def _defined_again(desired: Desired, earlier: list[Desired]) -> ObjectResult:
     both = earlier[0], desired
     in_one_source = desired.source_name == earlier[0].source_name
@@ -111,7 +133,11 @@ def explained(diffs: list[ObjectDiff], sets: Sequence[ManifestSet]) -> list[Obje
         text = explanations.get(object_id) or explanations.get(object_id.group_kind)
         if not text or result.status == "unchanged":
             return diff
-        return diff._replace(result=replace(result, error=f"{result.error}; {text}")) if result.error else diff.noting(text)
+        return (
+            diff._replace(result=replace(result, error=f"{result.error}; {text}"))
+            if result.error
+            else diff.noting(text)
+        )
 
     return list(map(explain, diffs)) if explanations else diffs
 

@@ -12,8 +12,8 @@ from kubedrift.differ import ObjectError, error_result
 from kubedrift.knowledge.kinds import AUTOSCALER, NAMESPACE
 from kubedrift.objects import ObjectId, id_of
 from kubedrift.options import DiffOptions
-from kubedrift.plan.resolve import resolve_sets
 from kubedrift.plan.loading import load_sources
+from kubedrift.plan.resolve import resolve_sets
 from kubedrift.results import ObjectResult
 from kubedrift.saved.snapshot import Snapshot
 from kubedrift.sources.manifest_set import SourceSpec

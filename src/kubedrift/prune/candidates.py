@@ -1,7 +1,7 @@
 """Decides which of a scope's live objects are to be pruned."""
 
-from collections.abc import Iterable, Iterator, Mapping
 from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from kubedrift.cluster.errors import ApiError

@@ -46,6 +46,7 @@ def _object(item: ObjectResult, show_kept: bool) -> dict[str, Any]:
         "namespace": item.namespace,
         "name": item.name,
         "source": _source(item.source),
+        "sourceName": item.source_name or None,
         "status": item.status,
         "engine": item.engine,
         "verified": item.verified,

@@ -59,7 +59,9 @@ class ApplySet(NamedTuple):
         return [path for member in self.members for path in member.local_paths()]
 
 
-def _with_parent(members: ManifestSet, manifests: list[Manifest], reference: str, cluster: ClusterReader) -> ManifestSet:
+def _with_parent(
+    members: ManifestSet, manifests: list[Manifest], reference: str, cluster: ClusterReader
+) -> ManifestSet:
     """Labels the manifests and adds the parent to `members`, so that a plan shows all that the set needs written."""
     resource, name = _parent_resource(reference, cluster)
     namespace = cluster.default_namespace if resource.namespaced else ""

@@ -93,11 +93,16 @@ def server_template_flags(helm: str, *, is_upgrade: bool) -> list[str]:
     """Returns the flags with which `helm template` sees the cluster's capabilities and objects."""
     # Helm 3 reads the capabilities only with --validate, which Helm 4 refuses beside --dry-run.
     is_helm_3 = render("helm", [helm, "version", "--short"], show_secrets=False).startswith(b"v3.")
-    return ["--dry-run=server", "--disable-openapi-validation", *["--validate"] * is_helm_3, *["--is-upgrade"] * is_upgrade]
+    return [
+        "--dry-run=server",
+        "--disable-openapi-validation",
+        *["--validate"] * is_helm_3,
+        *["--is-upgrade"] * is_upgrade,
+    ]
 
 
 def split_template(text: str) -> tuple[Object, list[CrdFile]]:
-    """Sorts the output of `helm template --include-crds` into a release's manifest and hooks, and the files of crds/."""
+    """Sorts the output of `helm template --include-crds` into a release, with its hooks, and the files of crds/."""
     first, *rest = re.split(r"(?m)^---\r?\n# Source: (.*?)\r?\n", text)
     manifest, hooks, crd_files = [], [], list[CrdFile]()
     for path, content in [("helm", first), *zip(rest[::2], rest[1::2], strict=True)]:
@@ -109,7 +114,10 @@ def split_template(text: str) -> tuple[Object, list[CrdFile]]:
                 hooks.append({"path": path, "manifest": document})
             else:
                 manifest.append(f"---\n# Source: {path}\n{document}")
-    return {"manifest": "".join(part if part.endswith("\n") else f"{part}\n" for part in manifest), "hooks": hooks}, crd_files
+    return {
+        "manifest": "".join(part if part.endswith("\n") else f"{part}\n" for part in manifest),
+        "hooks": hooks,
+    }, crd_files
 
 
 def _is_hook(entry: Manifest | Failure) -> bool:

@@ -1,13 +1,14 @@
 """Checks the CRDs in a chart's crds/ folder, which Helm installs once and never upgrades or restores.
 
 The cluster's CRD may be newer than the chart's, as when another release shares it. Writing the older one would drop
-fields from stored objects. So a CRD is compared only if it is missing, or if it declares nothing that the chart's lacks.
+fields from stored objects. So a CRD is compared only if it is missing, or declares nothing that the chart's lacks.
 """
 
 import base64
 import binascii
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from kubedrift.cluster.errors import ApiError
@@ -38,11 +39,12 @@ def crd_files_of(release: Object) -> Iterator[CrdFile]:
 def crds_in(files: Iterable[CrdFile], context: SourceContext) -> list[Manifest]:
     """Returns the files' CRDs. Many releases of one chart share the manifests, which therefore must not be changed."""
 
-    def read(path: str, data: bytes | str) -> list[Manifest]:
-        manifests = (entry for entry in parse(data, f"<{path}>") if isinstance(entry, Manifest))
-        return [item for item in manifests if (item.body["apiVersion"], item.body["kind"]) == CRDS[:2]]
+    return [crd for file in files for crd in context.once.get(file, partial(_read_crds, *file))]
 
-    return [crd for file in files for crd in context.once.get(file, lambda file=file: read(*file))]  # type: ignore[misc]
+
+def _read_crds(path: str, data: bytes | str) -> list[Manifest]:
+    manifests = (entry for entry in parse(data, f"<{path}>") if isinstance(entry, Manifest))
+    return [item for item in manifests if (item.body["apiVersion"], item.body["kind"]) == CRDS[:2]]
 
 
 def kind_defined_by(crd: Manifest) -> GroupKind:
@@ -55,7 +57,7 @@ def with_crds(release: ManifestSet, crds: list[Manifest], context: SourceContext
     for crd in crds:
         name = crd.body["metadata"]["name"]
         try:
-            live = context.once.get((CRDS, name), lambda name=name: context.cluster.get(CRDS, "", name))  # type: ignore[misc]
+            live = context.once.get((CRDS, name), partial(context.cluster.get, CRDS, "", name))
         except ApiError as error:
             if not error.lacks_permission:
                 raise

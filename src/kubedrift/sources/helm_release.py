@@ -38,7 +38,14 @@ class Release:
     """One release, with what Helm has stored for it, if anything."""
 
     def __init__(
-        self, namespace: str, name: str, stored: StoredRelease | None, context: SourceContext, *, skip_crds: bool, title: str = ""
+        self,
+        namespace: str,
+        name: str,
+        stored: StoredRelease | None,
+        context: SourceContext,
+        *,
+        skip_crds: bool,
+        title: str = "",
     ) -> None:
         self._name, self._namespace, self._context, self._skip_crds = name, namespace, context, skip_crds
         self._title = title or title_of(namespace, name)

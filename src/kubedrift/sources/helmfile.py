@@ -81,7 +81,8 @@ class _Program:
         if where.context:
             self._environment["HELM_KUBECONTEXT"] = where.context
         # Helmfile changes its working folder, so relative paths would break.
-        if files := [where.kubeconfig] if where.kubeconfig else os.environ.get("KUBECONFIG", "").split(os.pathsep):
+        files = [where.kubeconfig] if where.kubeconfig else os.environ.get("KUBECONFIG", "").split(os.pathsep)
+        if any(files):
             self._environment["KUBECONFIG"] = os.pathsep.join(str(Path(file).absolute()) for file in files if file)
 
     def _run(self, verb: str, *flags: str, time_zone: str | None = None) -> bytes:
@@ -96,7 +97,7 @@ class _Program:
             )
 
     def releases(self) -> list[_Listed]:
-        """Returns the enabled releases. Only `list` evaluates their conditions, and only `build` gives their context."""
+        """Returns the enabled releases. Only `list` evaluates conditions, and only `build` gives contexts."""
         try:
             listed = json.loads(self._run("list", "--skip-charts", "--output=json", *self._selectors))
             enabled = {(item["name"], item["namespace"]) for item in listed or () if item["enabled"]}
@@ -104,7 +105,7 @@ class _Program:
             raise KubedriftError("helmfile list succeeded, but printed no list of releases") from None
         given = [flag.removeprefix(_ENVIRONMENT) for flag in self._command if flag.startswith(_ENVIRONMENT)]
         environment = given[-1] if given else os.environ.get("HELMFILE_ENVIRONMENT") or "default"
-        releases = []
+        releases: list[_Listed] = []
         for document in read_documents(self._run("build", *self._selectors), "<helmfile build>"):
             if isinstance(document, ReadError):
                 raise KubedriftError(f"{document.source}: {document.reason}")

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple, Protocol
 
 from kubedrift.cluster.errors import Unreachable
 from kubedrift.cluster.interface import ClusterReader
-from kubedrift.concurrency import Once
 from kubedrift.compare.ignore import ObjectFilter
+from kubedrift.concurrency import Once
 from kubedrift.differ import Origin
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import GroupKind, Object, ObjectId
@@ -86,7 +86,7 @@ class SourceSpec(Protocol):
         """Names the source in a report if it fails. It holds no credential."""
 
     def load(self, context: SourceContext) -> Iterable[ManifestSet]:
-        """May run beside other sources. One that gives many sets loads each through `attempt`, so that it fails alone."""
+        """Returns the sets, perhaps on another thread. Each of many goes through `attempt`, so that it fails alone."""
 
     def local_paths(self) -> Iterable[LocalPath]:
         """Returns what `watch` must look at to notice that the source has changed."""

@@ -14,9 +14,9 @@ from kubedrift.differ import Desired
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Source
 from kubedrift.options import DiffOptions
+from kubedrift.plan.loading import load_sources
 from kubedrift.plan.planner import find_prunable
 from kubedrift.plan.resolve import Resolved, resolve_sets
-from kubedrift.plan.loading import load_sources
 from kubedrift.prune.candidates import Pruning
 from kubedrift.sources.manifest_set import LocalPath, ManifestSet, SourceContext, SourceSpec
 from kubedrift.watch.file_states import FileStates, file_states, reads_a_stream
@@ -132,7 +132,8 @@ class _ReadOnce:
         self.name, self._source, self._sets = source.name, source, list[ManifestSet]()
 
     def load(self, context: SourceContext) -> list[ManifestSet]:
-        self._sets = self._sets or list(self._source.load(context))
+        if all(part.error for part in self._sets):
+            self._sets = list(self._source.load(context))
         return self._sets
 
     def local_paths(self) -> Iterable[LocalPath]:

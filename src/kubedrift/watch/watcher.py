@@ -15,8 +15,8 @@ from kubedrift.errors import describe_error
 from kubedrift.knowledge.kinds import CRD, NAMESPACE, SCALERS
 from kubedrift.objects import ObjectId
 from kubedrift.plan.loading import notes_of
-from kubedrift.plan.resolve import explained
 from kubedrift.plan.planner import ADMISSION_NOT_CHECKED
+from kubedrift.plan.resolve import explained
 from kubedrift.report.summary import Counts, count, count_line
 from kubedrift.report.terminal import Paint
 from kubedrift.results import ObjectResult, Plan, id_of_result
