@@ -80,12 +80,26 @@ def test_a_broken_release_fails_alone_and_shows_no_value(helmfile, in_process, w
     done = in_process("diff", *HELMFILE, "-o", "json")
     assert differing(done) == {("a", "a", "create"), ("bad", "", "error")}
     assert ("templates/bad.yaml" in done.stderr, "hunter2" in done.output) == (True, False)
-    write(HELMFILE[1], "releases: [{name: a, chart: ./chart, installed: hunter2}]")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "releases: [{name: a, chart: ./chart, installed: hunter2}]",
+        "releases:\n- name: a\n   chart: [\n  password: hunter2",
+        'releases: {{ fail "hunter2" }}',
+        'releases: {{ exec "sh" (list "-c" "echo hunter2 >&2; exit 1") }}',
+        "releases: [{name: a, chart: ./chart}]\n"
+        "hooks: [{events: [prepare], command: sh, args: [-c, 'echo hunter2 >&2; exit 1']}]",
+    ],
+)
+def test_helmfiles_own_errors_show_no_value(helmfile, in_process, write, text):
+    write(HELMFILE[1], text)
     broken = in_process("diff", *HELMFILE)
-    assert (broken.returncode, "hunter2" in broken.output) == (2, False)
+    assert (broken.returncode, HELMFILE[1] in broken.stderr, "hunter2" in broken.output) == (2, True, False)
 
 
-def test_releases_that_are_off_or_for_another_cluster_are_left_out(helmfile, in_process, kubectl, run_helm):
+def test_releases_that_are_off_or_for_another_cluster_are_left_out(helmfile, in_process, kubectl, run_helm, namespace):
     run_helm("install", "spare", "chart", "--set=maps.spare=1")
     here = kubectl("config", "current-context").strip()
     helmfile(
@@ -99,7 +113,7 @@ def test_releases_that_are_off_or_for_another_cluster_are_left_out(helmfile, in_
     for flags in ((), ("--as=boss", "--as-group=system:masters")):
         done = in_process("diff", *HELMFILE, *flags, "-o", "json")
         assert differing(done) == {("a", "a", "create")}
-    assert "far, whose kubeContext is elsewhere" in done.stderr
+    assert f"note: skipped helmfile release {namespace}/far, whose kubeContext is elsewhere" in done.stderr
     assert "spare is installed, though" in done.stderr
 
 

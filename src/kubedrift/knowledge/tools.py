@@ -62,6 +62,8 @@ ERRORS_WITHOUT_VALUES = (
     r"\"[\w.:-]*\" namespace: \"[\w-]*\" from \"\": no matches for kind \"\w+\" in version \"[\w./-]+\" "
     r"ensure CRDs are installed first,? ?)+\]?",
 )
+# This matches where helmfile's own error starts, after its log.
+HELMFILE_ERROR = r"(?m)^(?:in \S+: |err: |specified state file |failed to read )"
 # The group is the text that a chart gave to `required` or `fail`.
 CHART_MESSAGE = rf"{_HELM_FAILED}execution error at \([^)]*\): (.+)"
 

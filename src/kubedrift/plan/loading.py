@@ -65,13 +65,14 @@ def _failed_if_empty(part: ManifestSet) -> ManifestSet:
     """A broken pipe or a broken template gives no objects, and that must not pass for a source that is in sync."""
     if part.entries or part.error or part.may_be_empty:
         return part
-    return ManifestSet(part.name, [], part.notes, error=KubedriftError("it holds no objects"), named_as=part.named_as)
+    return part._replace(error=KubedriftError("it holds no objects"), inventory=None)
 
 
 def notes_of(sets: Sequence[ManifestSet]) -> list[str]:
     """Returns the sets' notes. Among many sources, each note names those that it is about."""
     about: dict[str, list[str]] = defaultdict(list)
     for part in sets:
+        about.update({note: [] for note in part.source_notes})
         for note in part.notes:
             about[note] += [part.name] if len(sets) > 1 and not _names(note, part.name) else []
     return [f"{_first_few(names)}: {note}" if names else note for note, names in about.items()]

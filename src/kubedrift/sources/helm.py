@@ -100,8 +100,8 @@ class HelmReleases(NamedTuple):
                 sets.append(ManifestSet(title_of(record["namespace"], name or record["name"]), [], error=error))
         if not sets:
             raise KubedriftError(f"no installed Helm release matches {namespaces}/{self.releases}")
-        notes = ["you may not list ConfigMaps, so releases that are stored in them were not looked for"]
-        yield from (part.noting(*notes) if found.refusal else part for part in sets)
+        note = "you may not list ConfigMaps, so releases that are stored in them were not looked for"
+        yield from (part._replace(source_notes=(note,)) if found.refusal else part for part in sets)
 
     def _load(self, stored: StoredRelease, context: SourceContext) -> list[ManifestSet]:
         return [Release(stored.namespace, stored.name, stored, context, skip_crds=self.skip_crds).stored()]

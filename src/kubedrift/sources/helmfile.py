@@ -17,6 +17,7 @@ from kubedrift.cluster.connection import Connection
 from kubedrift.cluster.endpoint import resolve
 from kubedrift.concurrency import Once, parallel_map
 from kubedrift.errors import KubedriftError
+from kubedrift.knowledge.tools import HELMFILE_ERROR
 from kubedrift.manifests.helm_storage import find_release
 from kubedrift.objects import Object, dig
 from kubedrift.sources.helm_chart import helm_environment, kubeconfig_for, server_template_flags, split_template
@@ -29,6 +30,7 @@ from kubedrift.yamlio.reader import read_documents
 
 _SELECTOR, _ENVIRONMENT = "--selector=", "--environment="
 _FOLDER_OF_A_RELEASE = "{{ .OutputDir }}/{{ .Release.Namespace }}_{{ .Release.Name }}"
+_ONE_AT_A_TIME = threading.Lock()  # Helmfile's commands update repositories and charts' dependencies on disk.
 
 
 class Helmfile(NamedTuple):
@@ -65,7 +67,7 @@ class _Listed(NamedTuple):
 
 
 class _Program:
-    """Runs helmfile's commands. It runs one at a time, because they update repositories and charts' dependencies."""
+    """Runs helmfile's commands."""
 
     def __init__(self, source: Helmfile, where: Connection, context: SourceContext) -> None:
         program = shutil.which("helmfile")
@@ -75,7 +77,6 @@ class _Program:
         others = [flag for flag in source.flags if not flag.startswith(_SELECTOR)]
         self._command = [program, f"--file={source.path}", "--no-color", *others]
         self._selectors = [flag for flag in source.flags if flag.startswith(_SELECTOR)]
-        self._lock = context.once.get(Helmfile, threading.Lock)
         # These go to helm as variables. As helmfile's flags they would override what each release says.
         self._environment = helm_environment() | {"HELM_NAMESPACE": context.cluster.default_namespace}
         if where.context:
@@ -86,14 +87,14 @@ class _Program:
             self._environment["KUBECONFIG"] = os.pathsep.join(str(Path(file).absolute()) for file in files if file)
 
     def _run(self, verb: str, *flags: str, time_zone: str | None = None) -> bytes:
-        with self._lock:
+        with _ONE_AT_A_TIME:
             return render(
                 f"helmfile {verb}",
                 [*self._command, verb, *flags],
                 show_secrets=self._show_secrets,
                 public=[self._source.path],
                 environment=self._environment | ({"TZ": time_zone} if time_zone else {}),
-                own_error=_helms_error,
+                own_error=_error_in,
             )
 
     def releases(self) -> list[_Listed]:
@@ -139,11 +140,13 @@ def _text_in(folder: Path) -> str:
     return "\n---\n".join(path.read_text("utf-8", errors="replace") for path in files)
 
 
-def _helms_error(stderr: str) -> str:
-    """Cuts helm's own error out of helmfile's report on it, which starts with the whole command line."""
-    found = re.search(r"(?ms)^STDERR:\n(.*?)(?=^COMBINED OUTPUT:|\Z)", stderr)
-    lines = (line.strip() for line in found[1].splitlines()) if found else stderr.splitlines()
-    return "\n".join(line for line in lines if line and not line.startswith("Use --debug flag"))
+def _error_in(stderr: str) -> str:
+    """Returns helm's own error, or else helmfile's, without the logs, commands and hooks' output around it."""
+    if found := re.search(r"(?ms)^STDERR:\n.*?^ *(Error: .*?)(?=^COMBINED OUTPUT:|\Z)", stderr):
+        lines = (line.strip() for line in found[1].splitlines())
+        return "\n".join(line for line in lines if line and not line.startswith("Use --debug flag"))
+    own = re.search(HELMFILE_ERROR, stderr)
+    return f"error: {stderr[own.start() :]}" if own else f"error: its error is not recognised\n{stderr}"
 
 
 class _Run:
@@ -172,7 +175,7 @@ class _Run:
             sets += found
         if not sets:
             raise KubedriftError("; ".join([f"{self._source.name} has no release to install in this cluster", *notes]))
-        return [sets[0].noting(*notes), *sets[1:]]
+        return [sets[0]._replace(source_notes=tuple(notes)), *sets[1:]]
 
     def _title(self, item: _Listed) -> str:
         return f"helmfile release {item.namespace or self._context.cluster.default_namespace}/{item.name}"

@@ -34,6 +34,7 @@ class ManifestSet(NamedTuple):
     supplements: frozenset[Manifest] = frozenset()
     never_pruned: frozenset[ObjectId] = frozenset()  # Objects that the source needs, and has no manifest for.
     explanations: Mapping[ObjectId | GroupKind, str] = {}  # Why an object, or any of a kind, may differ or be refused.
+    source_notes: tuple[str, ...] = ()  # Notes about the source that gave this set, and not about the set itself.
     may_be_empty: bool = False  # Having no objects is no sign of a fault.
     error: Exception | None = None  # Set if the set could not be loaded. It then has no entries.
     named_as: str = ""  # The name of the source that gave this set. A pattern or a helmfile gives many.

@@ -37,8 +37,7 @@ def render(
     if done.returncode == 0:
         return done.stdout
     stderr = done.stderr.decode(errors="replace").strip()
-    stderr = own_error(stderr)
-    reason = " ".join(stderr.split()) if show_secrets else _redact_error(stderr, public, is_fixed_text)
+    reason = " ".join(stderr.split()) if show_secrets else _redact_error(own_error(stderr), public, is_fixed_text)
     raise KubedriftError(f"{name} failed with exit status {done.returncode}" + (f": {reason}" if reason else ""))
 
 
