@@ -57,7 +57,8 @@ def find_in_all_namespaces(client: Client, resource: Resource, ids: Collection[O
     if len(ids) > PAGE_SIZE or len({object_id.namespace for object_id in ids}) <= _FEW_NAMESPACES:
         return {}
     try:
-        page = next(pages(client, resource, "", "", 2 * len(ids) + 10))
+        # Helm's stored releases are large Secrets, which would fill the page.
+        page = next(pages(client, resource, "", "owner!=helm", 2 * len(ids) + 10))
     except ApiError:
         return {}  # For example, the user may read only some namespaces.
     return {object_id: item for item in page.items if (object_id := id_of(item)) in ids}

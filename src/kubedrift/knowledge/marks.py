@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from kubedrift.knowledge.tools import HELM_HOOK, HELM_MANAGERS
+from kubedrift.knowledge.tools import HELM_HOOK
 from kubedrift.objects import Object, annotations_of, labels_of
 
 ANY_VALUE = "(?s).*"
@@ -51,7 +51,7 @@ HOOKS = (
 )
 HOOK_KEYS = frozenset(mark.key for mark in HOOKS)
 # The field managers that run hooks have names that start like this. Others apply a hook like any other object.
-HOOK_RUNNERS = (*HELM_MANAGERS, "argocd", "kluctl", "werf", "nelm", "fleetagent", "terraform-provider-helm")
+HOOK_RUNNERS = ("helm", "argocd", "kluctl", "werf", "nelm", "fleetagent", "terraform-provider-helm")
 
 # The tool creates the object if it is absent, and never updates it.
 CREATE_ONLY = (

@@ -33,11 +33,6 @@ OFTEN_MADE_BY_CONTROLLERS: frozenset[GroupKind] = frozenset({
 # An object with one of these annotations was written by a deploy tool.
 DEPLOY_MARKS = (LAST_APPLIED, HELM_RELEASE_NAME, OWNING_INVENTORY)
 
-# These field managers can change an object, but never create one.
-EDITORS = frozenset({
-    "kubectl-annotate", "kubectl-edit", "kubectl-label", "kubectl-patch", "kubectl-rollout", "kubectl-scale",
-    "kubectl-set", "k9s",
-})  # fmt: skip
 
 # These marks tell a deploy tool not to prune the object. Argo CD's options are a list, in which `confirm` asks for a
 # person's approval.

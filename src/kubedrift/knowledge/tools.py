@@ -12,11 +12,6 @@ HELM_LABELS = {"app.kubernetes.io/managed-by": "Helm"}
 # The path of a file in the crds/ folder of a chart or of one of its subcharts.
 HELM_CRD_FILE = r"[^/]+(?:/charts/[^/]+)*/crds/.+\.(?i:ya?ml|json)"
 HELM_UNKNOWN_KIND = r'no matches for kind "(\w+)"'  # This is a part of an error from helm.
-HELM_MANAGERS = frozenset({"helm", "helm.exe", "helm-controller"})
-
-# Maps an annotation to the field manager that deploys manifests with it. That manager should own an object created from
-# one.
-APPLIERS_BY_STAMP = {HELM_RELEASE_NAME: "helm"}
 
 LOCAL_CONFIG = "config.kubernetes.io/local-config"
 OWNING_INVENTORY = "config.k8s.io/owning-inventory"

@@ -2,13 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import ClusterReader
 from kubedrift.differ import Desired, Differ, ObjectDiff
+from kubedrift.fields.values import strings_in
 from kubedrift.knowledge.tools import GENERATED_KINDS, HASH_SUFFIX
 from kubedrift.objects import ObjectId, dig
 from kubedrift.results import ObjectResult, id_of_result
@@ -28,7 +28,7 @@ def with_predecessors(
         return diffs
     in_use: dict[tuple[str, str], set[str]] = defaultdict(set)
     for diff in diffs:
-        for text in _strings_in(dig(diff.live, "spec")) if diff.detail else ():
+        for text in strings_in(dig(diff.live, "spec")) if diff.detail else ():
             if match := _GENERATED_NAME.fullmatch(text):
                 in_use[diff.result.namespace or "", match[1]].add(text)
     diffs = list(diffs)
@@ -44,14 +44,6 @@ def with_predecessors(
 def _is_new_generated(result: ObjectResult) -> bool:
     is_new = result.status == "create" and id_of_result(result).group_kind in GENERATED_KINDS
     return is_new and _GENERATED_NAME.fullmatch(result.name) is not None
-
-
-def _strings_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings_in(item)
 
 
 def _against(
