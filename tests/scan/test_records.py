@@ -208,3 +208,12 @@ def test_unmanaged_lists_what_people_made(scan, deploy, release, kubectl, put):
     for form in ("text", "markdown", "github", "html"):
         said = scan("--kind=secrets", "--unmanaged", "--full", "-o", form).stdout
         assert ("unmanaged" in said, "to prune" in said, "aHVudGVyMg" in said) == (True, False, False)
+
+
+def test_an_edit_of_a_secret_that_was_applied_server_side_with_string_data(scan, in_process, kubectl, tmp_path):
+    (tmp_path / "secret.yaml").write_text(stream(thing("Secret", "key", stringData=TWO_KEYS)))
+    kubectl("apply", "--server-side", "-f", str(tmp_path / "secret.yaml"))
+    assert found(scan("--kind=Secret")) == {}
+    kubectl("patch", "secret", "key", "-p", '{"stringData": {"b": "edited"}}')
+    for done in (scan("--kind=Secret"), in_process("diff", "-o", "json", "-f", "secret.yaml")):
+        assert [(c["path"], c["cause"], c["manager"]) for c in done.changes] == [("data.b", "drift", "kubectl-patch")]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from kubedrift.compare.changes import Difference
 from kubedrift.compare.deployers import Claim, classify
 from kubedrift.compare.managers import FieldManager, ManagerClasses, managed_entries, manager_of
+from kubedrift.compare.string_data import without_overwritten_keys
 from kubedrift.fields.fieldsets import leaves_found, member_key, owned_values, union
 from kubedrift.fields.lists import by_key
 from kubedrift.fields.paths import Key, Path, schema_at
@@ -100,7 +101,8 @@ class Ownership:
     @cached_property
     def _claims(self) -> list[Claim]:
         aliases = SAME_SETTING.get(kind_of(self._live), ())
-        claims = [Claim(manager_of(entry, self._classes), _with_aliases(entry, aliases)) for entry in self._entries]
+        entries = [without_overwritten_keys(e, self._entries) for e in self._entries] if aliases else self._entries
+        claims = [Claim(manager_of(entry, self._classes), _with_aliases(entry, aliases)) for entry in entries]
         return classify(claims, self._live, self._manifest, self._classes)
 
     @property
