@@ -7,6 +7,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from kubedrift.objects import Source
+from kubedrift.report.github import render_annotations
+from kubedrift.report.summary import render_summary
 from kubedrift.report.text import render_text
 from kubedrift.results import Change, Kept
 from tests.report.plans import NOW, SHOP, plan, result
@@ -170,3 +172,20 @@ values = st.recursive(
 def test_a_difference_never_looks_the_same_both_ways(one, other, width):
     assume(one != other)
     assert shown(one, other, width=width) != shown(other, one, width=width)
+
+
+def test_results_without_a_source_have_headings_that_say_what_they_are():
+    named = [result("create", source_name=name) for name in "ab"]
+    no_prune = result("error", kind="", name="", namespace=None, source=None, error="nothing is pruned")
+    report = text(plan(*named, result("create", name="loose"), no_prune))
+    assert "## Other objects\n+ ConfigMap shop/loose" in report
+    assert report.endswith("## Errors of the whole run\n? a part of the run could not be checked\n")
+    assert "title=ConfigMap shop/loose" in render_annotations(plan(*named, result("create", name="loose")), ".")
+
+
+def test_kinds_that_cannot_be_listed_are_not_called_objects():
+    refused = plan(*(result("error", kind, "", source=None, error="no permission") for kind in ("Role", "Lease")))
+    assert text(refused) == "? 2 kinds could not be checked\n"
+    assert "error: 2 kinds: no permission\n    Role in shop\n    Lease in shop\n" in render_summary(
+        refused, colour=False
+    )

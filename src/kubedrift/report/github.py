@@ -37,7 +37,7 @@ def render_annotations(plan: Plan, workspace: str, basis: Basis = MANIFESTS, det
     names, root = Names(plan), Path(workspace).resolve()
     annotations = [_Annotation("notice", None, "kubedrift", escape(note)) for note in plan.notes]
     for source, items in by_source(plan.objects, grouped=has_many_sources(plan.objects)).items():
-        prefix = f"{escape(source)}: " if source else ""
+        prefix = f"{escape(source)}: " if source and items[0].source_name else ""
         for item in items:
             title = names(item) if is_failed_source(item) else prefix + (names(item) or "kubedrift")
             annotations += _not_checked(item, title)

@@ -8,6 +8,9 @@ from kubedrift.knowledge.kinds import CRD, POD_SPECS
 from kubedrift.objects import GroupKind, group_of
 from kubedrift.results import Change, ObjectResult
 
+OTHER_OBJECTS = "Other objects"
+OTHER_ERRORS = "Errors of the whole run"
+
 
 class Gravity(IntEnum):
     """The place of a result in a report. The lowest comes first."""
@@ -81,4 +84,5 @@ def by_source(items: Iterable[ObjectResult], *, grouped: bool) -> dict[str, list
 
 
 def source_heading(item: ObjectResult) -> str:
-    return item.source_name or "(no source)"
+    """Returns the name of a result's source. A scan finds objects that have none, and some errors are of no object."""
+    return item.source_name or (OTHER_OBJECTS if item.name else OTHER_ERRORS)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kubedrift.report.terminal import Paint, defuse, escape
 from kubedrift.report.unknown_managers import manager_notes
-from kubedrift.report.wording import MANIFESTS, Basis, Names, place, plural
+from kubedrift.report.wording import MANIFESTS, Basis, Names, counted, place, plural
 from kubedrift.results import Fleet, ObjectResult, Plan
 
 _OBJECTS_NAMED = 5
@@ -78,7 +78,7 @@ def _messages(label: str, messages: dict[str, list[ObjectResult]], names: Names)
             has_place = item.source is not None and message.startswith(f"{item.source.file}:")
             yield f"{label} " + _joined("" if has_place else place(item), names(item), escape(message))
         else:
-            yield f"{label} {plural(len(items), 'object')}: {escape(message)}"
+            yield f"{label} {counted(items)}: {escape(message)}"
             yield from _some([_joined(place(item), names(item)) for item in items], _OBJECTS_NAMED)
 
 

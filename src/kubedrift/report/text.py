@@ -10,7 +10,7 @@ from kubedrift.report.changes import HEADINGS, OP_SIGNS, body_lines
 from kubedrift.report.crd_summary import FieldSummary
 from kubedrift.report.excerpts import Line, yaml_lines
 from kubedrift.report.folding import Entry, entries_of
-from kubedrift.report.ordering import by_source, has_many_sources, is_failed_source, is_pending_deletion
+from kubedrift.report.ordering import OTHER_ERRORS, by_source, has_many_sources, is_failed_source, is_pending_deletion
 from kubedrift.report.rows import GAP, GUTTER, INDENT, Columns, Row, draw, fit_columns, wrap_list
 from kubedrift.report.terminal import Paint, defuse, escape
 from kubedrift.report.wording import MANIFESTS, Basis, Detail, Names, failures, place, plural
@@ -52,6 +52,7 @@ def render_text(
         # Error messages go to stderr. This line keeps someone who reads only stdout from thinking that all is in sync.
         if failed := failures(items):
             subject = "this source" if source and any(map(is_failed_source, items)) else failed
+            subject = "a part of the run" if source == OTHER_ERRORS and not any(i.kind for i in items) else subject
             lines.append(paint(f"? {subject} could not be checked", "red"))
         if lines:
             heading = [paint(f"## {line}", "bold") for line in _wrap(escape(source), width - 3)]

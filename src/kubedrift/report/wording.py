@@ -46,6 +46,8 @@ class Names:
             return escape(item.source_name)
         group = group_of(item.api_version)
         kind = f"{item.kind}.{group}" if group and item.kind in self._shared_kinds else item.kind
+        if _noun(item) == "kind" and item.namespace:
+            return escape(f"{kind} in {item.namespace}")
         return escape(str(ObjectId(group, kind, item.namespace or "", item.name))).strip()
 
 
@@ -87,8 +89,19 @@ def consequences(item: ObjectResult, basis: Basis) -> list[str]:
 
 def failures(items: Iterable[ObjectResult]) -> str:
     """Returns what could not be checked, such as `1 source and 2 objects`, or nothing."""
-    nouns = Counter("source" if is_failed_source(item) else "object" for item in items if item.status == "error")
-    return " and ".join(plural(nouns[noun], noun) for noun in ("source", "object") if nouns[noun])
+    return counted(item for item in items if item.status == "error")
+
+
+def counted(items: Iterable[ObjectResult]) -> str:
+    """Counts results by what each stands for: a source, a kind that could not be listed, or an object."""
+    nouns = Counter(map(_noun, items))
+    return " and ".join(plural(nouns[noun], noun) for noun in ("source", "kind", "object") if nouns[noun])
+
+
+def _noun(item: ObjectResult) -> str:
+    if is_failed_source(item):
+        return "source"
+    return "kind" if item.kind and not (item.name or item.source) else "object"
 
 
 def clip(text: str, most: int) -> str:
