@@ -73,10 +73,14 @@ def _nearest() -> Path | None:
     # lexists also finds a broken link, which is then reported and not skipped in silence.
     if os.path.lexists(FILE_NAME):
         return Path(FILE_NAME)
-    folders = [Path.cwd(), *Path.cwd().parents]
     # Outside a repository only the working folder counts, since a file further up may belong to another project.
-    top = next((depth for depth, folder in enumerate(folders) if (folder / ".git").exists()), 0)
-    return next(filter(os.path.lexists, (folder / FILE_NAME for folder in folders[1 : top + 1])), None)
+    root = _repository_of(Path.cwd())
+    folders = [folder for folder in Path.cwd().parents if root and folder.is_relative_to(root)]
+    return next(filter(os.path.lexists, (folder / FILE_NAME for folder in folders)), None)
+
+
+def _repository_of(folder: Path) -> Path | None:
+    return next((above for above in (folder, *folder.parents) if (above / ".git").exists()), None)
 
 
 def _parse(document: Document) -> Config:
@@ -113,7 +117,11 @@ def _source(document: Document, index: int, entry: Object) -> ConfiguredSource:
     if key != "helmRelease":
         if value == "-" or "://" in value:
             _fail(document, ("sources", index, key), f"{key} takes a local path; only a flag can name a URL or -")
-        value = os.path.relpath(Path(document.source.file).parent / value)
+        folder = Path(document.source.file).parent
+        root = _repository_of(folder.resolve())
+        if root and not Path(os.path.realpath(folder / value)).is_relative_to(root):
+            _fail(document, ("sources", index, key), f"{value} is outside the repository; only a flag can name it")
+        value = os.path.relpath(folder / value)
         value = os.path.join(os.curdir, value) if value == "-" else value  # noqa: PTH118 (pathlib drops the dot)
     return ConfiguredSource(key, value, entry.get("recursive", False), entry.get("skipCrds", False))
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -164,3 +165,37 @@ def test_no_repeated_flag_drops_a_value_in_silence(capsys):
     assert capsys.readouterr().err == ""
     assert parse("kubedrift", ["diff", "-n", "a", "-n", "b", "--version=1", "--version=2"]).namespace == "b"
     assert re.findall(r"note: (\S+)", capsys.readouterr().err) == ["--namespace", "--version"]
+
+
+def test_pruning_by_label_spares_the_helm_releases_that_the_input_is_not_from(in_process, kubectl, write, namespace):
+    def of_release(name, release):
+        stamps = {"meta.helm.sh/release-name": release, "meta.helm.sh/release-namespace": namespace}
+        body = config_map(name, "1", labels={"team": "x"})
+        body["metadata"]["annotations"] = stamps
+        return body
+
+    write("live.yaml", documents(of_release("kept", "web"), of_release("gone", "web"), of_release("other", "api")))
+    kubectl("create", "--field-manager=helm", "-f", "live.yaml")
+    write("web.yaml", documents(of_release("kept", "web")))
+    done = in_process("diff", "-f", "web.yaml", "--prune", "-l", "team=x", "-o", "json")
+    assert rows(done) == {("web.yaml", "kept", "unchanged"), ("web.yaml", "gone", "prune")}
+    assert f"other is not pruned: it belongs to the Helm release {namespace}/api" in done.stderr
+
+
+def test_pruning_by_label_names_the_configured_sources_that_a_flag_replaced(in_process, overlay, write):
+    for name in ("one", "two"):
+        overlay(name, config_map(name, "1", labels={"team": "x"}))
+    write(".kubedrift.yaml", "sources: [{kustomize: one}, {kustomize: two}]")
+    assert "may list their objects: two\n" in in_process("diff", "-k", "one", "--prune", "-l", "team=x").stderr
+    assert "may list their objects" not in in_process("diff", "--prune", "-l", "team=x").stderr
+
+
+@pytest.mark.parametrize("entry", ["path: ../outside", "kustomize: ../outside", "path: link", "path: /"])
+def test_the_configuration_cannot_name_a_path_outside_the_repository(in_process, overlay, write, entry):
+    overlay("outside", config_map("private", "1"))
+    write("repository/.git/HEAD", "")
+    write("repository/.kubedrift.yaml", f"sources:\n- {entry}")
+    Path("repository/link").symlink_to("../outside")
+    done = in_process("diff", "--config", "repository/.kubedrift.yaml")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "is outside the repository" in done.stderr

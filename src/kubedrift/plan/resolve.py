@@ -120,7 +120,8 @@ def _defined_again(desired: Desired, earlier: list[Desired]) -> ObjectResult:
     both = earlier[0], desired
     in_one_source = desired.source_name == earlier[0].source_name
     places = (f"at {item.manifest.source}" + ("" if in_one_source else f" in {item.source_name}") for item in both)
-    error = ObjectError(f"defined {len(earlier) + 1} times: {' and '.join(places)}")
+    advice = "" if in_one_source else "; sources may share an object only if its labels, annotations and all else agree"
+    error = ObjectError(f"defined {len(earlier) + 1} times: {' and '.join(places)}{advice}")
     return replace(error_result(desired.manifest, desired.object_id.namespace, error), source_name=desired.source_name)
 
 

@@ -1,7 +1,7 @@
 """Decides which of a scope's live objects are to be pruned."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from kubedrift.cluster.errors import ApiError
@@ -13,6 +13,7 @@ from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.kinds import CRD, NAMESPACE
 from kubedrift.knowledge.marks import first_mark
 from kubedrift.knowledge.pruning import CLUSTER_MADE, KEEP_MARKS, TOOL_RECORD_MARKS
+from kubedrift.knowledge.tools import HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE
 from kubedrift.objects import ABSENT, Object, ObjectId, annotations_of, dig, id_of
 from kubedrift.options import DiffOptions
 from kubedrift.prune.creators import NOBODY_KNOWN, creator_of
@@ -71,11 +72,15 @@ def find_candidates(
         if found.narrowed:
             kinds = found.narrowed[0] if len(found.narrowed) == 1 else f"{len(found.narrowed)} kinds"
             notes.append(f"you may not list {kinds} in all namespaces, so only those of the manifests were searched")
+        is_by_label = scopes[next(iter(namespaces))] is None
+        other_releases = _other_releases([live for _, live in found.objects], inputs) if is_by_label else set()
+        if is_by_label and (left_out := _sources_left_out(scopes, options)):
+            notes.append(f"--prune does not see these `sources`, so it may list their objects: {', '.join(left_out)}")
         for resource, live in sorted(found.objects, key=lambda pair: id_of(pair[1])):
             if id_of(live) in needed or _is_never_pruned(live, options):
                 continue
             creator = creator_of(live, options.manager_classes)
-            if why := _why_spared(live, creator, options):
+            if why := _why_spared(live, creator, other_releases, options):
                 notes.append(f"{id_of(live)} is not pruned: {why}")
             elif creator is None:
                 holders = (name for name, held in namespaces.items() if id_of(live).namespace in held)
@@ -137,10 +142,30 @@ def _is_never_pruned(live: Object, options: DiffOptions) -> bool:
     )
 
 
-def _why_spared(live: Object, creator: str | None, options: DiffOptions) -> str | None:
+def _release_of(live: Object) -> str:
+    """Returns the NAMESPACE/NAME of the Helm release that an object belongs to, or an empty string."""
+    annotations = annotations_of(live)
+    name = annotations.get(HELM_RELEASE_NAME)
+    return f"{annotations.get(HELM_RELEASE_NAMESPACE, '')}/{name}" if name else ""
+
+
+def _other_releases(found: Sequence[Object], inputs: Container[ObjectId]) -> set[str]:
+    """Returns the Helm releases among the found objects, except those that have an object in the input."""
+    return set(map(_release_of, found)) - {"", *(_release_of(live) for live in found if id_of(live) in inputs)}
+
+
+def _sources_left_out(source_names: Container[str], options: DiffOptions) -> list[str]:
+    """Returns the configuration's files and kustomizations that a flag has replaced."""
+    listed = (entry.value for entry in options.config.sources if entry.key != "helmRelease")
+    return [name for name in listed if name not in source_names]
+
+
+def _why_spared(live: Object, creator: str | None, other_releases: Container[str], options: DiffOptions) -> str | None:
     """Returns the reason, if the object is left for one that the user should hear. A controller's own are not."""
     if mark := first_mark(live, KEEP_MARKS):
         return f"it is marked {mark.on(live)}"
+    if (release := _release_of(live)) in other_releases:
+        return f"it belongs to the Helm release {release}"
     if creator == NOBODY_KNOWN:
         return "nothing shows that a person or a deploy tool made it"
     if creator and options.manager_classes.of(creator) == "unknown":
