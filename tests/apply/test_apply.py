@@ -150,7 +150,9 @@ def test_only_drift_rolls_out_nothing(apply, deploy, diff, live):
     assert [change["cause"] for change in diff("-o=json", of=manifests[:1]).changes] == ["manifest"]
 
 
-@pytest.mark.parametrize(("manager", "tool"), [("argocd-controller", "Argo CD"), ("kustomize-controller", "Flux")])
+@pytest.mark.parametrize(
+    ("manager", "tool"), [("argocd-controller", "Argo CD"), ("kustomize-controller", "Flux"), ("fleetagent", "Fleet")]
+)
 def test_a_reconciler_is_named(manager, tool, apply, live, namespace):
     live.create(settings(), by=manager)
     assert f"warning: {tool} manages ConfigMap {namespace}/settings" in apply(of=[settings(key="2")]).stderr

@@ -87,13 +87,13 @@ def test_deleting_a_released_volume_by_its_policy(live, namespace, needs_the_fla
 def test_pruning_a_distant_owner_of_a_claim(live, needs_the_flag):
     middle = live.create(owned_by(settings("middle"), live.create(settings("top"))))
     live.create(owned_by(claim(), middle))
-    needs_the_flag(settings("top"), says="PersistentVolumeClaim data, which it owns")
+    needs_the_flag(settings("top"), says="PersistentVolumeClaim data, which goes with it")
 
 
 def test_pruning_the_owner_of_a_namespace(live, namespace, needs_the_flag):
     tenant = live.create(labelled("ClusterRole", namespace, "rbac.authorization.k8s.io/v1"))
     live.create(owned_by(labelled("Namespace", f"{namespace}-tenant"), tenant))
-    needs_the_flag(tenant, says=f"Namespace {namespace}-tenant, which it owns")
+    needs_the_flag(tenant, says=f"Namespace {namespace}-tenant, which goes with it")
 
 
 def test_giving_a_claim_an_owner_that_is_gone(apply, live, needs_the_flag):
@@ -128,7 +128,7 @@ def test_all_that_a_delete_takes_along_is_named_and_secrets_come_back(apply, liv
     refused = apply(*flags, "-o=json", of=[settings("other")], exits=2)
     along = f"deleting it also deletes Secret {namespace}/login, ServiceAccount {namespace}/middle"
     assert refused.report["objects"][-1]["notes"] == [along]
-    assert "destroys Secret login, which it owns; --allow-data-loss" in refused.stderr
+    assert "destroys Secret login, which goes with it; --allow-data-loss" in refused.stderr
     assert "Secret shared" in apply(*flags, of=[settings("third")], exits=2).stderr  # Both of its owners would go.
     apply(*flags, "--allow-data-loss", of=[settings("other")])
     until(lambda: live.get(secret()) is None)

@@ -56,6 +56,10 @@ def test_a_time_out_names_warning_events_and_finalizers(apply, control_plane, li
     new = labelled("Pod", "one", spec=template(image="api:2")["spec"])
     said = apply("--wait", "--timeout=0", *PRUNE, "--prune-allowlist=core/v1/ConfigMap", of=[new], exits=2).stderr
     assert "/one is not ready after 0 s: it is Pending, and not ready; FailedMount: no such Secret" in said
+    assert "not pruned: ConfigMap" in said
+    said = apply(
+        "--wait", "--timeout=0", *PRUNE, "--prune-allowlist=core/v1/ConfigMap", of=[settings()], exits=2
+    ).stderr
     assert "still being deleted, and waits for example.com/hold" in said
 
 

@@ -65,7 +65,7 @@ def propose(plan: UnmaskedPlan, choice: Choice, cluster: ClusterReader) -> Propo
             proposal.errors.append(": ".join(filter(None, where)))
         elif result.status == "create":
             proposal.left.append(NotAdopted(object_id, "", "it is not in the cluster, and adopt deletes no manifest"))
-        elif desired and live and detail and (chosen := _choose(proposal, choice, live, detail)):
+        elif desired and live and detail and (chosen := _choose(proposal, choice, desired, live, detail)):
             try:
                 _adopt(proposal, desired, Reviser(differ, desired, live, detail), chosen)
             except Unreachable:
@@ -75,10 +75,10 @@ def propose(plan: UnmaskedPlan, choice: Choice, cluster: ClusterReader) -> Propo
     return proposal
 
 
-def _choose(proposal: Proposal, choice: Choice, live: Object, detail: DiffDetail) -> list[Edit]:
+def _choose(proposal: Proposal, choice: Choice, desired: Desired, live: Object, detail: DiffDetail) -> list[Edit]:
     chosen, left = choice.edits(live, detail)
     proposal.left += [NotAdopted(id_of(live), field.change.path, reason) for field, reason in left]
-    if not holds_secrets(live):
+    if not holds_secrets(desired.manifest.body, live):
         return chosen
     paths = (field.change.path for edit in chosen for field in edit)
     proposal.left += [NotAdopted(id_of(live), path, "a Secret is never written", was_chosen=True) for path in paths]
@@ -94,6 +94,8 @@ def _adopt(proposal: Proposal, desired: Desired, reviser: Reviser, chosen: list[
             manifest = file.as_written(manifest)
         except NotEditable as error:
             obstacle = str(error)
+    if file is None and desired.interpreter and desired.interpreter.is_encrypted:
+        raise KubedriftError("it is encrypted with SOPS, and a patch would show its values; use `sops edit`")
     revision = reviser.revise(manifest, chosen)
     adopted = {id(difference) for difference in revision.adopted} if revision else set()
     proposal.left += [

@@ -22,7 +22,9 @@ class Choice(NamedTuple):
             for edit in edits_of(live, detail)
             if any(self.selection.takes_path(view, field.difference) for field in edit)
         ]
-        return choose(selected, self._veto, self._doubt)
+        chosen, left = choose(selected, self._veto, self._doubt)
+        unwritable = (field for field in detail.unwritable if self.selection.takes_path(view, field.difference))
+        return chosen, [*left, *(Left(field, f"{field.change.held_by} gives this value") for field in unwritable)]
 
     def _veto(self, field: FieldDiff) -> str | None:
         if field.change.cause == "manifest":

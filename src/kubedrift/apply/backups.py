@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from platformdirs import user_state_path
 
+from kubedrift.apply.changeset import ChangeSet
 from kubedrift.apply.reversal import Saved
 from kubedrift.apply.writes import Write
 from kubedrift.atomic_files import write_private
@@ -38,6 +39,7 @@ class BackupEntry(NamedTuple):
     uid_after: str | None
     after: Object | None = None  # What the write stored, or was about to. Backups of earlier releases lack it.
     is_dependent: bool = False  # The cluster deleted it along with the object of another entry.
+    is_encrypted: bool = False  # Its manifest was encrypted, so undo masks it whatever its kind.
 
 
 class Backup(NamedTuple):
@@ -63,6 +65,10 @@ class Backup(NamedTuple):
             if entry.before
         }
 
+    @property
+    def encrypted(self) -> set[ObjectId]:
+        return {entry.object_id for entry in self.entries if entry.is_encrypted}
+
 
 def backup_folder() -> Path:
     return Path(os.environ.get("KUBEDRIFT_BACKUP_DIR") or user_state_path("kubedrift", appauthor=False) / "backups")
@@ -76,8 +82,8 @@ def backup_files() -> list[Path]:
 class Journal:
     """Saves a new backup, and then records in it when each write starts and ends."""
 
-    def __init__(self, command: str, cluster: ClusterId, field_manager: str, writes: Sequence[Write]) -> None:
-        now = datetime.now(UTC)
+    def __init__(self, command: str, cluster: ClusterId, changes: ChangeSet) -> None:
+        now, writes = datetime.now(UTC), changes.writes
         # An inventory is written twice, and undo needs it as it was before the first time.
         self._firsts = {write.object_id: write for write in reversed(writes) if write.action != "transfer"}
         writes = [write for write in writes if self._firsts.get(write.object_id) is write]
@@ -88,8 +94,11 @@ class Journal:
             "command": command,
             "madeAt": f"{now:%Y-%m-%dT%H:%M:%SZ}",
             "cluster": cluster._asdict(),
-            "fieldManager": field_manager,
-            "objects": [*map(_saved, writes), *_saved_dependents(writes)],
+            "fieldManager": changes.plan.options.field_manager,
+            "objects": [
+                *(_saved(w) | ({"encrypted": True} if changes.is_encrypted(w.object_id) else {}) for w in writes),
+                *_saved_dependents(writes),
+            ],
         }
         try:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -185,4 +194,5 @@ def _entry(saved: Object, journal: Object) -> BackupEntry:
     before, after = own.get("before", saved["before"]), own.get("after")
     if any(id_of(body).name != object_id.name for body in (before, after) if body is not None):
         raise ValueError("a saved object is not the one that its entry names")
-    return BackupEntry(saved["action"], object_id, resource, before, state, own.get("uid"), after, is_dependent)
+    uid, is_encrypted = own.get("uid"), "encrypted" in saved
+    return BackupEntry(saved["action"], object_id, resource, before, state, uid, after, is_dependent, is_encrypted)

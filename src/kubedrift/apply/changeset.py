@@ -11,6 +11,7 @@ from kubedrift.apply.ownership_transfer import ManagerKey
 from kubedrift.apply.writes import ApplyOptions, Skipped, Write, plan_write, transfer_for
 from kubedrift.cluster.interface import ClusterReader
 from kubedrift.compare.managers import managed_entries
+from kubedrift.compare.secrets import holds_secrets
 from kubedrift.compare.views import comparable, for_update
 from kubedrift.concurrency import parallel_map
 from kubedrift.differ import Differ, ObjectDiff
@@ -20,11 +21,12 @@ from kubedrift.knowledge.applying import (
     HOLDS_DATA,
     HOLDS_KEYS,
     ORPHANED_ON_RECREATE,
-    RECONCILERS,
+    RECONCILER_MARKS,
     RECREATING_ALSO,
     WRITE_ORDER,
 )
 from kubedrift.knowledge.kinds import CRD, NAMESPACE
+from kubedrift.knowledge.managers import row_for
 from kubedrift.objects import ABSENT, Object, ObjectId, annotations_of, dig, id_of, kind_of, labels_of
 from kubedrift.options import DiffOptions
 from kubedrift.plan.planner import UnmaskedPlan
@@ -44,6 +46,15 @@ class ChangeSet(NamedTuple):
     warnings: Sequence[str] = ()
     obstacles: Sequence[str] = ()  # While there is one, nothing is written.
 
+    def is_encrypted(self, object_id: ObjectId) -> bool:
+        interpreter = desired.interpreter if (desired := self.plan.inputs.get(object_id)) else None
+        return object_id in self.options.encrypted or bool(interpreter and interpreter.is_encrypted)
+
+    def is_masked(self, object_id: ObjectId, *forms: Object | None) -> bool:
+        """Tells whether what the cluster says about an object must be withheld, given its live and written forms."""
+        is_confidential = self.is_encrypted(object_id) or any(map(holds_secrets, filter(None, forms)))
+        return is_confidential and not self.plan.options.show_secrets
+
 
 def may_need_transfer(field_manager: str, live: Object) -> bool:
     """Tells whether we still own fields of the object, as after an apply that was interrupted before the transfer."""
@@ -59,6 +70,8 @@ def changeset(plan: UnmaskedPlan, options: ApplyOptions, cluster: ClusterReader)
         return ChangeSet(plan, options, obstacles=[f"{errors} of the objects could not be checked"])
     found = (item.write or _unfinished_transfer(item.diff, plan.options, options) for item in planned)
     deletes = [Write("delete", id_of(item.live), item.resource, item.live) for item in plan.pruning.candidates]
+    spared = _replaced_by_uncreated(deletes, plan.diffs)
+    deletes = [write for write in deletes if write.object_id not in spared]
     writes = [*sorted(filter(None, found), key=_rank), *sorted(deletes, key=_rank, reverse=True)]
     graph = Dependents(cluster, plan.options.concurrency)
     dependents = graph.of([write.live for write in writes if write.live and write.takes_dependents])
@@ -80,9 +93,22 @@ def changeset(plan: UnmaskedPlan, options: ApplyOptions, cluster: ClusterReader)
         warnings.append(f"you may not list {_first_few(unseen)}, so a loss of data may have gone unnoticed")
     if graph.failed:
         warnings.append(f"listing {_first_few(sorted(graph.failed))} failed, so a loss of data may have gone unnoticed")
-    writes = _with_inventory(writes, () if options.only_drift else plan.inventory_writes)
-    skipped = [left for item in planned for left in item.skipped]
+    # An object that is not pruned must stay in its inventory.
+    inventory_writes = [item for item in plan.inventory_writes if not (spared and item.after_pruning)]
+    writes = _with_inventory(writes, () if options.only_drift else inventory_writes)
+    skipped = [*(left for item in planned for left in item.skipped), *spared.values()]
     return ChangeSet(_naming(dependents, plan), options, writes, skipped, warnings, obstacles)
+
+
+def _replaced_by_uncreated(deletes: list[Write], diffs: Iterable[ObjectDiff]) -> dict[ObjectId, Skipped]:
+    """Returns the objects not to prune, since a new one of the same kind and namespace cannot be created."""
+    uncreated = (id_of_result(diff.result) for diff in diffs if diff.result.status == "create" and not diff.detail)
+    successors = {object_id._replace(name=""): object_id.name for object_id in uncreated}
+    return {
+        old: Skipped(old, "", f"it is not pruned, since {name} may be meant to replace it, and is not created")
+        for old in (write.object_id for write in deletes)
+        if (name := successors.get(old._replace(name="")))
+    }
 
 
 def check_dependents(changes: ChangeSet, cluster: ClusterReader) -> None:
@@ -93,7 +119,7 @@ def check_dependents(changes: ChangeSet, cluster: ClusterReader) -> None:
         for _, live in dependents:
             if kind_of(live) in (*HOLDS_DATA, HOLDS_KEYS) and known.get(id_of(live), ABSENT) != live.get("data"):
                 raise KubedriftError(
-                    f"nothing was written: {id_of(live)} would be deleted with {owner}, "
+                    f"nothing was deleted: {id_of(live)} would be deleted with {owner}, "
                     "and is new or has changed since the plan was made; run again"
                 )
 
@@ -171,11 +197,11 @@ def _reconciler_warnings(writes: list[Write]) -> list[str]:
     for write in writes:
         if write.live is None or write.action == "transfer":
             continue
-        signs = {*annotations_of(write.live), *labels_of(write.live)}
-        signs |= {entry.get("manager", "") for entry in managed_entries(write.live)}
-        for tool, marks in RECONCILERS.items():
-            if signs.intersection(marks):
-                managed[tool].append(str(write.object_id))
+        keys = {*annotations_of(write.live), *labels_of(write.live)}
+        rows = (row_for(entry.get("manager", "")) for entry in managed_entries(write.live))
+        tools = {row.program for row in rows if "reconciles" in row.traits}
+        for tool in sorted(tools | {tool for key, tool in RECONCILER_MARKS.items() if key in keys}):
+            managed[tool].append(str(write.object_id))
     return [
         f"{tool} manages {_first_few(names)}, and may put back what its own source says"
         for tool, names in managed.items()

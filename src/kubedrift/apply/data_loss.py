@@ -72,7 +72,7 @@ def _by_deleting(write: Write) -> Iterator[str]:
         yield "its claims, since its retention policy is Delete"
     for dependent in (id_of(item.live) for item in write.dependents):
         if dependent.group_kind in (*HOLDS_DATA, HOLDS_KEYS):
-            yield f"{dependent.kind} {dependent.name}, which it owns"
+            yield f"{dependent.kind} {dependent.name}, which goes with it"
 
 
 def _deletes_claims(stateful_set: Object, when: str) -> bool:

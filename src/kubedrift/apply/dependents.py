@@ -1,15 +1,15 @@
 """Finds what the cluster deletes along with an object: what it owns, what a namespace holds, and a CRD's objects."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import ClusterReader, Resource
 from kubedrift.concurrency import Once, parallel_map
-from kubedrift.knowledge.applying import HOLDS_KEYS, NEVER_NAMED
+from kubedrift.knowledge.applying import HOLDS_KEYS, NEVER_NAMED, SERVICE_ACCOUNT, TOKEN_ACCOUNT_NAME, TOKEN_TYPE
 from kubedrift.knowledge.kinds import CRD, NAMESPACE
-from kubedrift.objects import Object, ObjectId, dig, id_of, kind_of
+from kubedrift.objects import Object, ObjectId, annotations_of, dig, id_of, kind_of
 
 
 class Dependent(NamedTuple):
@@ -35,7 +35,7 @@ class Dependents:
         # An object can own only objects of its own namespace, unless it is cluster-scoped.
         namespaces = {id_of(live).namespace for live in deleted}
         staying = self._all_objects({""} if "" in namespaces else namespaces)
-        # These map each object that goes, by UID, and each namespace and kind that goes, to the delete that causes it.
+        # These map each object that goes, by UID, and each holder that goes, to the delete that causes it.
         by_uid: dict[str, ObjectId] = {}
         by_holder: dict[object, ObjectId] = {}
         going = [(live, id_of(live)) for live in deleted]
@@ -46,7 +46,7 @@ class Dependents:
                 staying.pop(_uid(live), None)
             going = []
             for item in staying.values():
-                holders = (by_holder.get(id_of(item.live).namespace), by_holder.get(kind_of(item.live)))
+                holders = map(by_holder.get, _holders_of(item.live))
                 if root := next(filter(None, holders), None) or self._collected_with(item.live, by_uid):
                     going.append((item.live, root))
                     found[root].append(item)
@@ -110,10 +110,21 @@ def _uid(live: Object) -> str:
 
 
 def _holder_key(live: Object) -> object:
-    """Returns the name of a namespace, or the kind that a CRD defines. Other objects hold nothing."""
+    """Returns a namespace's name, the kind that a CRD defines, or a ServiceAccount's id. Others hold nothing."""
+    if kind_of(live) == SERVICE_ACCOUNT:
+        return id_of(live)
     if kind_of(live) == CRD:
         return dig(live, "spec", "group"), dig(live, "spec", "names", "kind")
     return live["metadata"]["name"] if kind_of(live) == NAMESPACE else None
+
+
+def _holders_of(live: Object) -> Iterator[object]:
+    """Yields the keys of the objects that take this one along without owning it."""
+    namespace = id_of(live).namespace
+    yield namespace
+    yield kind_of(live)
+    if live.get("type") == TOKEN_TYPE:
+        yield ObjectId(*SERVICE_ACCOUNT, namespace, annotations_of(live).get(TOKEN_ACCOUNT_NAME, ""))
 
 
 def _needed_part(live: Object) -> Object:

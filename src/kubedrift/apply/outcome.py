@@ -1,21 +1,21 @@
 """Describes what became of an apply as plain data, for the JSON report."""
 
-from collections.abc import Mapping
-
 from kubedrift.apply.changeset import ChangeSet
 from kubedrift.apply.readiness import Readiness
 from kubedrift.apply.runner import ApplyResult, WriteResult
+from kubedrift.apply.waiting import Rollout
 from kubedrift.objects import Object, ObjectId
 
 
-def outcome_document(changes: ChangeSet, result: ApplyResult | None, states: Mapping[ObjectId, Readiness]) -> Object:
+def outcome_document(changes: ChangeSet, result: ApplyResult | None, rollout: Rollout | None) -> Object:
     """Returns the report's `apply` key. `result` is None if an error ended the apply before its first write."""
     result = result or ApplyResult("refused")
     writes = result.writes or [WriteResult(write, "not-tried") for write in changes.writes]
+    states, unready = (rollout.states, rollout.errors) if rollout else ({}, [])
     return {
         "status": result.status,
         "backup": str(result.backup) if result.backup else None,
-        "errors": list(result.obstacles),
+        "errors": [*result.obstacles, *unready],
         "warnings": list(changes.warnings),
         "skipped": [{**_named(item.object_id), "path": item.path, "reason": item.reason} for item in changes.skipped],
         "writes": [_write(item, states.get(item.write.object_id)) for item in writes],

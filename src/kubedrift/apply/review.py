@@ -10,10 +10,11 @@ from typing import NamedTuple
 from kubedrift.apply.changeset import ChangeSet
 from kubedrift.apply.writes import Write
 from kubedrift.cluster.interface import ClusterReader
+from kubedrift.compare.changes import Difference
 from kubedrift.differ import Desired, Differ
 from kubedrift.errors import KubedriftError
 from kubedrift.fields.values import same
-from kubedrift.objects import Object, ObjectId, group_of
+from kubedrift.objects import ABSENT, Object, ObjectId, group_of
 from kubedrift.options import Engine
 from kubedrift.results import Change, ClusterId, ObjectResult
 
@@ -84,6 +85,7 @@ def limited_to(review: Review, changes: ChangeSet, cluster: ClusterReader) -> Ch
 class _Checker:
     def __init__(self, changes: ChangeSet, cluster: ClusterReader) -> None:
         options, inputs = changes.plan.options, changes.plan.inputs
+        self._shows_secrets = options.show_secrets
         # The report may be that of a user who cannot send dry runs, and may or may not show the values of Secrets.
         self._differs = [
             Differ(cluster, replace(options, engine=engine, show_secrets=shown), inputs)
@@ -111,19 +113,23 @@ class _Checker:
             yield "recreate it"
         # The changes of a new object are those against its predecessor, and say nothing of an update.
         known = reviewed.changes if reviewed.status != "create" else ()
-        for change in shown.changes:
-            if not any(_is_same_change(change, other) for other in known):
+        for difference, change in zip(write.differences, shown.changes, strict=True):
+            if not any(self._is_same_change(difference, change, other) for other in known):
                 yield f"{change.op} {change.path}"
 
     def _is_manifest(self, desired: Desired, content: Object) -> bool:
         """Tells whether `content` is how some diff shows the manifest as a new object."""
         return any(same(content, differ.diff(desired, None).result.desired) for differ in self._differs)
 
-
-def _is_same_change(one: Change, other: Change) -> bool:
-    if one.op != other.op or _place(one) != _place(other):
-        return False
-    return one.masked != other.masked or (same(one.live, other.live) and same(one.desired, other.desired))
+    def _is_same_change(self, difference: Difference, shown: Change, reviewed: Change) -> bool:
+        """Compares the real values where the report has them, and otherwise their masks."""
+        if shown.op != reviewed.op or _place(shown) != _place(reviewed):
+            return False
+        if reviewed.masked and self._shows_secrets:
+            return True
+        values = shown if reviewed.masked else difference
+        live, desired = (None if value is ABSENT else value for value in (values.live, values.desired))
+        return same(live, reviewed.live) and same(desired, reviewed.desired)
 
 
 def _place(change: Change) -> str:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
@@ -14,7 +14,6 @@ from kubedrift.apply.writes import Write
 from kubedrift.cluster.errors import ApiError, Unreachable
 from kubedrift.cluster.identity import cluster_id
 from kubedrift.cluster.live import LiveCluster
-from kubedrift.compare.secrets import is_confidential
 from kubedrift.concurrency import parallel_map
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.kinds import CRD, NAMESPACE
@@ -52,9 +51,17 @@ class ApplyListener(Protocol):
 
 
 def apply(
-    changes: ChangeSet, cluster: LiveCluster, confirm: Callable[[], bool], listener: ApplyListener
+    changes: ChangeSet,
+    cluster: LiveCluster,
+    confirm: Callable[[], bool],
+    may_prune: Callable[[], bool],
+    listener: ApplyListener,
 ) -> ApplyResult:
-    """Carries a change set out. `confirm` is asked once every dry run has passed, and before anything is written."""
+    """Carries a change set out.
+
+    `confirm` is asked once every dry run has passed, and before anything is written. `may_prune` is asked after the
+    other writes, and before the first delete.
+    """
     runner = _Runner(changes, cluster)
     if obstacles := changes.obstacles or runner.dry_run():
         return ApplyResult("refused", obstacles)
@@ -65,10 +72,10 @@ def apply(
     if not confirm():
         return ApplyResult("declined")
     command = "apply" if changes.options.restoring is None else "undo"
-    journal = Journal(command, cluster_id(cluster), changes.plan.options.field_manager, changes.writes)
+    journal = Journal(command, cluster_id(cluster), changes)
     listener.backed_up(journal.path)
     try:
-        runner.run(journal, listener)
+        runner.run(journal, cache(may_prune), listener)
     finally:
         is_complete = all(result.state in ("written", "done-by-others") for result in runner.results)
         result = ApplyResult("complete" if is_complete else "incomplete", (), runner.results, journal.path)
@@ -78,7 +85,7 @@ def apply(
 
 class _Runner:
     def __init__(self, changes: ChangeSet, cluster: LiveCluster) -> None:
-        self._cluster, self._writes, self._options = cluster, changes.writes, changes.plan.options
+        self._cluster, self._changes, self._writes = cluster, changes, changes.writes
         self._writer = ObjectWriter(cluster, changes)
         self._last_write = 0.0
         self.results = [WriteResult(write, "not-tried") for write in changes.writes]
@@ -86,14 +93,17 @@ class _Runner:
     def dry_run(self) -> list[str]:
         """Returns an error for each write that would fail. Writes that wait for an earlier one are tried later."""
         writes = (write for write in self._writes if not write.waits_for_input)
-        results = parallel_map(partial(self._attempt, self._writer.dry_run), writes, self._options.concurrency)
+        threads = self._changes.plan.options.concurrency
+        results = parallel_map(partial(self._attempt, self._writer.dry_run), writes, threads)
         return [f"{result.write.object_id}: {result.error}" for result in results if result.error]
 
-    def run(self, journal: Journal, listener: ApplyListener) -> None:
+    def run(self, journal: Journal, may_prune: Callable[[], bool], listener: ApplyListener) -> None:
         """Writes in order. After a failure the other objects are still written, but nothing is pruned."""
         failed: Write | None = None
         for index, write in enumerate(self._writes):
             if failed and (write.action == "delete" or write.is_inventory or failed.is_inventory):
+                return
+            if write.action == "delete" and not may_prune():
                 return
             self.results[index] = WriteResult(write, "interrupted")
             self.results[index] = result = self._attempt(partial(self._write, journal), write)
@@ -110,8 +120,7 @@ class _Runner:
 
     def _explain(self, write: Write, error: BaseException) -> str:
         if isinstance(error, ApiError):
-            is_secret = is_confidential(write.object_id.kind, write.object_id.name)
-            return explain(error, secret=is_secret and not self._options.show_secrets)
+            return explain(error, secret=self._changes.is_masked(write.object_id, write.body, write.live))
         cause = error.__cause__
         return f"{error}: {self._explain(write, cause)}" if isinstance(cause, ApiError) else str(error)
 

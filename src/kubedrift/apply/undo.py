@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,13 +11,20 @@ from kubedrift.apply.reversal import reversal_diff
 from kubedrift.cluster.interface import ClusterReader
 from kubedrift.compare.kept_fields import without_generated
 from kubedrift.compare.managers import managed_entries
+from kubedrift.compare.secrets import mask_pair
 from kubedrift.compare.views import comparable
 from kubedrift.concurrency import parallel_map
-from kubedrift.differ import Differ, ObjectDiff
+from kubedrift.differ import Differ, ObjectDiff, Origin
 from kubedrift.errors import KubedriftError
-from kubedrift.knowledge.applying import ALLOCATIONS_CAN_BE_REQUESTED, FILLED_FIELDS, HOLDS_DATA
+from kubedrift.knowledge.applying import (
+    ALLOCATIONS_CAN_BE_REQUESTED,
+    FILLED_FIELDS,
+    HOLDS_DATA,
+    TOKEN_ACCOUNT_UID,
+    TOKEN_TYPE,
+)
 from kubedrift.manifests.load import parse
-from kubedrift.objects import Object, dig, kind_of
+from kubedrift.objects import ABSENT, Object, annotations_of, dig, id_of, kind_of
 from kubedrift.options import DiffOptions
 from kubedrift.plan.planner import UnmaskedPlan, plan
 from kubedrift.prune.candidates import Pruning, prune_candidate
@@ -55,8 +63,10 @@ class _SavedObjects(NamedTuple):
     backup: Backup
 
     def load(self, context: SourceContext) -> Iterator[ManifestSet]:
-        text = "\n".join(json.dumps(_as_manifest(saved.before)) for saved in self.backup.saved_objects.values())
-        yield ManifestSet(self.backup.path.name, list(parse(text, self.backup.path.name)))
+        deleted = _deleted_uids(self.backup)
+        text = "\n".join(json.dumps(_as_manifest(item.before, deleted)) for item in self.backup.saved_objects.values())
+        name, origins = self.backup.path.name, dict.fromkeys(self.backup.encrypted, Origin("decrypted"))
+        yield ManifestSet(name, list(parse(text, name)), origin_of=lambda manifest: origins.get(id_of(manifest.body)))
 
     def local_paths(self) -> list[LocalPath]:
         return []
@@ -67,7 +77,8 @@ def plan_undo(backup: Backup, cluster: ClusterReader, options: DiffOptions) -> U
         restoring = _plan_reversals(backup, cluster, options)
     else:
         restoring = UnmaskedPlan(cluster.name, options)
-    notes = [note for entry in backup.touched if (note := _beyond_restoring(entry))]
+    deleted = _deleted_uids(backup)
+    notes = [note for entry in backup.touched if (note := _beyond_restoring(entry, deleted))]
     notes += [
         f"{object_id} is restored whole, with no regard to later edits, since the backup lacks what was written to it"
         for object_id, saved in backup.saved_objects.items()
@@ -92,9 +103,14 @@ def _plan_reversals(backup: Backup, cluster: ClusterReader, options: DiffOptions
     return whole._replace(diffs=list(parallel_map(narrowed, whole.diffs, options.concurrency)))
 
 
-def _as_manifest(saved: Object) -> Object:
+def _as_manifest(saved: Object, deleted: set[str]) -> Object:
     """Removes what the server generated for the old object. The live object keeps its own, and a new one gets new."""
     body = comparable(saved)
+    if _is_void_token(body, deleted):
+        # A token is bound to its ServiceAccount's UID. The cluster issues a new one for a Secret that has none.
+        annotations = {key: value for key, value in annotations_of(body).items() if key != TOKEN_ACCOUNT_UID}
+        data = {key: value for key, value in body.get("data", {}).items() if key != "token"}
+        body = {**body, "metadata": {**body["metadata"], "annotations": annotations}, "data": data}
     # Live ownerReferences are kept anyway. A saved owner may be gone, and the garbage collector would then delete this.
     body["metadata"].pop("ownerReferences", None)
     if kind_of(body) in ALLOCATIONS_CAN_BE_REQUESTED or dig(body, "spec", "manualSelector"):
@@ -102,9 +118,20 @@ def _as_manifest(saved: Object) -> Object:
     return without_generated(body, {"apiVersion": body["apiVersion"], "kind": body["kind"]})
 
 
-def _beyond_restoring(entry: BackupEntry) -> str | None:
+def _deleted_uids(backup: Backup) -> set[str]:
+    return {dig(entry.before, "metadata", "uid") for entry in backup.touched if entry.action in ("delete", "recreate")}
+
+
+def _is_void_token(body: Object | None, deleted: set[str]) -> bool:
+    """Tells whether the object is the token of a ServiceAccount that was deleted."""
+    return dig(body, "type") == TOKEN_TYPE and annotations_of(body).get(TOKEN_ACCOUNT_UID, "") in deleted
+
+
+def _beyond_restoring(entry: BackupEntry, deleted: set[str]) -> str | None:
     if entry.action not in ("delete", "recreate"):
         return None
+    if _is_void_token(entry.before, deleted):
+        return f"{entry.object_id} was deleted along with its ServiceAccount, and comes back with a new token"
     if entry.is_dependent:
         return f"{entry.object_id} was deleted along with another object, and comes back without an owner"
     lost = HOLDS_DATA.get(entry.object_id.group_kind, "its UID, its status, or what it owned other than Secrets")
@@ -123,7 +150,11 @@ def _created_objects(backup: Backup, cluster: ClusterReader, options: DiffOption
         elif _was_filled(live, entry) and not options.overwrite_held:
             notes.append(f"{entry.object_id} is left: someone has written to it since; --force-conflicts deletes it")
         else:
-            candidates.append(prune_candidate(entry.resource, live, backup.path.name, options))
+            candidate = prune_candidate(entry.resource, live, backup.path.name, options)
+            if entry.is_encrypted and not options.show_secrets:
+                masked, _ = mask_pair(candidate.result.live, ABSENT)
+                candidate = candidate._replace(result=replace(candidate.result, live=masked))
+            candidates.append(candidate)
     return Pruning(tuple(candidates), notes=tuple(notes))
 
 

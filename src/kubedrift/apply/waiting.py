@@ -1,71 +1,104 @@
 """Waits until the objects that an apply wrote are ready, and those that it deleted are gone."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
+from kubedrift.apply.changeset import ChangeSet
 from kubedrift.apply.readiness import READY, Readiness, readiness, troubles
 from kubedrift.apply.writes import Write
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import ClusterReader, ReadResult, Resource, read_all
 from kubedrift.concurrency import Progress
-from kubedrift.objects import Object, ObjectId, dig
+from kubedrift.objects import Object, ObjectId, dig, id_of
 
 _EVENTS = Resource("v1", "Event", "events", namespaced=True)
 _PODS = Resource("v1", "Pod", "pods", namespaced=True)
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 2.0
 _SECONDS_FOR_FIRST_STATUS = 5
 _MOST_CAUSES = 3
+_WITHHELD = "its status and events may hold Secret values, and --show-secrets prints them"
 
 
-def wait_until_ready(
-    writes: Sequence[Write], cluster: ClusterReader, timeout: float, progress: Progress
-) -> dict[ObjectId, Readiness]:
-    """Returns how far each object got. The wait ends early when one has failed."""
-    pending = {write.object_id: write for write in writes}
-    states = dict.fromkeys(pending, READY)
-    start, pause = time.monotonic(), _FIRST_PAUSE
-    while True:
-        is_early = time.monotonic() - start < min(_SECONDS_FOR_FIRST_STATUS, timeout)
-        read = dict(read_all(cluster, [(write.resource, object_id) for object_id, write in pending.items()]))
-        for object_id, live in read.items():
-            states[object_id] = _state(pending[object_id], live, cluster, is_early=is_early)
-            if states[object_id] == READY:
-                del pending[object_id]
-        progress(len(states) - len(pending), len(states))
-        remaining = start + timeout - time.monotonic()
-        has_failed = any(states[object_id].state == "failed" for object_id in pending)
-        if not pending or has_failed or (remaining <= 0 and not is_early):
-            break
-        time.sleep(max(0, min(pause, remaining)))
-        pause = min(2 * pause, _LONGEST_PAUSE)
-    for object_id in pending:
-        if isinstance(live := read[object_id], dict):
-            causes = list(dict.fromkeys([states[object_id].reason, *_causes(live, cluster)]))
-            states[object_id] = states[object_id]._replace(reason="; ".join(causes[: 1 + _MOST_CAUSES]))
-    return states
+class Rollout:
+    """Waits for one change set: first for what it creates and updates, and then for what it deletes.
 
+    Both waits share one time limit, and each ends early when an object has failed.
+    """
 
-def _state(write: Write, live: ReadResult, cluster: ClusterReader, *, is_early: bool) -> Readiness:
-    if write.action == "delete":
-        assert write.live is not None
-        # Once a CRD is gone, reading an object of its kind gives a 404 that names no object.
-        if live is None or (isinstance(live, ApiError) and live.code == 404):
-            return READY
-        if isinstance(live, dict) and live["metadata"]["uid"] != write.live["metadata"]["uid"]:
-            return READY
-    if isinstance(live, Exception):
-        return Readiness("in-progress", f"it cannot be read: {live}")
-    if live is None:
-        # A Job with a time to live is deleted once it has ended, and nothing then tells how it ended.
-        return Readiness("failed", "it was deleted before it was seen to be ready")
-    if write.action == "delete":
-        finalizers = ", ".join(live["metadata"].get("finalizers") or ())
-        return Readiness("in-progress", f"it is still being deleted{finalizers and f', and waits for {finalizers}'}")
-    # By kstatus an object with no status is ready, so a new custom resource would be before its operator has seen it.
-    if is_early and "status" not in live and (schema := cluster.schema(write.resource)) and "status" in schema.fields:
-        return Readiness("in-progress", "it has no status yet")
-    return readiness(live)
+    def __init__(self, changes: ChangeSet, cluster: ClusterReader, timeout: float) -> None:
+        self._changes, self._cluster, self._timeout = changes, cluster, timeout
+        writes = (write for write in changes.writes if write.action != "transfer" and not write.is_inventory)
+        self._writes = {write.object_id: write for write in writes}
+        self._seconds_left = timeout
+        self.states: dict[ObjectId, Readiness] = {}
+        self.deleted = {key: write.resource for key, write in self._writes.items() if write.action == "delete"}
+        self.applied = {key: write.resource for key, write in self._writes.items() if write.action != "delete"}
+        if self.deleted or not self.applied:
+            # An earlier apply may have begun the rollout, and its old pods may still use what is to be pruned.
+            existing = (diff.desired for diff in changes.plan.diffs if diff.result.status != "create")
+            self.applied |= {desired.object_id: desired.resource for desired in existing if desired}
+
+    @property
+    def errors(self) -> list[str]:
+        """A sentence for each object that was waited for and is not ready."""
+        has_failed = any(state == "failed" for state, _ in self.states.values())
+        waiting = "is not ready yet" if has_failed else f"is not ready after {self._timeout:g} s"
+        return [
+            f"{object_id} {'failed' if state == 'failed' else waiting}: {reason}"
+            for object_id, (state, reason) in self.states.items()
+            if state != "ready"
+        ]
+
+    def wait_for(self, objects: Mapping[ObjectId, Resource], progress: Progress) -> None:
+        pending, start, pause = dict(objects), time.monotonic(), _FIRST_PAUSE
+        while True:
+            is_early = time.monotonic() - start < min(_SECONDS_FOR_FIRST_STATUS, self._seconds_left)
+            read = dict(read_all(self._cluster, [(resource, object_id) for object_id, resource in pending.items()]))
+            for object_id, live in read.items():
+                self.states[object_id] = self._state(self._writes.get(object_id), live, is_early=is_early)
+                if self.states[object_id] == READY:
+                    del pending[object_id]
+            progress(len(objects) - len(pending), len(objects))
+            remaining = start + self._seconds_left - time.monotonic()
+            has_failed = any(self.states[object_id].state == "failed" for object_id in pending)
+            if not pending or has_failed or (remaining <= 0 and not is_early):
+                break
+            time.sleep(max(0, min(pause, remaining)))
+            pause = min(2 * pause, _LONGEST_PAUSE)
+        self._seconds_left = remaining
+        for object_id in pending:
+            if isinstance(live := read[object_id], dict) and not self._is_masked(live):
+                causes = list(dict.fromkeys([self.states[object_id].reason, *_causes(live, self._cluster)]))
+                self.states[object_id] = self.states[object_id]._replace(reason="; ".join(causes[: 1 + _MOST_CAUSES]))
+
+    def _is_masked(self, live: Object) -> bool:
+        return self._changes.is_masked(id_of(live), live)
+
+    def _state(self, write: Write | None, live: ReadResult, *, is_early: bool) -> Readiness:
+        if write and write.action == "delete":
+            assert write.live is not None
+            # Once a CRD is gone, reading an object of its kind gives a 404 that names no object.
+            if live is None or (isinstance(live, ApiError) and live.code == 404):
+                return READY
+            if isinstance(live, dict) and live["metadata"]["uid"] != write.live["metadata"]["uid"]:
+                return READY
+        if isinstance(live, Exception):
+            return Readiness("in-progress", f"it cannot be read: {live}")
+        if live is None:
+            # A Job with a time to live is deleted once it has ended, and nothing then tells how it ended.
+            # An object that was not written may be meant to be absent, as such a Job is.
+            return Readiness("failed", "it was deleted before it was seen to be ready") if write else READY
+        if write and write.action == "delete":
+            names = ", ".join(live["metadata"].get("finalizers") or ())
+            return Readiness("in-progress", f"it is still being deleted{names and f', and waits for {names}'}")
+        # By kstatus an object with no status is ready, so a new custom resource would be before its operator sees it.
+        if write and is_early and "status" not in live:
+            schema = self._cluster.schema(write.resource)
+            if schema and "status" in schema.fields:
+                return Readiness("in-progress", "it has no status yet")
+        state = readiness(live)
+        return state._replace(reason=_WITHHELD) if state != READY and self._is_masked(live) else state
 
 
 def _causes(live: Object, cluster: ClusterReader) -> Iterator[str]:

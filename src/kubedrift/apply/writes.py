@@ -1,6 +1,6 @@
 """Turns one object's diff into the write that carries it out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from typing import Literal, NamedTuple
@@ -21,10 +21,12 @@ from kubedrift.knowledge.applying import DELETION_FINALIZERS, ORPHANED_ON_RECREA
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.objects import ABSENT, Object, ObjectId, annotations_of
 from kubedrift.options import DiffOptions
-from kubedrift.plan.partial import partial_diff, with_selected_paths
+from kubedrift.plan.partial import partial_diff, unwritable_changes, with_selected_paths
 from kubedrift.results import ObjectResult
 
 Action = Literal["create", "update", "recreate", "delete", "transfer"]
+
+_NOT_CREATED = "it is not in the cluster, and its manifest has ciphertext or placeholders in place of values"
 
 
 class ApplyOptions(NamedTuple):
@@ -38,6 +40,7 @@ class ApplyOptions(NamedTuple):
     server_side: bool = False  # Leave the written fields to a server-side applier, even where there was none.
     # For undo: the saved objects. Their last-applied annotations and managedFields are restored too.
     restoring: Mapping[ObjectId, Saved] | None = None
+    encrypted: Collection[ObjectId] = ()  # For undo: the objects whose manifests were encrypted.
 
 
 class Write(NamedTuple):
@@ -95,6 +98,8 @@ class Planned(NamedTuple):
 def plan_write(differ: Differ, diff: ObjectDiff, options: ApplyOptions) -> Planned:
     """Decides which of a diff's edits are written. If some are skipped, the rest are dry-run without them."""
     desired = diff.desired
+    if desired and diff.detail is None and diff.result.status == "create":
+        return Planned(diff, skipped=[Skipped(desired.object_id, "", _NOT_CREATED)])
     if desired is None or diff.detail is None:
         return Planned(diff)
 
@@ -143,22 +148,25 @@ def _plan_write(differ: Differ, whole: ObjectDiff, options: ApplyOptions) -> Pla
     has_changes = live is None or (diff.detail and diff.detail.fields)
     is_partial = options.only_drift or whole.detail.partial
     write = _write(diff, differ.options, options, is_partial=is_partial) if has_changes else None
+    unwritable = unwritable_changes(whole)
+    skipped = [Skipped(desired.object_id, field.change.path, reason) for field, reason in left]
+    skipped += (Skipped(desired.object_id, c.path, f"held by {c.held_by}; no flag overrides that") for c in unwritable)
     if not left:
-        return Planned(whole, write)
+        return Planned(whole, write, skipped)
+    written = diff.detail.fields if diff.detail else ()
     shown = replace(
         diff.result if diff.detail else whole.result,
         status="error" if diff.result.error else "changed",
         error=diff.result.error,
-        changes=(*diff.result.changes, *(item.field.change for item in left)),
+        changes=(*(field.change for field in written), *(item.field.change for item in left), *unwritable),
         needs_recreate=diff.result.needs_recreate,
         restarts_pods=diff.result.restarts_pods,
     )
-    skipped = [Skipped(desired.object_id, field.change.path, reason) for field, reason in left]
     return Planned(whole._replace(result=shown), write, skipped)
 
 
 def _why_not_created(desired: Desired, diff_options: DiffOptions, options: ApplyOptions) -> str | None:
-    if options.only_drift:
+    if options.only_drift and desired.record_time is None:  # An object of a stored release was deployed.
         return "cause unknown: it may be new, or deleted in the cluster"
     if diff_options.selection.paths:
         return "it is not in the cluster, and --path creates no object"
@@ -189,7 +197,7 @@ def _write(diff: ObjectDiff, diff_options: DiffOptions, options: ApplyOptions, *
         differences=tuple(field.difference for field in detail.fields),
         kept=tuple(detail.kept),
         waits_for_input=diff.result.engine != "server" and not diff.dry_run_forbidden and action != "recreate",
-        shown=diff.result,
+        shown=replace(diff.result, changes=tuple(field.change for field in detail.fields)),
         expected=with_last_applied(detail.normalized, annotations_of(body).get(LAST_APPLIED)),
     )
 

@@ -44,7 +44,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--plan", metavar="REPORT", help="write only if this report of `diff -o json` shows every change"
     )
-    add_switch(group, "--wait", help="wait until the written objects are ready, and the deleted ones are gone")
+    add_switch(group, "--wait", help="wait until the written objects are ready, and prune only then")
     group.add_argument("--timeout", type=duration, metavar="TIME", help="how long --wait waits (default: 5m)")
     add_selection_flags(parser.add_argument_group("selection"))
     add_output_flags(parser)

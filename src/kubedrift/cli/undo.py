@@ -53,11 +53,14 @@ def run(args: argparse.Namespace) -> int:
             overwrite_held=args.force_conflicts,
             warnings_as_errors=args.warnings_as_errors,
         )
-        apply_options = apply_options_from(args)._replace(restoring=backup.saved_objects)
+        apply_options = apply_options_from(args)._replace(restoring=backup.saved_objects, encrypted=backup.encrypted)
         changes = changeset(plan_undo(backup, cluster, options), apply_options, cluster)
         status = run_apply(changes, cluster, args, stdin_is_taken=False)
     if status == 0 and not args.dry_run:
         mark_undone(backup)
+        if not args.force_conflicts and (changes.skipped or changes.plan.pruning.notes):
+            again = f"kubedrift undo {backup.path.stem} --force-conflicts"
+            say(f"note: `{again}` takes back what is left; without that name, undo goes on to an earlier apply")
     return status
 
 

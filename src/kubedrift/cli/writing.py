@@ -3,19 +3,20 @@
 import argparse
 import sys
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import ExitStack, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
 from kubedrift.apply.changeset import ChangeSet, check_dependents
 from kubedrift.apply.outcome import outcome_document
-from kubedrift.apply.readiness import READY, Readiness
 from kubedrift.apply.runner import ApplyResult, WriteResult, apply
-from kubedrift.apply.waiting import wait_until_ready
+from kubedrift.apply.waiting import Rollout
 from kubedrift.apply.writes import ApplyOptions
 from kubedrift.cli.output import FORMATS, print_plan, print_summary
 from kubedrift.cli.signals import signals_as_interrupt
 from kubedrift.cli.switches import add_switch
+from kubedrift.cluster.interface import Resource
 from kubedrift.cluster.live import LiveCluster
 from kubedrift.errors import KubedriftError
 from kubedrift.objects import ObjectId
@@ -87,7 +88,17 @@ def run_apply(
     """Shows the plan, applies the change set, waits up to `wait` seconds for it, and returns the exit status."""
     where = cluster.name if cluster.name == cluster.server else f"{cluster.name} ({cluster.server})"
     _show(changes, where, args)
-    log, states = _Log(changes.options.restoring is None, note_if_written), {}
+    log = _Log(changes.options.restoring is None, note_if_written)
+    rollout = None if wait is None or args.dry_run else Rollout(changes, cluster, wait)
+
+    def may_prune() -> bool:
+        if rollout is None:
+            return True
+        _wait(rollout, rollout.applied, "ready", cluster)
+        if not rollout.errors:
+            check_dependents(changes, cluster)  # The wait may have been long.
+        return not rollout.errors
+
     with ExitStack() as stack:
 
         def confirm() -> bool:
@@ -99,13 +110,19 @@ def run_apply(
             return agreed
 
         try:
-            log.result = result = apply(changes, cluster, confirm, log)
-            if wait is not None and result.status == "complete":
-                states = _wait(result, cluster, wait)
+            log.result = result = apply(changes, cluster, confirm, may_prune, log)
+            if rollout and result.status in ("complete", "nothing-to-write"):
+                _wait(rollout, rollout.applied, "ready", cluster)
+                _wait(rollout, rollout.deleted, "gone", cluster)
         finally:
             if args.output == "json":
-                outcome = outcome_document(changes, log.result, states)
+                outcome = outcome_document(changes, log.result, rollout)
                 sys.stdout.write(render_json(changes.plan.masked(), show_kept=args.show_kept, applied=outcome))
+    return _conclude(changes, result, is_ready=not (rollout and rollout.errors))
+
+
+def _conclude(changes: ChangeSet, result: ApplyResult, *, is_ready: bool) -> int:
+    """Says how the apply ended, and returns the exit status."""
     for obstacle in result.obstacles:
         say(f"error: {obstacle}")
     if result.status == "refused":
@@ -117,7 +134,11 @@ def run_apply(
     }
     if result.status in endings:
         say(endings[result.status])
-    if any(state != READY for state in states.values()):
+    if changes.skipped and result.status in ("complete", "nothing-to-write"):
+        say(f"{plural(len(changes.skipped), 'difference')} left, so the cluster does not match yet")
+    if not is_ready:
+        if result.backup and any(item.state == "written" for item in result.writes):
+            say(f"the writes stay in place; `kubedrift undo {result.backup.stem}` takes them back")
         return 2
     return {"declined": DECLINED, "incomplete": 2}.get(result.status, 0)
 
@@ -139,22 +160,18 @@ def _show(changes: ChangeSet, where: str, args: argparse.Namespace) -> None:
         say(f"warning: {warning}")
 
 
-def _wait(result: ApplyResult, cluster: LiveCluster, timeout: float) -> dict[ObjectId, Readiness]:
-    writes = [item.write for item in result.writes if item.write.action != "transfer" and not item.write.is_inventory]
-    say(f"waiting up to {timeout:g} s for {plural(len(writes), 'object')}")
+def _wait(rollout: Rollout, objects: Mapping[ObjectId, Resource], until: str, cluster: LiveCluster) -> None:
+    """Waits for the objects, unless that has been done."""
+    if objects.keys() <= rollout.states.keys():
+        return
+    say(f"waiting for {plural(len(objects), 'object')} to be {until}")
     cluster.refresh()  # The apply may have added or changed CRDs.
     with progress_bar() as progress:
-        states = wait_until_ready(writes, cluster, timeout, progress)
-    unready = {object_id: state for object_id, state in states.items() if state != READY}
-    has_failed = any(state.state == "failed" for state in unready.values())
-    waiting = "is not ready yet" if has_failed else f"is not ready after {timeout:g} s"
-    for object_id, (state, reason) in unready.items():
-        say(f"error: {object_id} {'failed' if state == 'failed' else waiting}: {reason}")
-    if unready and result.backup:
-        say(f"the writes stay in place; `kubedrift undo {result.backup.stem}` takes them back")
-    else:
-        say(f"{plural(len(states), 'object')} ready")
-    return states
+        rollout.wait_for(objects, progress)
+    for error in rollout.errors:
+        say(f"error: {error}")
+    if not rollout.errors:
+        say(f"{plural(len(objects), 'object')} {until}")
 
 
 def _tally(changes: ChangeSet) -> str:

@@ -55,8 +55,9 @@ class Decryptor:
             body = {**body, "data": data | {k: write(str(plain[entries[k]])) for k in data if entries.get(k) in plain}}
         slots = {place: _UNKNOWN_VALUE for place, text, _ in texts_of(body) if sops.is_ciphertext(text)}
         for key, text in _entries(body).items():
-            if (kind := sops.file_format(text)) and _is_deployed_decrypted(body, key, live):
-                content = attempt(sops.decrypt_file, text, kind, kind) if kind_of(body) == SECRET else None
+            kind, is_secret = sops.file_format(text), kind_of(body) == SECRET
+            if (kind or (is_secret and sops.holds_ciphertext(text))) and _is_deployed_decrypted(body, key, live):
+                content = attempt(sops.decrypt_file, text, kind, kind) if kind and is_secret else None
                 if content is None:
                     slots["data", key] = _UNKNOWN_VALUE
                 else:
@@ -86,6 +87,6 @@ def _is_decrypted_in_cluster(body: Object, schema: Schema | None, live: Object |
 
 
 def _is_deployed_decrypted(body: Object, key: str, live: Object | None) -> bool:
-    """Tells whether a deploy tool decrypts the file under this key. Some applications decrypt their own files."""
+    """Tells whether a deploy tool decrypts the text under this key. Some applications decrypt their own."""
     live_text = _entries(live).get(key)
-    return kind_of(body) == SECRET if live_text is None else sops.file_format(live_text) is None
+    return kind_of(body) == SECRET if live_text is None else not sops.holds_ciphertext(live_text)

@@ -27,9 +27,12 @@ class ManifestInterpreter:
     def __init__(self, object_id: ObjectId, origin: Origin, evidence: DeployEvidence, *, may_decrypt: bool) -> None:
         self._object_id, self._origin, self._evidence = object_id, origin, evidence
         self._decryptor = Decryptor(may_decrypt=may_decrypt)
-        self._is_encrypted = False  # It stays set, because apply compares the decrypted body again after a conflict.
+        # It stays set, because apply compares the decrypted body again after a conflict.
+        self.is_encrypted = origin.kind == "decrypted"
 
     def meaning(self, body: Object, schema: Schema | None, live: Object | None) -> Meaning:
+        if self._origin.kind == "decrypted":
+            return Meaning(body, is_encrypted=True)
         meaning = Meaning(body) if self._origin.kind == "release" else self._filled(body, schema, live)
         ignoring = {"files": NOT_APPLIED, "release": NO_DRIFT_DETECTION, "chart": ()}[self._origin.kind]
         if mark := first_mark(body, ignoring):
@@ -48,7 +51,7 @@ class ManifestInterpreter:
 
     def _filled(self, body: Object, schema: Schema | None, live: Object | None) -> Meaning:
         decrypted = self._decryptor.decrypt(body, schema, live)
-        self._is_encrypted |= decrypted.was_encrypted
+        self.is_encrypted |= decrypted.was_encrypted
         slots: dict[Place, Slot] = {}
         if self._origin.second_rendering:
             slots |= regenerated_slots(decrypted.body, fold_string_data(self._origin.second_rendering))
@@ -59,7 +62,7 @@ class ManifestInterpreter:
             slots |= kpt_slots(decrypted.body)
         slots |= decrypted.slots
         if not slots:
-            return Meaning(decrypted.body if decrypted.was_encrypted else body, is_encrypted=self._is_encrypted)
+            return Meaning(decrypted.body if decrypted.was_encrypted else body, is_encrypted=self.is_encrypted)
         view = comparable(live) if live else {"metadata": {}}
         filled, unstated = fill(decrypted.body, view, schema or UNKNOWN, slots)
         return Meaning(
@@ -67,7 +70,7 @@ class ManifestInterpreter:
             unstated,
             tuple(_notes(unstated, decrypted.failure, exists=live is not None)),
             is_verified=not decrypted.slots,
-            is_encrypted=self._is_encrypted,
+            is_encrypted=self.is_encrypted,
             cannot_create=live is None and bool(unstated),
         )
 

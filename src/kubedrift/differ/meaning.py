@@ -20,7 +20,8 @@ class Origin(NamedTuple):
     """What a source knows about how one of its manifests came to be."""
 
     # `files` are a deploy tool's input. `chart` is what a Helm upgrade would write, and `release` what one has written.
-    kind: Literal["files", "chart", "release"]
+    # `decrypted` is an object of a backup whose values came from SOPS. It is taken literally, and masked.
+    kind: Literal["files", "chart", "release", "decrypted"]
     was_deployed: bool = False  # The tool's record shows that the object was deployed as the manifest has it.
     second_rendering: Object | None = None  # Set if rendering the manifest again gave something else.
 
@@ -51,6 +52,8 @@ class Meaning(NamedTuple):
 
 
 class Interpreter(Protocol):
+    is_encrypted: bool  # It is known once `meaning` has been called.
+
     def meaning(self, body: Object, schema: Schema | None, live: Object | None) -> Meaning: ...
 
 
@@ -58,7 +61,7 @@ def needs_interpreting(body: Object, origin: Origin) -> bool:
     """Tells whether the manifest may mean something else than it says. Few do, so this must be quick."""
     if origin.second_rendering or not (_KEYS.isdisjoint(annotations_of(body)) and _KEYS.isdisjoint(labels_of(body))):
         return True
-    if is_removed_when_finished(body):
+    if origin.kind == "decrypted" or is_removed_when_finished(body):
         return True
     if origin.kind == "release":
         return False

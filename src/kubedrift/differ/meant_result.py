@@ -26,30 +26,32 @@ def without_left_alone(pair: Pair, prediction: Prediction) -> Prediction:
 
 def with_meaning(
     pair: Pair, prediction: Prediction, result: ObjectResult, locate: Callable[[Path], Source]
-) -> ObjectResult:
-    """Adds the values that the manifest does not give. They are only reported, so that no flag can write them."""
+) -> tuple[ObjectResult, list[tuple[Difference, Change]]]:
+    """Adds the values that the manifest does not give, and also returns those that differ. No flag can write them."""
     meaning = pair.meaning
     result = replace(result, notes=(*result.notes, *meaning.notes), verified=result.verified and meaning.is_verified)
     if meaning.left_alone:
-        return replace(result, status="unchanged", live=None, desired=None)
+        return replace(result, status="unchanged", live=None, desired=None), []
     if pair.live is None:
         shown = _with_stated(pair, prediction.normalized, [entry.difference for entry in meaning.unstated])
-        return replace(result, desired=Masker(pair).values(ABSENT, shown)[1])
+        return replace(result, desired=Masker(pair).values(ABSENT, shown)[1]), []
     held = [entry for entry in meaning.unstated if not entry.fits or _editor(pair, entry)]
     kept = (Kept(path=format_path(e.difference.path), reason=e.reason) for e in meaning.unstated if e not in held)
     result = replace(result, kept=(*result.kept, *kept))
     if not held:
-        return result
+        return result, []
     shown = _with_stated(pair, prediction.normalized, [entry.difference for entry in held])
     live, desired, _ = Masker(pair).values(pair.view, shown)
-    return replace(
+    fields = [(entry.difference, _change(pair, entry, locate)) for entry in held]
+    result = replace(
         result,
         status="error" if result.error else "changed",
-        changes=(*result.changes, *(_change(pair, entry, locate) for entry in held)),
+        changes=(*result.changes, *(change for _, change in fields)),
         notes=(*result.notes, *_held_notes(held)),
         live=live,
         desired=desired,
     )
+    return result, fields
 
 
 def _editor(pair: Pair, entry: Unstated) -> FieldManager | None:

@@ -1,6 +1,6 @@
 """The result of one object's diff, and how it is built. This is where a Secret's values are masked."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
@@ -41,6 +41,7 @@ class DiffDetail(NamedTuple):
     last_deployed: Object | None  # The same for the manifest of the last deploy, if there is a record of it.
     schema: Schema
     partial: bool
+    unwritable: Sequence[FieldDiff] = ()  # These differ too, but the manifest does not give their values.
 
 
 class ObjectDiff(NamedTuple):
@@ -65,9 +66,10 @@ def build_diff(pair: Pair, prediction: Prediction, desired: Desired) -> ObjectDi
         prediction = without_left_alone(pair, prediction)
     fields = field_diffs(pair, desired.resource, prediction, desired.manifest)
     result = build_result(pair, prediction, fields, desired.manifest)
+    unwritable: list[tuple[Difference, Change]] = []
     if desired.interpreter:
         manifest, written = desired.manifest, Navigator(desired.manifest.body, pair.schema)
-        result = with_meaning(pair, prediction, result, lambda path: _locate(manifest, written, path))
+        result, unwritable = with_meaning(pair, prediction, result, lambda path: _locate(manifest, written, path))
         # Apply makes last-applied from this manifest, and writes nothing for a diff without its detail.
         desired = desired._replace(manifest=manifest.with_body(pair.meaning.body))
     if result.status == "unchanged" or pair.meaning.is_never_written:
@@ -82,6 +84,7 @@ def build_diff(pair: Pair, prediction: Prediction, desired: Desired) -> ObjectDi
         last_deployed=record.expected.body if record else None,
         schema=pair.schema,
         partial=pair.partial,
+        unwritable=[FieldDiff(*field) for field in unwritable],
     )
     return ObjectDiff(result, desired, pair.live, detail)
 

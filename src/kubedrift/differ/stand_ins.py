@@ -8,7 +8,9 @@ from kubedrift.differ.meaning import StandIn, Unstated
 from kubedrift.fields.paths import Cursor, Path, item_keys
 from kubedrift.fields.schema import Schema
 from kubedrift.fields.values import same
-from kubedrift.objects import ABSENT, Object
+from kubedrift.knowledge.alternatives import ALTERNATIVES
+from kubedrift.knowledge.applying import MOUNTS, VOLUMES
+from kubedrift.objects import ABSENT, Object, dig
 
 Place = tuple[str | int, ...]
 """A path in which every list item is named by its index in the manifest."""
@@ -38,7 +40,22 @@ def leaves(value: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:
 def fill(body: Object, live: Object, schema: Schema, slots: dict[Place, Slot]) -> tuple[Object, list[Unstated]]:
     """Returns the body with a value in each slot. Where none is known, that part stays as it is in `live`."""
     filler = _Filler(slots)
-    return filler.walk(body, live, Cursor(schema), ()), filler.found
+    filled = filler.walk(body, live, Cursor(schema), ())
+    if mounts := _mounts_of_missing_volumes(body, filler.found):
+        filler = _Filler(slots | mounts)
+        filled = filler.walk(body, live, Cursor(schema), ())
+    return filled, filler.found
+
+
+def _mounts_of_missing_volumes(body: Object, found: list[Unstated]) -> dict[Place, Slot]:
+    """Returns a slot for each mount of a volume that cannot be written, since the server would refuse the mount."""
+    missing = {
+        dig(difference.desired, "name"): Slot(reason, tool, lambda _: ABSENT)
+        for difference, reason, tool, _ in found
+        if difference.op == "add" and difference.path[-2:-1] == (VOLUMES,)
+    }
+    names = ((place, name) for place, name in leaves(body) if name in missing and place[-1] == "name")
+    return {place[:-1]: missing[name] for place, name in names if len(place) > 2 and place[-3] in MOUNTS}
 
 
 class _Filler:
@@ -59,12 +76,14 @@ class _Filler:
         if isinstance(stated, dict):
             filled: Any = self._map(stated, {} if is_new else live, cursor, place)
             is_bare_item = len(filled) == 1 and bool(place) and isinstance(place[-1], int)
-            is_whole = is_bare_item or (is_new and place[-1] not in _INDEPENDENT_ENTRIES)
+            ruled_out = None if is_new else ALTERNATIVES.get(cursor.schema.name)
+            is_swapped = ruled_out and any(ruled_out(live, name) for name in stated.keys() - filled.keys())
+            is_whole = is_bare_item or is_swapped or (is_new and place[-1] not in _INDEPENDENT_ENTRIES)
         else:
             filled = self._list(stated, [] if is_new else live, cursor, place)
             is_whole = not cursor.schema.keys
-        # These would mean something else without one of their parts: a new map, a list without keys, and an item
-        # that has only its name left.
+        # These would mean something else without one of their parts: a new map, a list without keys, an item
+        # that has only its name left, and a struct in which another field has taken the place of the missing one.
         if is_whole and any(entry.difference.op == "add" for entry in self.found[start:]):
             del self.found[start:]
             return self._leave(stated, live, cursor.path, self._above[place], fits=False)

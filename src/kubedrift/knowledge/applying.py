@@ -43,7 +43,8 @@ WRITE_ORDER: tuple[tuple[GroupKind, ...] | None, ...] = (
 
 # The items of these lists name a pod's volumes, so a volume and its mounts are added or removed together.
 VOLUMES = "volumes"
-NAMES_VOLUMES = (VOLUMES, "volumeMounts", "volumeDevices")
+MOUNTS = ("volumeMounts", "volumeDevices")
+NAMES_VOLUMES = (VOLUMES, *MOUNTS)
 # Unrelated list items often hold these values, so sharing only them does not show that one item became the other.
 COMMON_VALUES: tuple[object, ...] = ("", "0", "1", "true", "false", "yes", "no", "on", "off", True, False, {}, [])
 
@@ -58,6 +59,11 @@ HOLDS_DATA: dict[GroupKind, str] = {
     CLAIM: "the data on its volume",
 }
 HOLDS_KEYS = SECRET  # Removing a key from an object of this kind also counts as data loss.
+
+# The cluster deletes a Secret of this type along with the ServiceAccount that its annotation names.
+SERVICE_ACCOUNT: GroupKind = ("", "ServiceAccount")
+TOKEN_TYPE = "kubernetes.io/service-account-token"
+TOKEN_ACCOUNT_NAME, TOKEN_ACCOUNT_UID = "kubernetes.io/service-account.name", "kubernetes.io/service-account.uid"
 
 # A delete takes objects of these kinds along too, but they are only records of it.
 NEVER_NAMED: frozenset[GroupKind] = frozenset({("", "Event"), ("events.k8s.io", "Event")})
@@ -78,20 +84,12 @@ ALLOCATIONS_CAN_BE_REQUESTED: frozenset[GroupKind] = frozenset({("", "Service")}
 # The server adds these finalizers during a deletion. A new object must not be created with them.
 DELETION_FINALIZERS = frozenset({"orphan", "foregroundDeletion"})
 
-# These tools keep reapplying their own source. Each is recognized by its field managers, labels and annotations.
-RECONCILERS: dict[str, tuple[str, ...]] = {
-    "Argo CD": (
-        "argocd-controller",
-        "argocd-application-controller",
-        "argocd.argoproj.io/tracking-id",
-        "argocd.argoproj.io/instance",
-    ),
-    "Flux": (
-        "kustomize-controller",
-        "helm-controller",
-        "kustomize.toolkit.fluxcd.io/name",
-        "helm.toolkit.fluxcd.io/name",
-    ),
+# Each of these labels and annotations shows that a tool keeps reapplying its own source, even if it owns no field.
+RECONCILER_MARKS = {
+    "argocd.argoproj.io/tracking-id": "Argo CD",
+    "argocd.argoproj.io/instance": "Argo CD",
+    "kustomize.toolkit.fluxcd.io/name": "Flux",
+    "helm.toolkit.fluxcd.io/name": "Flux",
 }
 
 SERVER_SIDE_APPLIER = "kubectl"

@@ -46,7 +46,7 @@ def kluctl_mark(name: str) -> Mark:
 HOOKS = (
     Mark("Argo CD", "argocd.argoproj.io/hook"),
     Mark("Helm", HELM_HOOK, "(?s)(?!crd-install$).*"),
-    Mark("kluctl", "kluctl.io/hook"),
+    Mark("kluctl", "kluctl.io/hook", "(?s).*[^,].*"),
     Mark("werf", "werf.io/deploy-on", r"\s*((pre-|post-)\w+|test|delete)(\s*,\s*((pre-|post-)\w+|test|delete))*\s*"),
 )
 HOOK_KEYS = frozenset(mark.key for mark in HOOKS)

@@ -16,6 +16,7 @@ METADATA = "sops"
 DOTENV_METADATA = "sops_"  # A dotenv file has its metadata in keys with this prefix.
 
 _VALUE = re.compile(r"ENC\[AES256_GCM,data:[^\s\]]*\]\s*")
+_INSIDE_TEXT = re.compile(r"ENC\[AES256_GCM,data:[^\s,]*,iv:[^\s,]+,tag:[^\s,]+,type:\w+\]")
 _RULE = re.compile(r"(sops_)?(un)?encrypted_(suffix|regex|comment_regex)")
 _SECONDS_TO_DECRYPT = 60
 
@@ -27,6 +28,11 @@ class NotDecrypted(KubedriftError):
 def is_ciphertext(value: Any) -> bool:
     """Tells whether the value is one encrypted value."""
     return isinstance(value, str) and _VALUE.fullmatch(value) is not None
+
+
+def holds_ciphertext(text: str) -> bool:
+    """Tells whether an encrypted value is a part of the text, as where a template has put it into a URL."""
+    return _INSIDE_TEXT.search(text) is not None
 
 
 def is_encrypted_comment(value: Any) -> bool:

@@ -9,6 +9,7 @@ from kubedrift.compare.views import comparable
 from kubedrift.differ import Differ, FieldDiff, ObjectDiff
 from kubedrift.fields.paths import Navigator, PathSet, format_path, schema_at
 from kubedrift.plan.edits import Edit, Left, Objection, choose, edits_of
+from kubedrift.results import Change
 
 
 class PartialDiff(NamedTuple):
@@ -27,13 +28,29 @@ def with_selected_paths(differ: Differ, diff: ObjectDiff) -> ObjectDiff:
         return None if selection.takes_path(live, field.difference) else "not selected"
 
     partial, left = partial_diff(differ, diff, lambda _: None, doubt)
-    if not left:
+    unselected = [field.change for field in diff.detail.unwritable if doubt(field)]
+    if not (left or unselected):
         return diff
     if stuck := next((item for item in left if not doubt(item.field)), None):
         error = f"--path selects {stuck.field.change.path}, but {stuck.reason}"
         return diff._replace(result=replace(diff.result, status="error", error=error), detail=None)
-    partial = partial.noting("it also differs outside --path")
-    return partial._replace(detail=partial.detail and partial.detail._replace(partial=True))
+    fields = partial.detail.fields if partial.detail else []
+    unwritable = [change for change in unwritable_changes(diff) if change not in unselected]
+    changes = (*(field.change for field in fields), *unwritable)
+    if not (changes or partial.result.error):
+        partial = _unchanged(diff)
+    elif unwritable and not partial.detail:
+        partial = diff._replace(result=replace(diff.result, needs_recreate=False, restarts_pods=False))
+    partial = partial.noting("it also differs outside --path", changes=changes)
+    return partial._replace(detail=partial.detail and partial.detail._replace(fields=fields, partial=True))
+
+
+def unwritable_changes(diff: ObjectDiff) -> list[Change]:
+    """Returns the changes that no write can make, such as a placeholder's or a pending deletion."""
+    if diff.detail is None or diff.live is None:
+        return []
+    writable = {id(field.change) for field in diff.detail.fields}
+    return [change for change in diff.result.changes if id(change) not in writable]
 
 
 def partial_diff(differ: Differ, diff: ObjectDiff, veto: Objection, doubt: Objection) -> PartialDiff:
@@ -92,7 +109,7 @@ class _Trials:
 
     def _try(self, edits: list[Edit]) -> _Outcome:
         if not edits:
-            return _Outcome(edits, self._unchanged())
+            return _Outcome(edits, _unchanged(self._whole))
         schema, chosen = self._detail.schema, {_key(field.difference) for edit in edits for field in edit}
         target = compare(self._view, self._detail.normalized, schema, lambda d: _key(d) not in chosen).merged
         diff = self._with_first_blame(self._differ.diff_target(self._desired, self._live, target, self._detail.kept))
@@ -132,18 +149,19 @@ class _Trials:
         result = replace(diff.result, changes=tuple(field.change for field in fields))
         return diff._replace(result=result, detail=diff.detail._replace(fields=fields))
 
-    def _unchanged(self) -> ObjectDiff:
-        result = replace(
-            self._whole.result,
-            status="unchanged",
-            changes=(),
-            error=None,
-            needs_recreate=False,
-            restarts_pods=False,
-            live=None,
-            desired=None,
-        )
-        return ObjectDiff(result, self._desired, self._live)
+
+def _unchanged(diff: ObjectDiff) -> ObjectDiff:
+    result = replace(
+        diff.result,
+        status="unchanged",
+        changes=(),
+        error=None,
+        needs_recreate=False,
+        restarts_pods=False,
+        live=None,
+        desired=None,
+    )
+    return ObjectDiff(result, diff.desired, diff.live)
 
 
 def _key(difference: Difference) -> object:
