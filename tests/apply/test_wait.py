@@ -1,11 +1,12 @@
 """`apply --wait`. The tests write the status that a kubelet or an operator would."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import pytest
 
 from kubedrift.apply.readiness import readiness
-from tests.apply.samples import PRUNE, deployment, labelled, settings, template
+from tests.apply.samples import PRUNE, deployment, job, labelled, settings, template
 from tests.support.waiting import until
 
 RUNNING = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
@@ -34,6 +35,22 @@ def test_a_rollout_that_succeeds(apply, kubelet, live):
     result = apply("--wait", "-o=json", of=[deployment(replicas=1), settings()])
     assert [item["readiness"] for item in result.report["apply"]["writes"]] == ["ready", "ready"]
     assert live.get(deployment())["status"]["availableReplicas"] == 1
+
+
+def test_a_job_that_is_removed_as_soon_as_it_completes(apply, live, monkeypatch):
+    migration = job("api:1")
+    migration["spec"]["ttlSecondsAfterFinished"] = 0
+
+    def finish(done, total):
+        """Ends the Job between two reads, so that apply never sees its last status."""
+        if live.get(migration):
+            until(lambda: live.list("Pod"))
+            pod = live.list("Pod")[0] | {"apiVersion": "v1", "kind": "Pod"}
+            live.edit(pod, lambda body: body["status"].update(phase="Succeeded"), by="kubelet", subresource="/status")
+            until(lambda: not live.get(migration))
+
+    monkeypatch.setattr("kubedrift.cli.writing.progress_bar", lambda: nullcontext(finish))
+    assert "1 object ready" in apply("--wait", "--timeout=60s", of=[migration]).stderr
 
 
 def test_a_failure_ends_the_wait_and_names_its_cause_and_the_undo(apply, kubelet, live, undo):

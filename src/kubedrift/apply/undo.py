@@ -159,7 +159,8 @@ def _created_objects(backup: Backup, cluster: ClusterReader, options: DiffOption
 
 
 def _was_filled(live: Object, entry: BackupEntry) -> bool:
-    fields = FILLED_FIELDS.get(entry.object_id.group_kind, ())
+    # The cluster fills every token's Secret, and undo must not leave a credential that the apply asked for.
+    fields = () if live.get("type") == TOKEN_TYPE else FILLED_FIELDS.get(entry.object_id.group_kind, ())
     return entry.after is not None and any(live.get(name) != entry.after.get(name) for name in fields)
 
 

@@ -10,6 +10,7 @@ from kubedrift.apply.writes import Write
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import ClusterReader, ReadResult, Resource, read_all
 from kubedrift.concurrency import Progress
+from kubedrift.knowledge.applying import JOB_COMPLETED, JOB_HAS_ENDED
 from kubedrift.objects import Object, ObjectId, dig, id_of
 
 _EVENTS = Resource("v1", "Event", "events", namespaced=True)
@@ -31,6 +32,7 @@ class Rollout:
         writes = (write for write in changes.writes if write.action != "transfer" and not write.is_inventory)
         self._writes = {write.object_id: write for write in writes}
         self._seconds_left = timeout
+        self._expiring_jobs: dict[ObjectId, str] = {}  # The UID of each Job that is deleted once it has ended.
         self.states: dict[ObjectId, Readiness] = {}
         self.deleted = {key: write.resource for key, write in self._writes.items() if write.action == "delete"}
         self.applied = {key: write.resource for key, write in self._writes.items() if write.action != "delete"}
@@ -86,9 +88,10 @@ class Rollout:
         if isinstance(live, Exception):
             return Readiness("in-progress", f"it cannot be read: {live}")
         if live is None:
-            # A Job with a time to live is deleted once it has ended, and nothing then tells how it ended.
-            # An object that was not written may be meant to be absent, as such a Job is.
-            return Readiness("failed", "it was deleted before it was seen to be ready") if write else READY
+            # An object that was not written may be meant to be absent, as a finished Job is.
+            return self._state_of_absent(write.object_id) if write else READY
+        if write and dig(live, "spec", "ttlSecondsAfterFinished") is not None:
+            self._expiring_jobs[write.object_id] = live["metadata"]["uid"]
         if write and write.action == "delete":
             names = ", ".join(live["metadata"].get("finalizers") or ())
             return Readiness("in-progress", f"it is still being deleted{names and f', and waits for {names}'}")
@@ -99,6 +102,16 @@ class Rollout:
                 return Readiness("in-progress", "it has no status yet")
         state = readiness(live)
         return state._replace(reason=_WITHHELD) if state != READY and self._is_masked(live) else state
+
+    def _state_of_absent(self, object_id: ObjectId) -> Readiness:
+        """Judges a written object that is gone. Of a Job with a time to live, an event tells how it ended."""
+        if uid := self._expiring_jobs.get(object_id):
+            with suppress(ApiError):
+                for event in self._cluster.list(_EVENTS, object_id.namespace):
+                    if dig(event, "involvedObject", "uid") == uid and (reason := event.get("reason")) in JOB_HAS_ENDED:
+                        return READY if reason == JOB_COMPLETED else Readiness("failed", reason)
+                return Readiness("in-progress", "it was deleted, and no event says how it ended")
+        return Readiness("failed", "it was deleted before it was seen to be ready")
 
 
 def _causes(live: Object, cluster: ClusterReader) -> Iterator[str]:

@@ -6,11 +6,11 @@ from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import ClusterReader, Resource, read_all
 from kubedrift.compare.managers import managed_entries
 from kubedrift.concurrency import Once
+from kubedrift.knowledge.applying import JOB_HAS_ENDED
 from kubedrift.knowledge.placeholders import FLUX_KUSTOMIZATION, FLUX_MANAGER, FLUX_NAME, FLUX_NAMESPACE
 from kubedrift.objects import Object, ObjectId, dig, labels_of
 
 _EVENTS = Resource("v1", "Event", "events", namespaced=True)
-_JOB_HAS_ENDED = ("Completed", "BackoffLimitExceeded", "DeadlineExceeded")
 
 
 class DeployEvidence:
@@ -53,9 +53,7 @@ class DeployEvidence:
 
     def _ended_jobs(self, namespace: str) -> set[str]:
         try:
-            events = [
-                event for event in self._cluster.list(_EVENTS, namespace) if event.get("reason") in _JOB_HAS_ENDED
-            ]
+            events = [event for event in self._cluster.list(_EVENTS, namespace) if event.get("reason") in JOB_HAS_ENDED]
         except ApiError as error:
             if not error.lacks_permission:
                 raise

@@ -76,10 +76,14 @@ RECREATING_ALSO: dict[GroupKind, str] = {
 }
 
 # Undo does not delete an object that the apply created, if someone has written to one of these fields since.
-FILLED_FIELDS: dict[GroupKind, tuple[str, ...]] = {("", "ConfigMap"): ("data", "binaryData")}
+FILLED_FIELDS: dict[GroupKind, tuple[str, ...]] = {("", "ConfigMap"): ("data", "binaryData"), SECRET: ("data",)}
 
 # When an object of these kinds is restored from a backup, it can request its old IP addresses and ports again.
 ALLOCATIONS_CAN_BE_REQUESTED: frozenset[GroupKind] = frozenset({("", "Service")})
+
+# The reasons of the events that say that a Job has ended. They outlive the Job by about an hour.
+JOB_COMPLETED = "Completed"
+JOB_HAS_ENDED = (JOB_COMPLETED, "BackoffLimitExceeded", "DeadlineExceeded", "PodFailurePolicy")
 
 # The server adds these finalizers during a deletion. A new object must not be created with them.
 DELETION_FINALIZERS = frozenset({"orphan", "foregroundDeletion"})
