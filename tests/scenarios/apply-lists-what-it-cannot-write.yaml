@@ -21,6 +21,6 @@ script: |
   shows 'left as it is: Secret.*login'; shows 'left as it is: ConfigMap.*data.url'; shows '3 differences left'
   is configmap/one '{.data.url} {.data.mode} {.data.size}' 'other live 1'
   kubedrift apply -f manifest.yaml --yes -f login.yaml -o json >report.json
-  python3 -c 'import json; print([(s["name"], s["path"]) for s in json.load(open("report.json"))["apply"]["skipped"]])' >out
-  shows "^..'one', 'data.url'., .'login', ''..$"
+  tr -d ' \n' <report.json | grep -o '"skipped":[^]]*' >out
+  shows '"name":"one","path":"data.url".*"name":"login","path":""'
   exits 0 kubedrift apply -f manifest.yaml --yes -f login.yaml; shows 'does not match'
