@@ -62,10 +62,14 @@ class _SavedObjects(NamedTuple):
 
     backup: Backup
 
+    @property
+    def name(self) -> str:
+        return self.backup.path.name
+
     def load(self, context: SourceContext) -> Iterator[ManifestSet]:
         deleted = _deleted_uids(self.backup)
         text = "\n".join(json.dumps(_as_manifest(item.before, deleted)) for item in self.backup.saved_objects.values())
-        name, origins = self.backup.path.name, dict.fromkeys(self.backup.encrypted, Origin("decrypted"))
+        name, origins = self.name, dict.fromkeys(self.backup.encrypted, Origin("decrypted"))
         yield ManifestSet(name, list(parse(text, name)), origin_of=lambda manifest: origins.get(id_of(manifest.body)))
 
     def local_paths(self) -> list[LocalPath]:
