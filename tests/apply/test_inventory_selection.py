@@ -12,3 +12,9 @@ def test_kpts_inventory_keeps_the_members_that_are_not_selected(members, command
     assert members() >= {"site", "kept", "loose", "new"}
     command("apply", "-f", "pkg", "--prune")
     assert (members(), live.list("Deployment", "apps/v1")) == ({"kept", "loose", "new"}, [])
+
+
+def test_an_object_that_is_not_created_is_no_member(members, command, write):  # noqa: F811
+    write("pkg/new.yaml", config_map("new"))
+    command("apply", "-f", "pkg", "--path=data")
+    assert "new" not in members()

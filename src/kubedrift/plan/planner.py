@@ -11,7 +11,7 @@ from kubedrift.compare.selection import Selection
 from kubedrift.concurrency import Progress, Tasks, no_progress
 from kubedrift.differ import Desired, Differ, ObjectDiff, ObjectError, PendingDiff, error_result
 from kubedrift.errors import describe_error
-from kubedrift.objects import Object, ObjectId
+from kubedrift.objects import Object, ObjectId, id_of
 from kubedrift.options import DiffOptions
 from kubedrift.plan.generated import with_predecessors
 from kubedrift.plan.loading import load_sources, notes_of
@@ -75,7 +75,9 @@ def plan(
     differ = Differ(cluster, options, resolved.inputs)
     selection = options.selection
     if selection.objects:
-        resolved = resolved._replace(rows=[row for row in resolved.rows if _is_selected(row, selection)])
+        # An ApplySet's parent must list the kind of a new member, or no later run would find that member.
+        parents = {id_of(part.inventory.template) for part in sets if part.inventory and part.inventory.applyset}
+        resolved = resolved._replace(rows=[row for row in resolved.rows if _is_selected(row, selection, parents)])
     found = _ParallelDiffs(differ, options.concurrency, progress, keep_live).run(cluster, resolved.selected)
     diffs = [found[row.object_id] if isinstance(row, Desired) else ObjectDiff(row) for row in resolved.rows]
     pruning = find_prunable(sets, resolved, cluster, options)
@@ -101,10 +103,10 @@ def plan(
     )
 
 
-def _is_selected(row: Desired | ObjectResult, selection: Selection) -> bool:
+def _is_selected(row: Desired | ObjectResult, selection: Selection, parents: set[ObjectId]) -> bool:
     """Tells whether --object takes a row. Input that could not be read may hold any object, so its error stays."""
     if isinstance(row, Desired):
-        return selection.takes_object(row.object_id)
+        return row.object_id in parents or selection.takes_object(row.object_id)
     return not row.name or selection.takes_object(id_of_result(row))
 
 

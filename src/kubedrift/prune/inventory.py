@@ -48,6 +48,8 @@ class InventoryUpdate:
             return
         # If the inventory cannot be read, only a new object is known to be missing from it.
         statuses = ("create", "changed", "unchanged") if inventory.is_readable else ("create",)
+        # An object that apply does not create is no member. A Job that is listed and absent would count as finished.
+        diffs = (d for d in diffs if d.result.status != "create" or (d.detail and not differ.options.selection.paths))
         compared = (diff.desired for diff in diffs if diff.desired and diff.result.status in statuses)
         new = [d.object_id for d in compared if d.inventory_id == inventory.id and d.object_id not in recorded]
         if not inventory.is_readable:
