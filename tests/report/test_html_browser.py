@@ -104,7 +104,7 @@ def test_no_filter_hides_errors_and_notes(visit):
 
 def test_the_cluster_filter_narrows_the_matrix_and_the_changes(visit):
     page = visit(MANY)
-    assert seen(page, "#matrix td") == [*"✎~?", *"!·?", *"✎·?"]
+    assert seen(page, "#matrix td") == [*"!·?", *"✎~?", *"✎·?"]  # The recreation is the gravest.
     choose(page, cluster="west")
     assert cards(page) == seen(page, "#matrix th a") == [API]
     assert seen(page, ".change code") == ["metadata.labels.team"]
