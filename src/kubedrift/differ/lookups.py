@@ -11,9 +11,9 @@ from kubedrift.differ.desired import Desired
 from kubedrift.errors import KubedriftError
 from kubedrift.fields.paths import Path
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
+from kubedrift.knowledge.inventories import HELM_RELEASE_NAMESPACE_LABEL
 from kubedrift.knowledge.kinds import AUTOSCALER, REPLICAS, SCALERS
-from kubedrift.knowledge.tools import HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE
-from kubedrift.manifests.helm_storage import revisions
+from kubedrift.manifests.helm_storage import annotated_release, revisions
 from kubedrift.manifests.load import parse
 from kubedrift.manifests.model import Manifest
 from kubedrift.objects import Object, ObjectId, annotations_of, dig, group_of, id_of, kind_of, labels_of
@@ -95,13 +95,12 @@ class Lookups:
 
     def last_deployed(self, live: Object, ownership: Ownership) -> Record | None:
         """Returns the manifest of the last deploy, from the last-applied annotation or from Helm's stored release."""
-        annotations = annotations_of(live)
-        release = tuple(str(annotations.get(name) or "") for name in (HELM_RELEASE_NAMESPACE, HELM_RELEASE_NAME))
+        annotations, release = annotations_of(live), annotated_release(live)
         record = None
         if annotations.get(LAST_APPLIED) and ownership.last_applied_is_current:
             record = Record(body) if (body := last_applied_of(live)) else None
         elif all(release):
-            flux_namespace = str(labels_of(live).get("helm.toolkit.fluxcd.io/namespace") or "")
+            flux_namespace = str(labels_of(live).get(HELM_RELEASE_NAMESPACE_LABEL) or "")
             records = self._once.get(release, lambda: self._read_release(release[0], release[1], flux_namespace))
             record = records.get(id_of(live)) or records.get(id_of(live)._replace(namespace=""))
         # A record in another API version has other fields, and cannot be compared.

@@ -98,5 +98,4 @@ RECONCILER_MARKS = {
 
 SERVER_SIDE_APPLIER = "kubectl"
 APPLYSET_APPLIER = "kubectl-applyset"  # This field manager applies the parent object of an ApplySet.
-LAST_APPLIED_HOLDER = "kubectl-last-applied"  # This field manager owns only the last-applied annotation.
 ANNOTATIONS_LIMIT = 256 * 1024  # The server allows this many bytes for all of an object's annotations together.

@@ -12,9 +12,10 @@ from typing import NamedTuple
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import ClusterReader, Resource
 from kubedrift.errors import KubedriftError
+from kubedrift.knowledge.tools import HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE
 from kubedrift.manifests.load import parse
 from kubedrift.manifests.model import Failure, Manifest
-from kubedrift.objects import Object, dig, labels_of
+from kubedrift.objects import Object, annotations_of, dig, labels_of
 
 _DRIVERS = {
     "secret": Resource("v1", "Secret", "secrets", namespaced=True),
@@ -77,6 +78,12 @@ class FoundReleases(NamedTuple):
     releases: list[StoredRelease]  # They are sorted by namespace and name, and include uninstalled ones.
     refusal: ApiError | None  # This is set if the user may not list Secrets or ConfigMaps, so that some may be missing.
     damaged: list[Object]  # The metadata of each record whose labels do not give a release and a revision.
+
+
+def annotated_release(body: Object) -> tuple[str, str]:
+    """Returns the namespace and name of the release that an object's annotations name. Each is empty if not set."""
+    annotations = annotations_of(body)
+    return str(annotations.get(HELM_RELEASE_NAMESPACE) or ""), str(annotations.get(HELM_RELEASE_NAME) or "")
 
 
 def find_releases(cluster: ClusterReader, namespace: str, name: str = "") -> FoundReleases:

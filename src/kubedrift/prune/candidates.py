@@ -13,7 +13,7 @@ from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.kinds import CRD, NAMESPACE
 from kubedrift.knowledge.marks import first_mark
 from kubedrift.knowledge.pruning import CLUSTER_MADE, KEEP_MARKS, TOOL_RECORD_MARKS
-from kubedrift.knowledge.tools import HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE
+from kubedrift.manifests.helm_storage import annotated_release
 from kubedrift.objects import ABSENT, Object, ObjectId, annotations_of, dig, id_of
 from kubedrift.options import DiffOptions
 from kubedrift.prune.creators import NOBODY_KNOWN, creator_of
@@ -144,9 +144,8 @@ def _is_never_pruned(live: Object, options: DiffOptions) -> bool:
 
 def _release_of(live: Object) -> str:
     """Returns the NAMESPACE/NAME of the Helm release that an object belongs to, or an empty string."""
-    annotations = annotations_of(live)
-    name = annotations.get(HELM_RELEASE_NAME)
-    return f"{annotations.get(HELM_RELEASE_NAMESPACE, '')}/{name}" if name else ""
+    namespace, name = annotated_release(live)
+    return f"{namespace}/{name}" if name else ""
 
 
 def _other_releases(found: Sequence[Object], inputs: Container[ObjectId]) -> set[str]:

@@ -14,9 +14,9 @@ from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.inventories import HELM_RELEASE_NAMESPACE_LABEL
 from kubedrift.knowledge.marks import NO_DRIFT_DETECTION, first_mark
 from kubedrift.knowledge.tools import HELM_LABELS, HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE
-from kubedrift.manifests.helm_storage import Revision, StoredRelease, find_releases, manifests_of
+from kubedrift.manifests.helm_storage import Revision, StoredRelease, annotated_release, find_releases, manifests_of
 from kubedrift.manifests.model import Failure
-from kubedrift.objects import Object, ObjectId, annotations_of, dig, id_of, labels_of
+from kubedrift.objects import Object, ObjectId, dig, id_of, labels_of
 from kubedrift.results import ObjectResult
 from kubedrift.sources.manifest_set import stamp
 
@@ -89,8 +89,8 @@ class Releases:
 
     def release_of(self, live: Object) -> Release | None:
         """Returns the release that deploys the object. Raises KubedriftError if it could not be looked for."""
-        object_id, annotations = id_of(live), annotations_of(live)
-        target, name = (str(annotations.get(key) or "") for key in (HELM_RELEASE_NAMESPACE, HELM_RELEASE_NAME))
+        object_id = id_of(live)
+        target, name = annotated_release(live)
         if target and name:
             release = self._by_owner.get((target, name)) or self._search(target, name, live)
         else:  # An object that was replaced by hand has lost the annotations.
