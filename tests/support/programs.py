@@ -50,6 +50,10 @@ def helmfile_bin():
     return install("helmfile", ["helmfile"])
 
 
+def kustomize_bin():
+    return install("kustomize", ["kustomize"])
+
+
 def sops_bin():
     return install("sops", ["go-sops", "age"])
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.command import SCRIPTS
-from tests.support.programs import install
+from tests.support.programs import kustomize_bin
 
 KUSTOMIZATION = """
 resources: [site.yaml]
@@ -26,7 +26,7 @@ spec:
 
 @pytest.fixture(params=["kustomize", "kubectl"])
 def only_builder(request, control_plane):
-    return {"PATH": install("kustomize", ["kustomize"]) if request.param == "kustomize" else control_plane.bin}
+    return {"PATH": kustomize_bin() if request.param == "kustomize" else control_plane.bin}
 
 
 @pytest.fixture

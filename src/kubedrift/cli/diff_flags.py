@@ -76,6 +76,13 @@ def add_input_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     rendered = "the releases of this file or folder, as helmfile renders them; repeatable"
     group.add_argument("--helmfile", action="append", default=[], metavar="PATH", help=rendered)
     _pass_on(group, "helmfile_flags", _HELMFILE_FLAGS)
+    add = parser.add_argument_group("Flux and Argo CD").add_argument
+    entry = "a cluster's folder, as given to `flux bootstrap --path`, and all that it deploys; repeatable"
+    add("--flux", action="append", default=[], metavar="DIR", help=entry)
+    applications = "a file or folder of Applications and ApplicationSets, and all that they deploy; repeatable"
+    add("--argocd", action="append", default=[], metavar="PATH", help=applications)
+    checkout = "read this repository or artifact from a local folder; repeatable"
+    add("--checkout", action="append", default=[], metavar="URL=DIR", help=checkout)
     parser.set_defaults(applyset=None)  # Only the commands that can prune have this flag.
     return manifests
 
@@ -93,6 +100,9 @@ def sources_from(args: argparse.Namespace, files: Sequence[str] | None = None) -
         skip_crds=args.skip_crds,
         helmfiles=args.helmfile,
         helmfile_flags=args.helmfile_flags,
+        flux=args.flux,
+        argocd=args.argocd,
+        checkouts=args.checkout,
         applyset=args.applyset,
     )
     return select_sources(flags, lambda: load_config(args.config))

@@ -1,11 +1,12 @@
 """Resolves a manifest to the object that it stands for in a cluster: its resource, namespace and name."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
 
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import ClusterReader, Resource
+from kubedrift.compare.ignore import IgnoreRule
 from kubedrift.compare.views import stated
 from kubedrift.concurrency import Once
 from kubedrift.differ.meaning import Interpreter, Origin, needs_interpreting
@@ -37,6 +38,7 @@ class Desired(NamedTuple):
     partial: bool = False  # The manifest names only some of the object's fields.
     inventory_id: str | None = None  # The kpt inventory that should own the object.
     interpreter: Interpreter | None = None  # Set if the manifest may mean something else than it says.
+    ignore_rules: Sequence[IgnoreRule] = ()  # Its deploy tool's own rules, besides those of the configuration.
 
     @property
     def is_served(self) -> bool:

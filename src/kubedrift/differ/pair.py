@@ -277,6 +277,8 @@ class Pair:
 
     def _ignore_test(self) -> Callable[[Difference], bool]:
         rules = [rule for rule in self.context.options.config.ignore if rule.objects.matches(self.object_id)]
+        if desired := self.context.inputs.get(self.object_id):
+            rules += desired.ignore_rules
         if not rules:
             return self._means_the_same
         live = Navigator(self.view, self.schema)

@@ -150,6 +150,7 @@ def _with_source(desired: Desired, manifest_set: ManifestSet, inventory_ids: lis
         record_time=None if desired.manifest in manifest_set.supplements else manifest_set.record_time,
         partial=any(objects.matches(desired.object_id) for objects in manifest_set.partial),
         inventory_id=owner if owner in inventory_ids else None,
+        ignore_rules=manifest_set.ignore_rules(desired.manifest),
     )
 
 

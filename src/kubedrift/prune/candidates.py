@@ -85,7 +85,7 @@ def find_candidates(
             elif creator is None:
                 holders = (name for name, held in namespaces.items() if id_of(live).namespace in held)
                 source_name = next(holders, next(iter(namespaces)))
-                candidates[id_of(live)] = prune_candidate(resource, live, source_name, options)
+                candidates[id_of(live)] = prune_candidate(resource, live, source_name, options, scope.note)
     for object_id, why in _tied_to_input(cluster, inputs, candidates).items():
         notes.append(f"{object_id} is not pruned: {why}")
         del candidates[object_id]
@@ -106,7 +106,9 @@ def _searches(
     return ((_with_selector(scope, options), sources) for scope, sources in sharing.items())
 
 
-def prune_candidate(resource: Resource, live: Object, source_name: str, options: DiffOptions) -> PruneCandidate:
+def prune_candidate(
+    resource: Resource, live: Object, source_name: str, options: DiffOptions, note: str = ""
+) -> PruneCandidate:
     object_id, view = id_of(live), comparable(live)
     result = ObjectResult(
         api_version=resource.api_version,
@@ -114,6 +116,7 @@ def prune_candidate(resource: Resource, live: Object, source_name: str, options:
         namespace=object_id.namespace or None,
         name=object_id.name,
         status="prune",
+        notes=(note,) if note else (),
         live=view if options.show_secrets else (mask_pair if is_secret(live) else mask_embedded)(view, ABSENT)[0],
     )
     return PruneCandidate(result, resource, live, source_name)

@@ -22,6 +22,7 @@ class Scope(NamedTuple):
     all_namespaces: bool = False  # A search covers every namespace, if the user may list them all.
     admits: Callable[[Object], bool] = lambda _: True
     is_guess: bool = False  # The scope is good enough to list objects, but not to delete them.
+    note: str = ""  # What to say of each object that is listed, such as whether its controller would delete it.
 
 
 class Inventory(NamedTuple):

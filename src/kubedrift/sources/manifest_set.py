@@ -1,12 +1,13 @@
 """What every source has in common: it is loaded against a cluster, and yields sets of manifests."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
 from kubedrift.cluster.errors import Unreachable
 from kubedrift.cluster.interface import ClusterReader
-from kubedrift.compare.ignore import ObjectFilter
-from kubedrift.concurrency import Once
+from kubedrift.compare.ignore import IgnoreRule, ObjectFilter
+from kubedrift.concurrency import Once, Progress, no_progress
 from kubedrift.differ import Origin
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import GroupKind, Object, ObjectId
@@ -38,6 +39,12 @@ class ManifestSet(NamedTuple):
     may_be_empty: bool = False  # Having no objects is no sign of a fault.
     error: Exception | None = None  # Set if the set could not be loaded. It then has no entries.
     named_as: str = ""  # The name of the source that gave this set. A pattern or a helmfile gives many.
+    ignore_rules: Callable[[Manifest], Sequence[IgnoreRule]] = lambda _: ()  # What the tool itself does not compare.
+    # Values of Secrets that went into the manifests. They are masked wherever they turn up, in any set's objects.
+    secret_values: frozenset[str] = frozenset()
+    # The places in a manifest's body whose value depends on a Secret, perhaps in a form that no search would find.
+    secret_places: Callable[[Manifest], Sequence[tuple[str | int, ...]]] = lambda _: ()
+    controller: str = ""  # The program that keeps deploying this set from Git, and so may undo an apply.
 
     @property
     def manifests(self) -> list[Manifest]:
@@ -61,6 +68,14 @@ def read_now(name: str, read: ReadEntries) -> Entries:
     return list(read())
 
 
+class Revision(NamedTuple):
+    """A commit of a Git work tree, whose files have been written to another folder."""
+
+    work_tree: Path
+    commit: str
+    folder: Path
+
+
 class SourceContext(NamedTuple):
     """What a source needs in order to load."""
 
@@ -70,6 +85,14 @@ class SourceContext(NamedTuple):
     # Input that does not depend on the cluster is read through this, under a name of its own. A run on many clusters
     # reads each name only once, which standard input requires. The caller may change the entries that it gets.
     read: Callable[[str, ReadEntries], Entries] = read_now
+    revision: Revision | None = None  # Set for --base. Its files are then read in place of the work tree's.
+    progress: Progress = no_progress  # A source of many sets may tell how many it has loaded.
+
+    def local(self, path: str) -> str:
+        """Returns where to read a path that the user gave: in the revision, if there is one and it covers the path."""
+        if self.revision is None or not (full := Path(path).resolve()).is_relative_to(self.revision.work_tree):
+            return path
+        return str(self.revision.folder / full.relative_to(self.revision.work_tree))
 
 
 class LocalPath(NamedTuple):

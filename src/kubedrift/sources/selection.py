@@ -11,7 +11,7 @@ from kubedrift.sources.manifest_set import SourceSpec
 
 _NO_INPUT = (
     "no manifests given: name a file, a folder or a URL with -f, or - for standard input; "
-    "use -k, --helm-release or --helmfile; or list `sources` in .kubedrift.yaml"
+    "use -k, --helm-release, --helmfile, --flux or --argocd; or list `sources` in .kubedrift.yaml"
 )
 
 
@@ -28,12 +28,15 @@ class SourceFlags(NamedTuple):
     skip_crds: bool = False
     helmfiles: Sequence[str] = ()
     helmfile_flags: Sequence[str] = ()
+    flux: Sequence[str] = ()
+    argocd: Sequence[str] = ()
+    checkouts: Sequence[str] = ()
     applyset: str | None = None
 
     @property
     def names_a_source(self) -> bool:
         """An empty value counts, so that an unset shell variable cannot select all that the configuration lists."""
-        return bool(self.files or self.kustomizations or self.helm_releases or self.helmfiles)
+        return any((self.files, self.kustomizations, self.helm_releases, self.helmfiles, self.flux, self.argocd))
 
 
 def select_sources(flags: SourceFlags, load_config: Callable[[], Config]) -> list[SourceSpec]:
@@ -51,6 +54,7 @@ def _check(flags: SourceFlags, listed: set[str]) -> None:
     releases = set(filter(None, flags.helm_releases))
     has_kustomize = any(flags.kustomizations) or "kustomize" in listed
     has_helm = releases or any(flags.helmfiles) or "helmRelease" in listed
+    has_gitops = any(flags.flux) or any(flags.argocd) or not listed.isdisjoint(("flux", "argocd"))
     conflicts = (
         (flags.chart and not releases, "--chart needs --helm-release, the name of the release to upgrade"),
         (
@@ -65,6 +69,8 @@ def _check(flags: SourceFlags, listed: set[str]) -> None:
             "-R goes with -f: a kustomization names its own files",
         ),
         (flags.applyset and has_helm, "--applyset and a Helm release are two scopes; use one"),
+        (flags.applyset and has_gitops, "--applyset does not go with Flux or Argo CD, which track their own objects"),
+        (flags.checkouts and not has_gitops, "--checkout needs --flux or --argocd"),
     )
     if conflict := next((message for applies, message in conflicts if applies), None):
         raise KubedriftError(conflict)
@@ -86,9 +92,25 @@ def _from_flags(flags: SourceFlags) -> Iterator[SourceSpec]:
         from kubedrift.sources.helmfile import Helmfile
 
         yield Helmfile(path, flags.helmfile_flags, flags.skip_crds)
+    for tool, paths in (("flux", flags.flux), ("argocd", flags.argocd)):
+        yield from (_gitops_source(tool, path, flags) for path in filter(None, paths))
+
+
+def _gitops_source(tool: str, path: str, flags: SourceFlags) -> SourceSpec:
+    from kubedrift.sources.gitops.repositories import parse_checkouts
+
+    if tool == "flux":
+        from kubedrift.sources.flux.source import Flux
+
+        return Flux(path, parse_checkouts(flags.checkouts), flags.skip_crds)
+    from kubedrift.sources.argocd.source import ArgoCD
+
+    return ArgoCD(path, parse_checkouts(flags.checkouts))
 
 
 def _from_config(entry: ConfiguredSource, flags: SourceFlags) -> SourceSpec:
+    if entry.key in ("flux", "argocd"):
+        return _gitops_source(entry.key, entry.value, flags)
     if entry.key == "kustomize":
         from kubedrift.sources.kustomize import Kustomization
 

@@ -1,0 +1,1 @@
+"""Builds Argo CD's Applications and ApplicationSets as Argo CD does."""

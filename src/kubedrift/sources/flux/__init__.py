@@ -1,0 +1,1 @@
+"""Builds a Flux repository as its controllers do."""

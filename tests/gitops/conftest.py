@@ -1,0 +1,43 @@
+"""Fixtures: a Git work tree, and the definitions of Flux's and Argo CD's kinds."""
+
+import os
+
+import pytest
+
+from kubedrift.cli.main import main
+from tests.gitops.staging import Controllers, Repository, install_definitions
+from tests.support.command import Result
+from tests.support.programs import helm_bin, kustomize_bin
+
+
+@pytest.fixture(autouse=True)
+def _programs(monkeypatch):
+    monkeypatch.setenv("PATH", f"{kustomize_bin()}{os.pathsep}{helm_bin()}", prepend=os.pathsep)
+
+
+@pytest.fixture
+def repository(tmp_path, monkeypatch):
+    """A work tree in tmp_path, which is also the working folder. Its remote is `staging.URL`."""
+    monkeypatch.chdir(tmp_path)
+    return Repository(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def _definitions(control_plane):
+    install_definitions(control_plane)
+
+
+@pytest.fixture
+def controllers(_definitions, kubectl, namespace):
+    return Controllers(kubectl, namespace)
+
+
+@pytest.fixture
+def offline(repository, capsys):
+    """Runs kubedrift in this process with --offline. No control plane is started."""
+
+    def call(*args):
+        status = main([*map(str, args), "--offline"])
+        return Result(args, status, *capsys.readouterr())
+
+    return call
