@@ -24,6 +24,7 @@ COMMANDS = {
     "watch": "keep comparing, and serve metrics",
     "adopt": "write edits made in the cluster back into the manifests",
     "scan": "list the hand edits in a cluster; needs no manifests",
+    "render": "print the objects that diff would compare",
     "snapshot": "save the live objects, to diff with no cluster",
     "demo": "show a diff of a bundled example; needs no cluster",
     "completion": "print a completion script for bash, zsh or fish",

@@ -1,4 +1,4 @@
-"""Opens what a plan compares with: a running cluster, or the saved objects that `--live` names."""
+"""Opens what a plan compares with: a running cluster, the saved objects that `--live` names, or nothing."""
 
 import threading
 from collections.abc import Iterable, Sequence
@@ -15,6 +15,14 @@ from kubedrift.sources.manifest_set import SourceSpec, reads_stdin
 def open_cluster(
     connection: Connection, live: Sequence[str], sources: Iterable[SourceSpec], options: DiffOptions
 ) -> AbstractContextManager[ClusterReader]:
+    if options.offline:
+        if live or options.engine == "server":
+            raise KubedriftError(
+                f"--offline uses no cluster, so it does not go with {'--live' if live else '--engine server'}"
+            )
+        from kubedrift.saved.offline import NoCluster
+
+        return nullcontext(NoCluster(connection.namespace or "default"))
     if not live:
         cluster = connect(connection)
         # A login can take a second, as with a credential plugin, so it runs while the manifests are being read.

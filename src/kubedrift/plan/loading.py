@@ -6,7 +6,7 @@ from functools import partial
 from itertools import chain, count
 
 from kubedrift.cluster.interface import ClusterReader
-from kubedrift.concurrency import Once, parallel_map
+from kubedrift.concurrency import Once, Progress, no_progress, parallel_map
 from kubedrift.errors import KubedriftError
 from kubedrift.options import DiffOptions
 from kubedrift.sources.manifest_set import (
@@ -28,21 +28,27 @@ def load_sources(
     cluster: ClusterReader,
     options: DiffOptions,
     read: Callable[[str, ReadEntries], Entries] = read_now,
+    progress: Progress = no_progress,
 ) -> list[ManifestSet]:
     """Returns the sets in the order of their sources. If there is only one and it failed, its error is raised."""
-    load = partial(_load, SourceContext(cluster, options, Once(), read))
-    # Standard input is read on the calling thread, since Python cannot exit while another thread waits for it.
-    if len(sources) == 1 or reads_stdin(sources):
-        loaded: Iterable[list[ManifestSet]] = map(load, sources)
-    else:
-        cluster.minor_version()  # This request comes first and alone, so that a failed login is tried once.
-        loaded = parallel_map(load, sources, options.concurrency)
-    sets = list(_distinct(chain.from_iterable(loaded)))
+    sets = load_each(sources, SourceContext(cluster, options, Once(), read, progress=progress))
     if len(sets) > 1:
         return [_failed_if_empty(part) for part in sets]
     if sets and sets[0].error:
         raise sets[0].error
     return sets
+
+
+def load_each(sources: Sequence[SourceSpec], context: SourceContext) -> list[ManifestSet]:
+    """Returns the sets as their sources give them, also those that are empty or have failed."""
+    load = partial(_load, context)
+    # Standard input is read on the calling thread, since Python cannot exit while another thread waits for it.
+    if len(sources) == 1 or reads_stdin(sources):
+        loaded: Iterable[list[ManifestSet]] = map(load, sources)
+    else:
+        context.cluster.minor_version()  # This request comes first and alone, so that a failed login is tried once.
+        loaded = parallel_map(load, sources, context.options.concurrency)
+    return list(_distinct(chain.from_iterable(loaded)))
 
 
 def _load(context: SourceContext, source: SourceSpec) -> list[ManifestSet]:

@@ -32,7 +32,13 @@ def resolve_sets(sets: Sequence[ManifestSet], cluster: ClusterReader, options: D
     entries = _entries_of(sets)
     if not entries and not failed:
         raise KubedriftError("; ".join(["the input holds no objects", *(note for part in sets for note in part.notes)]))
-    resolver = Resolver(cluster, (entry for _, entry in entries if isinstance(entry, Manifest)))
+    manifests = [entry for _, entry in entries if isinstance(entry, Manifest)]
+    if options.offline:
+        from kubedrift.saved.offline import NoCluster
+
+        # No context gives a default namespace, so a manifest that names none keeps none.
+        cluster = NoCluster(options.namespace or "", (manifest.body for manifest in manifests))
+    resolver = Resolver(cluster, manifests)
     inventory_ids = [manifest_set.inventory.id for manifest_set in sets if manifest_set.inventory]
     rows: list[Desired | ObjectResult] = []
     inputs: dict[ObjectId, Desired] = {}

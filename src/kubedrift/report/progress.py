@@ -13,14 +13,14 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def progress_bar(*, stream: TextIO | None = None, delay: float = 1.0) -> Iterator[Callable[[int, int], None]]:
-    """Yields `advance(done, total)`, which any thread may call.
+def progress_bar(*, stream: TextIO | None = None, delay: float = 1.0) -> Iterator[Callable[..., None]]:
+    """Yields `advance(done, total, noun="objects")`, which any thread may call.
 
     The bar appears after `delay` seconds, and is erased when the block ends.
     """
     stream = stream or sys.stderr
     if not is_terminal(stream):
-        yield lambda done, total: None
+        yield lambda done, total, noun="": None
         return
     bar = _Bar(stream)
     timer = threading.Timer(delay, bar.allow)
@@ -41,7 +41,7 @@ class _Bar:
         self._lock = threading.Lock()
         self._allowed = False
         self._closed = False
-        self._counts: tuple[int, int] | None = None
+        self._counts: tuple[int, int, str] | None = None
         self._display: Progress | None = None
 
     def allow(self) -> None:
@@ -49,9 +49,9 @@ class _Bar:
             self._allowed = True
             self._show()
 
-    def advance(self, done: int, total: int) -> None:
+    def advance(self, done: int, total: int, noun: str = "objects") -> None:
         with self._lock:
-            self._counts = done, total
+            self._counts = done, total, noun
             self._show()
 
     def close(self) -> None:
@@ -66,8 +66,8 @@ class _Bar:
             return
         if self._display is None:
             self._display = _new_display(self._stream)
-        done, total = self._counts
-        self._display.update(self._display.task_ids[0], completed=done, total=total)
+        done, total, noun = self._counts
+        self._display.update(self._display.task_ids[0], completed=done, total=total, description=noun)
         self._display.start()
 
 
@@ -78,7 +78,7 @@ def _new_display(stream: TextIO) -> "Progress":
     display = Progress(
         BarColumn(),
         MofNCompleteColumn(),
-        "objects",
+        "{task.description}",
         console=Console(file=stream),
         transient=True,
         redirect_stdout=False,
