@@ -1,7 +1,7 @@
-"""Matches differences against the user's ignore rules."""
+"""Matches differences against ignore rules: the user's, and those of Flux and Argo CD."""
 
 import base64
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from kubedrift.compare.changes import Difference
@@ -10,7 +10,7 @@ from kubedrift.fields.paths import Key, Navigator, Path
 from kubedrift.fields.patterns import Item, Pattern, States, Visit, glob, trail_of
 from kubedrift.fields.values import same
 from kubedrift.knowledge.kinds import POD_SPECS
-from kubedrift.objects import ABSENT, ObjectId, kind_of
+from kubedrift.objects import ABSENT, Object, ObjectId, dig, kind_of
 from kubedrift.yamlio.document import ReadError
 from kubedrift.yamlio.reader import read_documents
 
@@ -34,16 +34,25 @@ class ObjectFilter(NamedTuple):
         )
 
 
+class Removal(NamedTuple):
+    """A deploy tool's way to ignore fields: it removes them from both objects, and compares what is left."""
+
+    apply: Callable[[Object], Object]  # It returns the object without the fields, and leaves its argument as it is.
+    manifest: Object  # This tells at which index an item that the live list lacks would be.
+
+
 class IgnoreRule(NamedTuple):
     """One ignore rule. It applies to a difference only if every part that is given matches."""
 
     objects: ObjectFilter = ObjectFilter()
     path: Pattern | None = None
     manager: str | None = None
+    removal: Removal | None = None  # A rule has this in place of `path`. Removals take effect one after another.
+    in_namespace: Callable[[str], bool] | None = None
 
     @property
     def covers_whole_objects(self) -> bool:
-        return self.path is None and self.manager is None
+        return self.path is None and self.manager is None and self.removal is None
 
 
 def is_ignored(
@@ -54,7 +63,12 @@ def is_ignored(
     `rules` must already be filtered to this object. `encoded` says that the values are a Secret's base64 data.
     """
     rules = [rule for rule in rules if rule.manager is None or any(map(glob(rule.manager), managers))]
-    if any(rule.path is None for rule in rules):
+    namespace = dig(live.root, "metadata", "namespace") or ""
+    rules = [rule for rule in rules if rule.in_namespace is None or rule.in_namespace(namespace)]
+    if any(rule.path is None and rule.removal is None for rule in rules):
+        return True
+    removals = [rule.removal for rule in rules if rule.removal]
+    if removals and _is_removed(difference, removals, live):
         return True
     patterns = [rule.path for rule in rules if rule.path]
     trail = _trail_to(difference, live)
@@ -72,6 +86,64 @@ def is_ignored(
     if isinstance(difference.live, list) or isinstance(difference.desired, list):
         return _differs_only_in_items(difference, inside, live)
     return _differs_only_inside(difference, inside, encoded)
+
+
+def _is_removed(difference: Difference, removals: Sequence[Removal], live: Navigator) -> bool:
+    """Tells whether the removals leave the same of the live object with and without the difference."""
+    before, after = _before_and_after(difference, live, removals[0].manifest)
+    if same(before, after):
+        return False
+    for removal in removals:
+        before, after = removal.apply(before), removal.apply(after)
+    return same(before, after)
+
+
+def _before_and_after(difference: Difference, live: Navigator, manifest: Object) -> tuple[Object, Object]:
+    """Returns the live object, and a copy that has only this one difference applied.
+
+    A map or list that only one side has is empty on the other, so that a rule for all that it holds hides it too.
+    """
+    path = difference.path
+    found = list(live.walk(path))
+    steps = [*(position for position, _ in found), *path[len(found) :]]
+    sides = [difference.live, difference.desired]
+    if difference.op == "reorder" and not same(difference.live, items := live.get(path)):
+        # The reorder of a keyed list holds only the items' keys.
+        by_name = live.items_by_name(path) if len(set(difference.live)) == len(difference.live) else {}
+        sides = [[by_name.get(name, name) for name in side] for side in sides] if by_name else [items, items]
+    elif not isinstance(path[-1], str) and difference.op != "replace":
+        steps, sides = steps[:-1], _lists_around(difference, live, manifest)
+    elif any(side and isinstance(side, list) for side in sides):
+        sides = [[] if side is ABSENT else side for side in sides]
+    return _with_value(live.root, steps, sides[0]), _with_value(live.root, steps, sides[1])
+
+
+def _lists_around(difference: Difference, live: Navigator, manifest: Object) -> list[Any]:
+    """Returns a list before and after one item is added or removed."""
+    path = difference.path
+    items = items if isinstance(items := live.get(path[:-1]), list) else []
+    if difference.op == "remove":
+        position, _ = list(live.walk(path))[-1]
+        return [items, [item for index, item in enumerate(items) if index != position]]
+    at = path[-1]
+    if not isinstance(at, int):
+        stated = list(live.over(manifest).walk(path))
+        at = int(stated[-1][0]) if len(stated) == len(path) else len(items)
+    # Other items that are yet to be added before this one are stood in for by empty ones, so that its index is right.
+    items = [*items, *[{}] * (at - len(items))]
+    return [items, [*items[:at], difference.desired, *items[at:]]]
+
+
+def _with_value(holder: Any, steps: Sequence[Any], value: Any) -> Any:
+    """Returns `holder` with `value` at the end of the steps, and shares all else with it. ABSENT removes a field."""
+    if not steps:
+        return value
+    step, *rest = steps
+    if isinstance(holder, list):
+        return [_with_value(item, rest, value) if index == step else item for index, item in enumerate(holder)]
+    fields = dict(holder) if isinstance(holder, dict) else {}
+    fields[step] = _with_value(fields.get(step), rest, value)
+    return {name: field for name, field in fields.items() if field is not ABSENT}
 
 
 def _trail_to(difference: Difference, live: Navigator) -> list[Visit]:

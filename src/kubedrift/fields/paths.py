@@ -97,6 +97,10 @@ class Navigator:
         self.root, self._schema = root, schema
         self._indexes: dict[int, dict[Key, int]] = {}
 
+    def over(self, root: Any) -> "Navigator":
+        """Returns a navigator for another value of the same schema."""
+        return Navigator(root, self._schema)
+
     def walk(self, path: Path) -> Iterator[tuple[str | int, Any]]:
         """Yields the field name or list index, and the value, at each step of `path`, for as far as the path exists."""
         value, schema = self.root, self._schema
