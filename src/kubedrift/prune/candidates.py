@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from kubedrift.cluster.errors import ApiError
@@ -12,7 +13,7 @@ from kubedrift.differ import Desired
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.kinds import CRD, NAMESPACE
 from kubedrift.knowledge.marks import first_mark
-from kubedrift.knowledge.pruning import CLUSTER_MADE, KEEP_MARKS, TOOL_RECORD_MARKS
+from kubedrift.knowledge.pruning import CLUSTER_MADE, TOOL_RECORD_MARKS
 from kubedrift.manifests.helm_storage import annotated_release
 from kubedrift.objects import ABSENT, Object, ObjectId, annotations_of, dig, id_of
 from kubedrift.options import DiffOptions
@@ -61,36 +62,85 @@ def find_candidates(
         *(ObjectId(*NAMESPACE, "", object_id.namespace) for object_id in inputs),
         *(ObjectId(*CRD, "", f"{item.resource.plural}.{item.resource.group}") for item in inputs.values()),
     }
-    candidates: dict[ObjectId, PruneCandidate] = {}
-    notes, failures, is_guess = [], [], False
+    chosen = _Choice(cluster, options, inputs, needed)
+    is_guess = False
     for scope, namespaces in _searches(scopes, inputs, options):
         if scope.members is not None:
             scope = scope._replace(members=scope.members - needed)
         found = search(cluster, scope, {name for names in namespaces.values() for name in names}, options)
-        failures += found.failures
+        chosen.failures += found.failures
         is_guess |= scope.is_guess
         if found.narrowed:
             kinds = found.narrowed[0] if len(found.narrowed) == 1 else f"{len(found.narrowed)} kinds"
-            notes.append(f"you may not list {kinds} in all namespaces, so only those of the manifests were searched")
+            searched = "so only those of the manifests were searched"
+            chosen.notes.append(f"you may not list {kinds} in all namespaces, {searched}")
         is_by_label = scopes[next(iter(namespaces))] is None
         other_releases = _other_releases([live for _, live in found.objects], inputs) if is_by_label else set()
-        if is_by_label and (left_out := _sources_left_out(scopes, options)):
-            notes.append(f"--prune does not see these `sources`, so it may list their objects: {', '.join(left_out)}")
+        if is_by_label and (left_out := ", ".join(_sources_left_out(scopes, options))):
+            chosen.notes.append(f"--prune does not see these `sources`, so it may list their objects: {left_out}")
         for resource, live in sorted(found.objects, key=lambda pair: id_of(pair[1])):
-            if id_of(live) in needed or _is_never_pruned(live, options):
-                continue
-            creator = creator_of(live, options.manager_classes)
-            if why := _why_spared(live, creator, other_releases, options):
-                notes.append(f"{id_of(live)} is not pruned: {why}")
-            elif creator is None:
-                holders = (name for name, held in namespaces.items() if id_of(live).namespace in held)
-                source_name = next(holders, next(iter(namespaces)))
-                candidates[id_of(live)] = prune_candidate(resource, live, source_name, options, scope.note)
+            holders = (name for name, held in namespaces.items() if id_of(live).namespace in held)
+            chosen.consider(resource, live, scope, next(holders, next(iter(namespaces))), other_releases)
+    candidates, notes = chosen.candidates, chosen.notes
     for object_id, why in _tied_to_input(cluster, inputs, candidates).items():
         notes.append(f"{object_id} is not pruned: {why}")
         del candidates[object_id]
     warnings = [_NO_SCOPE_WARNING] if is_guess else []
-    return Pruning(tuple(candidates.values()), _search_errors(failures), (*warnings, *notes), is_guess)
+    return Pruning(tuple(candidates.values()), _search_errors(chosen.failures), (*warnings, *notes), is_guess)
+
+
+class _Choice:
+    """Collects the candidates among the objects that searches find, and a note for each object that is spared."""
+
+    def __init__(
+        self, cluster: ClusterReader, options: DiffOptions, inputs: Container[ObjectId], needed: Container[ObjectId]
+    ) -> None:
+        self._cluster, self._options, self._inputs, self._needed = cluster, options, inputs, needed
+        self.candidates: dict[ObjectId, PruneCandidate] = {}
+        self.notes: list[str] = []
+        self.failures: list[str] = []
+
+    def consider(
+        self, resource: Resource, live: Object, scope: Scope, source_name: str, other_releases: Container[str] = ()
+    ) -> None:
+        object_id, options = id_of(live), self._options
+        if object_id in self._needed or _is_never_pruned(live, scope, options):
+            return
+        creator = None if scope.is_owner_of(live) else creator_of(live, options.manager_classes)
+        if why := _why_spared(live, scope, creator, other_releases, options):
+            self.notes.append(f"{object_id} is not pruned: {why}")
+        elif creator is None:
+            along = list(self._deleted_with(live, scope, {object_id}))
+            if kept := next((item for _, item, _ in along if self._must_stay(id_of(item))), None):
+                self.notes.append(f"{object_id} is not pruned: its controller would then delete {id_of(kept)}")
+                return
+            for its_resource, item, its_scope in [(resource, live, scope), *along]:
+                notes = filter(None, (its_scope.note, *its_scope.more_notes(item)))
+                self.candidates[id_of(item)] = prune_candidate(its_resource, item, source_name, options, *notes)
+
+    def _deleted_with(
+        self, owner: Object, scope: Scope, seen: set[ObjectId]
+    ) -> Iterator[tuple[Resource, Object, Scope]]:
+        """Yields what controllers delete along with an object, whatever -l and --prune-allowlist select."""
+        if (inner := scope.deleted_with(owner)) is None:
+            return
+        found = search(self._cluster, inner, (), replace(self._options, prune_allowlist=None))
+        self.failures += found.failures
+        for resource, live in sorted(found.objects, key=lambda pair: id_of(pair[1])):
+            # An object of the input has moved, and is written with its new owner before anything is deleted.
+            if id_of(live) in seen or id_of(live) in self._inputs or live["metadata"].get("deletionTimestamp"):
+                continue
+            seen.add(id_of(live))
+            if why := _why_spared(live, inner, None, (), self._options):
+                self.notes.append(f"{id_of(live)} is not pruned: {why}")
+            else:
+                yield resource, live, inner
+                yield from self._deleted_with(live, inner, seen)
+
+    def _must_stay(self, object_id: ObjectId) -> bool:
+        allowed = self._options.prune_allowlist
+        is_allowed = allowed is None or object_id.group_kind in allowed
+        return object_id in self._needed or not is_allowed or _is_exempt(object_id, self._options)
 
 
 def _searches(
@@ -107,7 +157,7 @@ def _searches(
 
 
 def prune_candidate(
-    resource: Resource, live: Object, source_name: str, options: DiffOptions, note: str = ""
+    resource: Resource, live: Object, source_name: str, options: DiffOptions, *notes: str
 ) -> PruneCandidate:
     object_id, view = id_of(live), comparable(live)
     result = ObjectResult(
@@ -116,7 +166,7 @@ def prune_candidate(
         namespace=object_id.namespace or None,
         name=object_id.name,
         status="prune",
-        notes=(note,) if note else (),
+        notes=notes,
         live=view if options.show_secrets else (mask_pair if is_secret(live) else mask_embedded)(view, ABSENT)[0],
     )
     return PruneCandidate(result, resource, live, source_name)
@@ -134,14 +184,20 @@ def _with_selector(scope: Scope | None, options: DiffOptions) -> Scope:
     )
 
 
-def _is_never_pruned(live: Object, options: DiffOptions) -> bool:
-    object_id, metadata = id_of(live), live["metadata"]
+def _is_never_pruned(live: Object, scope: Scope, options: DiffOptions) -> bool:
+    metadata = live["metadata"]
     return bool(
-        metadata.get("ownerReferences")
+        (metadata.get("ownerReferences") and not scope.is_owner_of(live))
         or metadata.get("deletionTimestamp")
-        or (object_id.group_kind, object_id.name) in CLUSTER_MADE
         or first_mark(live, TOOL_RECORD_MARKS)
-        or any(rule.covers_whole_objects and rule.objects.matches(object_id) for rule in options.config.ignore)
+        or _is_exempt(id_of(live), options)
+    )
+
+
+def _is_exempt(object_id: ObjectId, options: DiffOptions) -> bool:
+    """Tells whether the cluster itself makes the object, or the configuration ignores all of it."""
+    return (object_id.group_kind, object_id.name) in CLUSTER_MADE or any(
+        rule.covers_whole_objects and rule.objects.matches(object_id) for rule in options.config.ignore
     )
 
 
@@ -162,9 +218,13 @@ def _sources_left_out(source_names: Container[str], options: DiffOptions) -> lis
     return [name for name in listed if name not in source_names]
 
 
-def _why_spared(live: Object, creator: str | None, other_releases: Container[str], options: DiffOptions) -> str | None:
+def _why_spared(
+    live: Object, scope: Scope, creator: str | None, other_releases: Container[str], options: DiffOptions
+) -> str | None:
     """Returns the reason, if the object is left for one that the user should hear. A controller's own are not."""
-    if mark := first_mark(live, KEEP_MARKS):
+    if why := scope.spares(live):
+        return why
+    if mark := first_mark(live, scope.keep_marks):
         return f"it is marked {mark.on(live)}"
     if (release := _release_of(live)) in other_releases:
         return f"it belongs to the Helm release {release}"

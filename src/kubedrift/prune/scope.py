@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 from kubedrift.cluster.interface import Resource
 from kubedrift.knowledge.kinds import NAMESPACE
+from kubedrift.knowledge.marks import Mark
+from kubedrift.knowledge.pruning import KEEP_MARKS
 from kubedrift.knowledge.tools import APPLYSET_ID, INVENTORY_ID, OWNING_INVENTORY
-from kubedrift.objects import GroupKind, Object, ObjectId, annotations_of, dig, id_of, labels_of
+from kubedrift.objects import GroupKind, Object, ObjectId, annotations_of, dig, group_of, id_of, labels_of
 
 
 class Scope(NamedTuple):
@@ -23,6 +25,19 @@ class Scope(NamedTuple):
     admits: Callable[[Object], bool] = lambda _: True
     is_guess: bool = False  # The scope is good enough to list objects, but not to delete them.
     note: str = ""  # What to say of each object that is listed, such as whether its controller would delete it.
+    more_notes: Callable[[Object], tuple[str, ...]] = lambda _: ()  # What else to say of one such object.
+    # An object that has an owner is left to that owner. If this is the owner, the object may be pruned all the same.
+    owner: ObjectId | None = None
+    keep_marks: tuple[Mark, ...] = KEEP_MARKS  # An object with one of these is not pruned.
+    spares: Callable[[Object], str] = lambda _: ""  # Gives any other reason not to prune an object.
+    # For an object that is pruned, this gives the objects that its controller then deletes. They are pruned too.
+    deleted_with: Callable[[Object], "Scope | None"] = lambda _: None
+
+    def is_owner_of(self, live: Object) -> bool:
+        """Tells whether `owner` is the object's only owner."""
+        references = dig(live, "metadata", "ownerReferences") or ()
+        named = {(group_of(item["apiVersion"]), item["kind"], item["name"]) for item in references}
+        return self.owner is not None and named == {(*self.owner.group_kind, self.owner.name)}
 
 
 class Inventory(NamedTuple):
