@@ -15,12 +15,16 @@ from kubedrift.cluster.kubeconfig import kube_home
 _FORMAT = 3
 
 
+def cache_root(cache_dir: str | os.PathLike[str] | None) -> Path:
+    """Returns the folder of all that kubedrift caches, given the value of --cache-dir."""
+    return Path(cache_dir or os.environ.get("KUBECACHEDIR") or kube_home() / "cache", "kubedrift")
+
+
 class DiskCache:
     """JSON values, each stored under a name and a version. A corrupt or unwritable file counts as a cache miss."""
 
     def __init__(self, root: str | os.PathLike[str] | None, server: str) -> None:
-        root = root or os.environ.get("KUBECACHEDIR") or kube_home() / "cache"
-        self._folder = Path(root, "kubedrift", _file_name(server.partition("://")[2]))
+        self._folder = cache_root(root) / _file_name(server.partition("://")[2])
 
     def load(self, name: str, version: str) -> Any:
         """Returns the value, or None unless exactly this version is stored and its checksum is right."""

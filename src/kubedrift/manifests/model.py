@@ -1,11 +1,14 @@
 """The types that reading the input yields: a Manifest for each object, and a Failure for each unreadable part."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from kubedrift.objects import Object, Source
 from kubedrift.yamlio.dialect import Dialect
 from kubedrift.yamlio.document import Document
+
+Locator = Callable[[Sequence[str | int]], Source]
+"""Returns where the value at a path of a rendered object was written. It must be cheap for the empty path."""
 
 
 class Manifest:
@@ -15,7 +18,7 @@ class Manifest:
     or absent. It shares no map or list with another body or with itself.
     """
 
-    __slots__ = ("_document", "_prefix", "body", "duplicate_keys", "editable")
+    __slots__ = ("_document", "_locator", "_prefix", "body", "duplicate_keys", "editable")
 
     def __init__(
         self,
@@ -25,18 +28,20 @@ class Manifest:
         *,
         duplicate_keys: Sequence[tuple[str, int]] = (),
         editable: bool = False,
+        locator: Locator | None = None,
     ) -> None:
         self.body = body
         # This lists the key and line of each repeated key. The last value is the one in `body`.
         self.duplicate_keys = list(duplicate_keys)
         self.editable = editable  # Only a plain local file is editable; stdin, a URL and rendered text are not.
         self._document = document
+        self._locator = locator
         self._prefix = prefix  # For an item of a List, this is the path from the document's root to the object.
 
     @property
     def source(self) -> Source:
         """Returns the file and line at which the object starts."""
-        return self.locate(()) if self._prefix else self._document.source
+        return self.locate(()) if self._prefix or self._locator else self._document.source
 
     @property
     def path_in_document(self) -> tuple[str | int, ...]:
@@ -49,17 +54,24 @@ class Manifest:
 
     def with_body(self, body: Object) -> "Manifest":
         """Returns a manifest with another body and the same file and line."""
-        return Manifest(body, self._document, self._prefix, editable=self.editable)
+        return Manifest(body, self._document, self._prefix, editable=self.editable, locator=self._locator)
+
+    def with_locator(self, locator: Locator) -> "Manifest":
+        """Returns a manifest with the same body, whose `source` and `locate` ask `locator`."""
+        return Manifest(self.body, self._document, self._prefix, duplicate_keys=self.duplicate_keys, locator=locator)
 
     def part(self, *path: str | int) -> "Manifest":
         """Returns the object nested at `path` as a manifest of its own."""
         body: Any = self.body
         for step in path:
             body = body[step]
-        return Manifest(body, self._document, (*self._prefix, *path), editable=False)
+        part = Manifest(body, self._document, (*self._prefix, *path), editable=False)
+        return part.with_locator(lambda rest: self.locate((*path, *rest))) if self._locator else part
 
     def locate(self, path: Sequence[str | int]) -> Source:
         """Returns the file and line of the key or item at `path`, or else of its nearest ancestor."""
+        if self._locator:
+            return self._locator(path)
         return Source(self._document.source.file, self._document.line_of((*self._prefix, *path)))
 
     def __repr__(self) -> str:  # The body is left out, because it may be a Secret.

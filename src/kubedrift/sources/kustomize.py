@@ -39,9 +39,15 @@ class Kustomization(NamedTuple):
         if self.must_be_local and not Path(self.folder).is_dir():
             raise KubedriftError(f"{self.folder} is no folder")
         folder = str(Path(self.folder).absolute()) if self.must_be_local else self.folder
-        for name, verb in _BUILDERS:
-            if program := shutil.which(name):
-                command = [program, verb, *self.flags, "--", folder]
-                output = render(f"{name} {verb}", command, show_secrets=options.show_secrets, public=[self.name])
-                return parse(output, f"<kustomize {self.name}>")
-        raise KubedriftError("-k needs kustomize or kubectl, and neither is on PATH")
+        name, start = find_builder("-k")
+        command = [*start, *self.flags, "--", folder]
+        output = render(name, command, show_secrets=options.show_secrets, public=[self.name])
+        return parse(output, f"<kustomize {self.name}>")
+
+
+def find_builder(needed_by: str) -> tuple[str, list[str]]:
+    """Returns the name of the command that builds a kustomization, and its first words."""
+    for name, verb in _BUILDERS:
+        if program := shutil.which(name):
+            return f"{name} {verb}", [program, verb]
+    raise KubedriftError(f"{needed_by} needs kustomize or kubectl, and neither is on PATH")

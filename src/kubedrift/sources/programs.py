@@ -37,11 +37,11 @@ def render(
     if done.returncode == 0:
         return done.stdout
     stderr = done.stderr.decode(errors="replace").strip()
-    reason = " ".join(stderr.split()) if show_secrets else _redact_error(own_error(stderr), public, is_fixed_text)
+    reason = " ".join(stderr.split()) if show_secrets else redact_error(own_error(stderr), public, is_fixed_text)
     raise KubedriftError(f"{name} failed with exit status {done.returncode}" + (f": {reason}" if reason else ""))
 
 
-def _redact_error(stderr: str, public: Collection[str], is_fixed_text: Callable[[str], bool]) -> str:
+def redact_error(stderr: str, public: Collection[str], is_fixed_text: Callable[[str], bool]) -> str:
     """Returns the first line of a program's error, cut off where it may start to quote the input.
 
     Quoted strings are masked. Other lines are dropped, because warnings can print whole tables of values.

@@ -33,9 +33,10 @@ class GitError(KubedriftError):
     """Git ran and failed. The message is its own, without the login or query of any URL."""
 
 
-def run_git(folder: Path, *arguments: str, variables: Mapping[str, str] = {}, seconds: float = _SECONDS) -> str:
+def run_git(folder: Path, *arguments: str, variables: Mapping[str, str] = {}, seconds: float | None = None) -> str:
     """Runs a Git command in `folder`, and returns its output without the last newline."""
-    done = run_limited(f"git {arguments[0]}", _command(folder, *arguments), seconds, {**_environment(), **variables})
+    environment = {**_environment(), **variables}
+    done = run_limited(f"git {arguments[0]}", _command(folder, *arguments), seconds or _SECONDS, environment)
     if done.returncode:
         raise GitError(_reason(done.stderr) or f"git {arguments[0]} failed with exit status {done.returncode}")
     return os.fsdecode(done.stdout).removesuffix("\n")
