@@ -33,6 +33,9 @@ class ManifestInterpreter:
     def meaning(self, body: Object, schema: Schema | None, live: Object | None) -> Meaning:
         if self._origin.kind == "decrypted":
             return Meaning(body, is_encrypted=True)
+        if creator := self._origin.created_by:
+            notes = () if live else (f"apply does not create it, but leaves that to the controller of {creator}",)
+            return Meaning(body, notes=notes, cannot_create=live is None)
         meaning = Meaning(body) if self._origin.kind == "release" else self._filled(body, schema, live)
         ignoring = {"files": NOT_APPLIED, "release": NO_DRIFT_DETECTION, "chart": ()}[self._origin.kind]
         if mark := first_mark(body, ignoring):

@@ -24,6 +24,7 @@ class Origin(NamedTuple):
     kind: Literal["files", "chart", "release", "decrypted"]
     was_deployed: bool = False  # The tool's record shows that the object was deployed as the manifest has it.
     second_rendering: Object | None = None  # Set if rendering the manifest again gave something else.
+    created_by: str = ""  # Names the object whose controller creates this one. The manifest is then taken literally.
 
 
 class Unstated(NamedTuple):
@@ -61,7 +62,7 @@ def needs_interpreting(body: Object, origin: Origin) -> bool:
     """Tells whether the manifest may mean something else than it says. Few do, so this must be quick."""
     if origin.second_rendering or not (_KEYS.isdisjoint(annotations_of(body)) and _KEYS.isdisjoint(labels_of(body))):
         return True
-    if origin.kind == "decrypted" or is_removed_when_finished(body):
+    if origin.kind == "decrypted" or origin.created_by or is_removed_when_finished(body):
         return True
     if origin.kind == "release":
         return False

@@ -15,7 +15,7 @@ _TOKEN = re.compile(
     r"|\[\^?\]?(?:\[:[a-z]+:\]|\\.|[^\]\\])*+\]|\\x[0-9A-Fa-f]{2}|\\.|.",
     re.DOTALL,
 )
-_GLOB_TOKEN = re.compile(r"\\.|\[[^\]]+\]|.", re.DOTALL)
+_GLOB_TOKEN = re.compile(r"\*\*/|\\.|\[[^\]]+\]|.", re.DOTALL)
 _IN_PYTHON = {"$": r"\Z", r"\z": r"\Z"}
 _CLASSES = {"alnum": "0-9A-Za-z", "alpha": "A-Za-z", "digit": "0-9", "lower": "a-z", "upper": "A-Z", "space": r"\s"}
 _REPEATS = {"*": "0,", "+": "1,", "?": "0,1"}
@@ -65,20 +65,29 @@ class Regex:
             return set()
 
 
-def go_glob(text: str) -> Callable[[str], bool]:
-    """Returns a test for a glob with `*`, `?`, `[a-z]`, `[!a]` and `{a,b}`. One that is malformed matches nothing."""
-    if not re.search(r"[*?\[{\\]", text):
+def go_glob(text: str, *, within_names: bool = False, has_braces: bool = True) -> Callable[[str], bool]:
+    """Returns a test for a glob with `*`, `?`, `[a-z]`, `[!a]` and `{a,b}`. One that is malformed matches nothing.
+
+    With `within_names`, no wildcard matches a slash. If it also `has_braces`, `**/` matches any number of folders.
+    """
+    start, *rest = re.split(r"[*?\[{\\]", text)
+    if not rest:
         return text.__eq__
+    anything = "[^/]" if within_names else "."
+    folders = "([^/]*/)*" if within_names and has_braces else f"{anything}*/"
     parts, depth = [], 0
-    for token in _GLOB_TOKEN.findall(text):
-        special = {"*": ".*", "?": ".", "{": "(", **({",": "|", "}": ")"} if depth else {})}
+    for token in _GLOB_TOKEN.findall(text[len(start) :]):
+        special = {"*": f"{anything}*", "**/": folders, "?": anything, "[": "["}
+        special |= {"{": "(", **({",": "|", "}": ")"} if depth else {})} if has_braces else {}
         depth += (token == "{") - (token == "}" and depth > 0)
         is_class = token[0] == "[" and len(token) > 1
         parts.append(re.sub(r"^\[!", "[^", token) if is_class else special.get(token) or re.escape(token[-1]))
     try:
-        return Regex("".join(parts)).matches_all_of
+        regex = Regex("".join(parts))
     except RegexError:
         return lambda _: False
+    end = re.split(r"[*?\]}/\\]", text)[-1]  # Testing the plain start and end first is much faster.
+    return lambda name: name.startswith(start) and name.endswith(end) and regex.matches_all_of(name[len(start) :])
 
 
 def _parse(text: str) -> _Group:
