@@ -54,6 +54,17 @@ class Discovery:
                     resources.setdefault((resource.group, resource.kind), resource)
         return APIResources(list(resources.values()), failures)
 
+    def api_versions(self) -> list[str]:
+        """Returns every API version, and each of its kinds as `apps/v1/Deployment`, which is how charts see them."""
+
+        def listed(api_version: str) -> list[str]:
+            try:
+                return [api_version, *(f"{api_version}/{kind}" for kind in self._from_server(api_version))]
+            except ApiError:  # Helm, too, goes on if an aggregated API is down.
+                return [api_version]
+
+        return [name for names in parallel_map(listed, self._served_versions(), _THREADS) for name in names]
+
     def _from_disk(self, api_version: str) -> _Kinds:
         version = self._openapi.hash_of(api_version)
         entries: Any = version and self._cache.load(f"kinds/{api_version}", version)

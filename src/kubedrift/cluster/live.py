@@ -1,7 +1,7 @@
 """Reads from and writes to a running cluster."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, Self
 
 from kubedrift.cluster import fetching
@@ -63,7 +63,18 @@ class LiveCluster:
         self._discovery = Discovery(self.client, self._cache, self._openapi)
 
     def minor_version(self) -> int | None:
-        return self._once.get("version", self._fetch_minor_version)
+        if not (version := self._once.get("version", self._fetch_version)):
+            return None
+        # Managed clusters say "34+", and some builds leave `minor` empty.
+        match = re.match(r"(\d+)", str(version["minor"])) or re.match(r"v1\.(\d+)", self.version())
+        return int(match[1]) if match else None
+
+    def version(self) -> str:
+        """Returns the whole version, such as v1.34.3. It is empty if the user may not read it."""
+        return str(self._once.get("version", self._fetch_version).get("gitVersion") or "")
+
+    def api_versions(self) -> Sequence[str]:
+        return self._discovery.api_versions()
 
     def resource(self, api_version: str, kind: str) -> Resource | None:
         return self._discovery.resource(api_version, kind)
@@ -186,7 +197,7 @@ class LiveCluster:
             raise
         return crd_schema(crd, resource.api_version.rpartition("/")[2]) if crd else None
 
-    def _fetch_minor_version(self) -> int | None:
+    def _fetch_version(self) -> Object:
         """Asks the server for its version. It never guesses, because defaults differ between releases."""
         try:
             version = self.client.request("GET", "/version")
@@ -194,11 +205,9 @@ class LiveCluster:
                 raise unexpected("/version", "a version")
         except ApiError as error:
             if error.lacks_permission:
-                return None
+                return {}
             raise Unreachable(f"cannot read the version of {self.server}: {error}") from None
-        # Managed clusters say "34+", and some builds leave `minor` empty.
-        match = re.match(r"(\d+)", str(version["minor"])) or re.match(r"v1\.(\d+)", str(version.get("gitVersion")))
-        return int(match[1]) if match else None
+        return version
 
 
 def connect(connection: Connection) -> LiveCluster:

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 from kubedrift.compare.secrets import decoded_data, encoded, fold_string_data
 from kubedrift.concurrency import Once
-from kubedrift.differ.stand_ins import Place, Slot, leaves
+from kubedrift.differ.stand_ins import Slot
 from kubedrift.differ.templates import texts_of
 from kubedrift.fields.schema import Schema
+from kubedrift.fields.values import Place, leaves
 from kubedrift.knowledge.kinds import SECRET
 from kubedrift.knowledge.placeholders import DECRYPTED_IN_CLUSTER, NO_DECRYPTION
 from kubedrift.manifests import sops

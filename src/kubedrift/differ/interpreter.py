@@ -7,10 +7,11 @@ from kubedrift.compare.views import comparable
 from kubedrift.differ.ciphertext import Decryptor
 from kubedrift.differ.deploy_evidence import DeployEvidence
 from kubedrift.differ.meaning import Meaning, Origin, Unstated, is_removed_when_finished
-from kubedrift.differ.stand_ins import Place, Slot, fill
+from kubedrift.differ.stand_ins import Slot, fill
 from kubedrift.differ.templates import kpt_slots, placeholder_slots, regenerated_slots, texts_of
 from kubedrift.fields.paths import format_path
 from kubedrift.fields.schema import UNKNOWN, Schema
+from kubedrift.fields.values import Place
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.marks import CREATE_ONLY, NO_DRIFT_DETECTION, NOT_APPLIED, first_mark
 from kubedrift.knowledge.placeholders import FLUX_ESCAPE, SYNTAXES, Syntax

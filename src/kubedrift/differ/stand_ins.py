@@ -1,19 +1,16 @@
 """Puts live values in the place of the text that a manifest has for values that it does not give."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from kubedrift.compare.changes import Difference
 from kubedrift.differ.meaning import StandIn, Unstated
 from kubedrift.fields.paths import Cursor, Path, item_keys
 from kubedrift.fields.schema import Schema
-from kubedrift.fields.values import same
+from kubedrift.fields.values import Place, leaves, same
 from kubedrift.knowledge.alternatives import ALTERNATIVES
 from kubedrift.knowledge.applying import MOUNTS, VOLUMES
 from kubedrift.objects import ABSENT, Object, dig
-
-Place = tuple[str | int, ...]
-"""A path in which every list item is named by its index in the manifest."""
 
 # The entries of these maps are independent, so the others can be written while one of them is not known.
 _INDEPENDENT_ENTRIES = frozenset({"data", "labels", "annotations"})
@@ -26,15 +23,6 @@ class Slot(NamedTuple):
     tool: str
     # Given the live value, or ABSENT, this returns the value to write. It returns ABSENT if there is none.
     value_for: Callable[[Any], Any]
-
-
-def leaves(value: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:
-    """Yields each scalar in the value, with its place."""
-    if isinstance(value, dict | list):
-        for step, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from leaves(inner, (*place, step))
-    else:
-        yield place, value
 
 
 def fill(body: Object, live: Object, schema: Schema, slots: dict[Place, Slot]) -> tuple[Object, list[Unstated]]:

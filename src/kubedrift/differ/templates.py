@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any
 
 from kubedrift.compare.secrets import decoded, decoded_data, encoded
-from kubedrift.differ.stand_ins import Place, Slot, leaves
+from kubedrift.differ.stand_ins import Slot
 from kubedrift.fields.paths import key_text
-from kubedrift.fields.values import same
+from kubedrift.fields.values import Place, leaves, same
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.placeholders import FLUX_ESCAPE, KPT_MUTATION, Syntax
 from kubedrift.objects import ABSENT, Object, annotations_of, dig

@@ -5,6 +5,11 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from typing import Any, TypeVar
 
+from kubedrift.objects import ABSENT
+
+Place = tuple[str | int, ...]
+"""A path in which every list item is named by its index in the manifest."""
+
 K = TypeVar("K", bound=Hashable)
 
 canonical = json.JSONEncoder(sort_keys=True, check_circular=False, separators=(",", ":")).encode
@@ -69,6 +74,24 @@ def weave(base: Iterable[K], extras: Iterable[K], order: Sequence[K]) -> list[K]
 def in_live_order(items: Mapping[K, Any], live_keys: Sequence[K]) -> list[Any]:
     """Returns the items in the order of `live_keys`, with each new item after the one that precedes it in `items`."""
     return [items[key] for key in weave((key for key in live_keys if key in items), items, list(items))]
+
+
+def leaves(value: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:
+    """Yields each scalar in the value, with its place."""
+    if isinstance(value, dict | list):
+        for step, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(inner, (*place, step))
+    else:
+        yield place, value
+
+
+def value_at(value: Any, place: Iterable[str | int]) -> Any:
+    """Returns the value at a place, or ABSENT."""
+    for step in place:
+        if not isinstance(value, dict | list) or step not in (value if isinstance(value, dict) else range(len(value))):
+            return ABSENT
+        value = value[step]  # type: ignore[index]
+    return value
 
 
 def strings_in(value: Any) -> Iterator[str]:

@@ -5,7 +5,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -125,10 +125,14 @@ def _is_hook(entry: Manifest | Failure) -> bool:
 
 
 def _is_message_of(chart: str, message: str) -> bool:
-    """Tells whether a local chart gives `required` or `fail` this very text, which then holds no value."""
-    call = re.compile(rf"""\b(?:required|fail)\s+["`]{re.escape(message)}["`]""")
     templates = (path for path in Path(chart).glob("**/templates/**/*") if path.is_file())
-    return any(call.search(path.read_text("utf-8", errors="replace")) for path in templates)
+    return is_message_in(map(Path.read_bytes, templates), message)
+
+
+def is_message_in(templates: Iterable[bytes], message: str) -> bool:
+    """Tells whether a template gives `required` or `fail` this very text, which then holds no value."""
+    call = re.compile(rf"""\b(?:required|fail)\s+["`]{re.escape(message)}["`]""")
+    return any(call.search(template.decode(errors="replace")) for template in templates)
 
 
 @contextmanager

@@ -34,11 +34,28 @@ def render(
         done = subprocess.run(command, capture_output=True, env=environment)
     except OSError as error:
         raise KubedriftError(f"{name} cannot be run: {error.strerror}") from None
+    return output_of(name, done, show_secrets, public, is_fixed_text, own_error)
+
+
+def output_of(
+    name: str,
+    done: subprocess.CompletedProcess[bytes],
+    show_secrets: bool,
+    public: Collection[str],
+    is_fixed_text: Callable[[str], bool],
+    own_error: Callable[[str], str] = str,
+) -> bytes:
+    """Returns the stdout of a program that has ended, or raises its error as `render` does."""
     if done.returncode == 0:
         return done.stdout
     stderr = done.stderr.decode(errors="replace").strip()
     reason = " ".join(stderr.split()) if show_secrets else redact_error(own_error(stderr), public, is_fixed_text)
     raise KubedriftError(f"{name} failed with exit status {done.returncode}" + (f": {reason}" if reason else ""))
+
+
+def without_credentials(text: str) -> str:
+    """Removes the login and the query from each URL in the text."""
+    return re.sub(_CREDENTIALS_IN_URL, "", text)
 
 
 def redact_error(stderr: str, public: Collection[str], is_fixed_text: Callable[[str], bool]) -> str:
@@ -53,9 +70,9 @@ def redact_error(stderr: str, public: Collection[str], is_fixed_text: Callable[[
     joined = re.sub(r"(?i)^error: *", "", " ".join(" ".join(lines[start:]).split()))
     message = re.fullmatch(CHART_MESSAGE, joined)
     if (message and is_fixed_text(message[1])) or any(re.fullmatch(known, joined) for known in ERRORS_WITHOUT_VALUES):
-        return re.sub(_CREDENTIALS_IN_URL, "", joined)[:_MAX_MESSAGE_LENGTH]
+        return without_credentials(joined)[:_MAX_MESSAGE_LENGTH]
     text = whole[: cut.end()] if (cut := re.search("|".join(INPUT_FOLLOWS), whole)) else whole
-    text = re.sub(_CREDENTIALS_IN_URL, "", text)
+    text = without_credentials(text)
     text = re.sub(_QUOTED, lambda match: _mask_quoted(match[0], public), text)[:_MAX_MESSAGE_LENGTH]
     if text == whole and start == len(lines) - 1:
         return text
