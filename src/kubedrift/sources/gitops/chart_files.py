@@ -44,9 +44,8 @@ def read_chart(tree: Tree, path: Path) -> ChartFiles:
     if real.is_file():
         return read_archive(tree.read(real))
     if not tree.path(real, "Chart.yaml").is_file():
-        raise KubedriftError(
-            f"{tree.shown(real)} is not a chart: it {'has no Chart.yaml' if real.exists() else 'does not exist'}"
-        )
+        why = "has no Chart.yaml" if real.exists() else "does not exist"
+        raise KubedriftError(f"the chart {tree.shown(real)} {why}")
     listed = tree.read(real / ".helmignore") if tree.path(real, ".helmignore").is_file() else b""
     lines = map(str.strip, listed.removeprefix(_BYTE_ORDER_MARK).decode(errors="replace").splitlines())
     rules = ["templates/.?*", *(line for line in lines if line and not line.startswith("#"))]
@@ -140,7 +139,7 @@ def _members(data: bytes, budget: _Budget) -> Iterator[tuple[str, bytes]]:
 def _unpacked(found: Iterator[tuple[str, bytes]], budget: _Budget, depth: int) -> dict[str, bytes]:
     if depth > MAX_SUBCHART_DEPTH:
         raise KubedriftError(f"subcharts are nested more than {MAX_SUBCHART_DEPTH} deep")
-    files = {}
+    files: dict[str, bytes] = {}
     for name, data in found:
         if _PACKED_SUBCHART.fullmatch(name):
             inner = _unpacked(_members(data, budget), budget, depth + 1)

@@ -51,12 +51,12 @@ class ValueLines:
         field = value_at(body, path)
         for place, leaf in leaves(field, path) if path and field is not ABSENT else ():
             text = key_text(leaf)
-            for value in self._values:
+            for value in (value for value in self._values if value.text in text):
                 is_named_alike = _name(place) in _name(value.place) or _name(value.place) in _name(place)
                 is_distinct = len(value.text) >= _DISTINCT_LENGTH and value.text not in ("true", "false")
-                if value.text in text and (is_distinct or value.is_changed or (is_named_alike and value.text == text)):
-                    if re.search(rf"(?<![^\W_]){re.escape(value.text)}(?![^\W_])", text):
-                        yield (value.is_changed, is_named_alike, len(value.text)), value
+                is_telling = is_distinct or value.is_changed or (is_named_alike and value.text == text)
+                if is_telling and re.search(rf"(?<![^\W_]){re.escape(value.text)}(?![^\W_])", text):
+                    yield (value.is_changed, is_named_alike, len(value.text)), value
 
     @cached_property
     def _values(self) -> list[_Value]:

@@ -41,7 +41,7 @@ class LocalChart(NamedTuple):
     """A private copy of a chart on disk, with its dependencies."""
 
     path: Path  # It is a folder, even if the chart came as an archive.
-    files: ChartFiles = {}
+    files: ChartFiles
     shown: str = ""  # Names the chart's folder for a report, if it is in a repository.
     digest: str = ""  # That of the OCI manifest, if it came from a registry.
 
@@ -213,14 +213,14 @@ def _missing_dependencies(files: ChartFiles) -> list[tuple[str, str, str]]:
     """Returns the name, repository and version of each dependency that charts/ lacks. The lock's version counts."""
     present = [map_in(files, name).get("name") for name in files if _SUBCHART.fullmatch(name)]
     locked = dependencies_in(files, "Chart.lock", "requirements.lock")
-    missing = {}
+    missing = []
     for entry in dependencies_in(files, "Chart.yaml", "requirements.yaml"):
         name, repository, wanted = entry["name"], entry.get("repository"), str(entry.get("version") or "*")
         if repository and name not in present:
             versions = (str(item.get("version")) for item in locked if item["name"] == name)
             version = next((text for text in versions if is_constraint(wanted) and satisfies(text, wanted)), wanted)
-            missing[name, repository, version] = None
-    return list(missing)
+            missing.append((name, repository, version))
+    return list(dict.fromkeys(missing))
 
 
 def _refers_elsewhere(schema: bytes) -> bool:

@@ -45,7 +45,8 @@ class Helm:
     ) -> str:
         """Returns what helm prints. Its error is redacted as `programs.render` describes."""
         done = self._start(arguments, RENDER_SECONDS, time_zone)
-        return output_of("helm", done, self._show_secrets, public, is_fixed_text).decode(errors="replace")
+        output = output_of("helm", done, self._show_secrets, public, is_fixed_text, _without_advice)
+        return output.decode(errors="replace")
 
     def download(self, arguments: Sequence[str]) -> str:
         """Returns all that helm prints. No values are passed to such a command, so its error loses only logins."""
@@ -70,3 +71,7 @@ class Helm:
         # An index can give a chart a URL of any scheme, for which helm would start a plugin.
         variables = {"KUBECONFIG": os.devnull, "HELM_PLUGINS": str(empty), **({"TZ": time_zone} if time_zone else {})}
         return run_limited("helm", [helm, *arguments], seconds, helm_environment() | variables)
+
+
+def _without_advice(stderr: str) -> str:
+    return stderr.partition("\nUse --debug flag")[0].strip()
