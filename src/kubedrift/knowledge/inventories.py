@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from kubedrift.knowledge.argocd import APPLICATION, IN_CLUSTER_NAME, IN_CLUSTER_SERVERS
 from kubedrift.objects import GroupKind, Object, ObjectId, dig
 
 HELM_RELEASE: GroupKind = ("helm.toolkit.fluxcd.io", "HelmRelease")
@@ -12,8 +13,6 @@ HELM_RELEASE_NAMESPACE_LABEL = "helm.toolkit.fluxcd.io/namespace"
 
 # Objects of these kinds can be removed when they finish. An inventory does not say whether one was meant to be.
 REMOVED_WHEN_FINISHED: frozenset[GroupKind] = frozenset({("batch", "Job"), ("argoproj.io", "Workflow")})
-
-_OWN_SERVER = r"https://kubernetes\.default\.svc(\.cluster\.local)?(:443)?/?"
 
 
 class Entry(NamedTuple):
@@ -59,11 +58,11 @@ def _argo_entries(owner: Object) -> Iterator[Entry]:
 
 def _argo_is_local(owner: Object) -> bool:
     server, name = (dig(owner, "spec", "destination", key) for key in ("server", "name"))
-    return bool(re.fullmatch(_OWN_SERVER, str(server))) if server else name == "in-cluster"
+    return bool(re.fullmatch(IN_CLUSTER_SERVERS, str(server))) if server else name == IN_CLUSTER_NAME
 
 
 INVENTORY_KINDS: dict[GroupKind, InventoryKind] = {
     ("kustomize.toolkit.fluxcd.io", "Kustomization"): InventoryKind(_flux_entries, _flux_is_local),
     HELM_RELEASE: InventoryKind(_flux_entries, _flux_is_local),
-    ("argoproj.io", "Application"): InventoryKind(_argo_entries, _argo_is_local),
+    APPLICATION: InventoryKind(_argo_entries, _argo_is_local),
 }

@@ -1,0 +1,211 @@
+"""Renders an Application's sources into its objects, as Argo CD's repository server does."""
+
+import os
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from kubedrift.cluster.interface import ClusterReader
+from kubedrift.errors import KubedriftError
+from kubedrift.knowledge.argocd import HOOK_MARKS, OWN_KINDS
+from kubedrift.knowledge.marks import first_mark
+from kubedrift.manifests.load import public_url
+from kubedrift.manifests.model import Failure, Manifest
+from kubedrift.objects import Object, ObjectId, dig, id_of, kind_of
+from kubedrift.sources.argocd.application import SOURCE, Application, checked, set_name
+from kubedrift.sources.argocd.directory import read_directory
+from kubedrift.sources.argocd.helm import HelmOptions
+from kubedrift.sources.argocd.kustomize import edited
+from kubedrift.sources.argocd.live import resource_of
+from kubedrift.sources.argocd.settings import Settings
+from kubedrift.sources.gitops.charts import Charts, LocalChart
+from kubedrift.sources.gitops.kustomize import KUSTOMIZATION_FILES, Build, Kustomize
+from kubedrift.sources.gitops.repositories import GitRef, Repositories
+from kubedrift.sources.gitops.tree import Tree
+from kubedrift.sources.manifest_set import Entries, ManifestSet
+from kubedrift.sources.undeployed import hooks_note, named
+from kubedrift.yamlio.reader import read_one
+
+_TYPES = ("helm", "kustomize", "directory", "plugin")
+_NOT_OVERRIDDEN = ("repoURL", "path", "chart", "targetRevision")
+
+
+class Output(NamedTuple):
+    """An Application's objects, in their namespaces and not yet marked as its own."""
+
+    manifest_set: ManifestSet
+    second_renderings: Mapping[ObjectId, Object] = {}  # The objects that a chart gives differently each time.
+
+
+class _Files(NamedTuple):
+    tree: Tree
+    folder: Path
+    revision: str
+    chart: LocalChart | None = None  # Set if the files are a chart that was downloaded.
+
+
+def has_kustomization(folder: Path) -> bool:
+    return any(os.path.lexists(folder / name) for name in KUSTOMIZATION_FILES)
+
+
+def has_chart(folder: Path) -> bool:
+    return os.path.lexists(folder / "Chart.yaml")
+
+
+class Builder(NamedTuple):
+    """Safe to call from many threads."""
+
+    repositories: Repositories
+    charts: Charts
+    kustomize: Kustomize
+    cluster: ClusterReader
+
+    def build(self, application: Application, settings: Settings) -> Output:
+        failures: Entries = []
+        objects: dict[ObjectId, Manifest] = {}
+        seconds: dict[ObjectId, Object] = {}
+        hooks, repeated = [], []
+        for source in application.sources:
+            for entry, second in self._render(application, source, settings):
+                if isinstance(entry, Failure):
+                    failures.append(entry)
+                    continue
+                for body in filter(None, (entry.body, second)):
+                    self._place(body, application, settings)
+                if first_mark(entry.body, HOOK_MARKS):
+                    hooks.append(entry)
+                    continue
+                if (object_id := id_of(entry.body)) in objects:
+                    repeated.append(entry)
+                objects[object_id] = entry
+                seconds[object_id] = second or {}
+        notes = [f"{hooks_note(len(hooks), 'Argo CD')}: {named(hooks)}"] if hooks else []
+        notes += [f"it defines {named(repeated)} more than once; as in Argo CD, the last counts"] if repeated else []
+        # An object that has become a hook, or is marked to be skipped, has not left the manifests.
+        kept = frozenset(id_of(hook.body) for hook in hooks)
+        built = ManifestSet(set_name(application.id), [*objects.values(), *failures], (*notes,), never_pruned=kept)
+        return Output(built, {object_id: body for object_id, body in seconds.items() if body})
+
+    def _place(self, body: Object, application: Application, settings: Settings) -> None:
+        """Gives an object the destination's namespace if it has none, and takes that of a cluster-scoped one away."""
+        resource, metadata = resource_of(self.cluster, body["apiVersion"], body["kind"]), body["metadata"]
+        default = application.destination_namespace or (settings.namespace if kind_of(body) in OWN_KINDS else "")
+        if resource and not resource.namespaced:
+            metadata.pop("namespace", None)
+        elif not metadata.get("namespace"):
+            metadata["namespace"] = default or self.cluster.default_namespace
+
+    def _render(
+        self, application: Application, source: Object, settings: Settings
+    ) -> Iterator[tuple[Manifest | Failure, Object | None]]:
+        """Yields each entry, with its second rendering if that differs."""
+        if source.get("ref") and source.get("chart"):
+            raise KubedriftError("a source that has `ref` cannot have `chart`")
+        if not (source.get("path") or source.get("chart")) and (source.get("ref") or "sources" in application.spec):
+            return
+        _refuse_plugin(source)
+        files, instance = self._files(source), settings.instance_name(application.id)
+        source = _with_overrides(_without_empty_blocks(source), files, instance)
+        _refuse_plugin(source)
+        variables, source_type = application.variables(source, files.revision, instance), _type_of(source, files)
+        options = source.get(source_type, {})
+        tree, folder = files.tree, files.folder
+        if source_type == "helm":
+            referenced = partial(self._referenced, application)
+            yield from self._template(application, files, HelmOptions(options, tree, folder, variables, referenced))
+        elif source_type == "kustomize":
+            edit = partial(edited, tree, folder, options, variables)
+            build = Build(tree, folder, edit, application.manifest)
+            yield from ((entry, None) for entry in self.kustomized(build, settings, str(options.get("version", ""))))
+        else:
+            yield from ((entry, None) for entry in read_directory(tree, folder, options))
+
+    def kustomized(self, build: Build, settings: Settings, version: str = "") -> Entries:
+        enabled = settings.build_options(version)
+        limits = {"root_only": "LoadRestrictionsNone" not in enabled, "enable_helm": "--enable-helm" in enabled}
+        return self.kustomize.build(build._replace(**limits)).entries
+
+    def _template(
+        self, application: Application, files: _Files, helm: HelmOptions
+    ) -> Iterator[tuple[Manifest | Failure, Object | None]]:
+        rendering = helm.rendering(application)
+        chart = files.chart or self.charts.in_tree(files.tree, files.folder)
+        first, second = (self.charts.template(chart, rendering) for _ in range(2))
+        again = {id_of(entry.body): entry.body for entry in second.entries if isinstance(entry, Manifest)}
+        yield from ((entry, None) for entry in first.crds if not helm.options.get("skipCrds"))
+        for entry in first.entries:
+            other = again.get(id_of(entry.body)) if isinstance(entry, Manifest) else None
+            yield entry, None if isinstance(entry, Manifest) and other == entry.body else other
+
+    def _files(self, source: Object) -> _Files:
+        url, path, version = source["repoURL"], source.get("path", ""), source.get("targetRevision", "")
+        name = source.get("chart")
+        if not name and url.startswith("oci://") and not self.repositories.checked_out(url):
+            if path not in ("", "."):
+                raise KubedriftError(f"{public_url(url)} is an OCI artifact; give its files with --checkout URL=DIR")
+            url, _, name = url.rstrip("/").rpartition("/")
+        if name:
+            chart = self.charts.download(url if "://" in url else f"oci://{url}", name, version)
+            return _Files(Tree(chart.path.resolve(), name), chart.path.resolve(), version, chart)
+        if path.startswith("/"):
+            raise KubedriftError(f"the path {path} is absolute; it must start at the repository's root, with no slash")
+        tree = self._tree(source)
+        if not os.path.isdir(folder := tree.path(path)):  # noqa: PTH112 (never raises)
+            raise KubedriftError(f"its path {tree.shown(folder)} does not exist, or is not a folder")
+        return _Files(tree, folder, tree.commit or "")
+
+    def _tree(self, source: Object) -> Tree:
+        url = source["repoURL"]
+        artifact = self.repositories.checked_out(url) if url.startswith("oci://") else None
+        return artifact or self.repositories.git(url, GitRef(any=source.get("targetRevision") or "HEAD"))
+
+    def _referenced(self, application: Application, ref: str) -> Tree | None:
+        return next((self._tree(source) for source in application.sources if source.get("ref") == ref), None)
+
+
+def _refuse_plugin(source: Object) -> None:
+    if "plugin" in source:
+        name = f"the plugin {source['plugin']['name']}" if source["plugin"].get("name") else "a plugin"
+        raise KubedriftError(f"its source needs {name}, and kubedrift runs no plugins")
+
+
+def _without_empty_blocks(source: Object) -> Object:
+    """Drops a block such as `directory: {recurse: false}`, which Argo CD does not take for a choice of type."""
+
+    def says_something(value: Any) -> bool:
+        return any(map(says_something, value.values())) if isinstance(value, dict) else bool(value)
+
+    blocks = (key for key in _TYPES if key in source)
+    empty = {key for key in blocks if not (says_something(source[key]) or dig(source, key, "valuesObject"))}
+    return {key: value for key, value in source.items() if key not in empty}
+
+
+def _with_overrides(source: Object, files: _Files, instance: str) -> Object:
+    for name in (".argocd-source.yaml", f".argocd-source-{instance}.yaml"):
+        if os.path.isfile(path := files.tree.path(files.folder, name)):  # noqa: PTH113 (never raises)
+            shown = files.tree.shown(path)
+            patch = read_one(files.tree.read(path), shown).value or {}
+            if not isinstance(patch, dict):
+                raise KubedriftError(f"{shown} does not hold a map")
+            allowed = {key: value for key, value in patch.items() if key not in _NOT_OVERRIDDEN}
+            source = checked(_merge_patched(source, allowed), SOURCE, shown)
+    return source
+
+
+def _merge_patched(value: Any, patch: Any) -> Any:
+    """Applies a JSON merge patch."""
+    if not isinstance(patch, dict):
+        return patch
+    old = value if isinstance(value, dict) else {}
+    new = {key: _merge_patched(old.get(key), item) for key, item in patch.items() if item is not None}
+    return {key: item for key, item in old.items() if key not in patch} | new
+
+
+def _type_of(source: Object, files: _Files) -> str:
+    stated = [key for key in _TYPES if key in source]
+    if len(stated) > 1:
+        raise KubedriftError(f"a source has both `{stated[0]}` and `{stated[1]}`, which Argo CD refuses")
+    if stated:
+        return stated[0]
+    return "kustomize" if has_kustomization(files.folder) else "helm" if has_chart(files.folder) else "directory"

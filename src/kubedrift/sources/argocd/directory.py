@@ -1,0 +1,37 @@
+"""Reads a source that is a plain directory."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from kubedrift.knowledge.argocd import SKIP_FILE
+from kubedrift.manifests.load import parse
+from kubedrift.manifests.model import Failure, Manifest
+from kubedrift.objects import Object, Source
+from kubedrift.sources.argocd.globs import matches
+from kubedrift.sources.gitops.tree import Tree
+
+MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
+_JSONNET = ".jsonnet"
+_MANIFEST_SIGNS = (b"apiVersion:", b"kind:", b"metadata:")
+
+
+def read_directory(tree: Tree, folder: Path, options: Object) -> Iterator[Manifest | Failure]:
+    include, exclude = options.get("include"), options.get("exclude")
+    for path in tree.files(folder, recursive=options.get("recurse", False)):
+        relative = path.relative_to(folder).as_posix()
+        if not (relative.endswith((*MANIFEST_SUFFIXES, _JSONNET)) or options.get("disableExtensionFilter")):
+            continue
+        if (exclude and matches(exclude, relative)) or (include and not matches(include, relative)):
+            continue
+        # Argo CD skips a link that leads nowhere.
+        if not os.path.exists(tree.path(path)) or SKIP_FILE in (data := tree.read(path)):  # noqa: PTH110 (never raises)
+            continue
+        if relative.endswith(_JSONNET):
+            yield Failure(Source(tree.shown(path)), "Jsonnet is code, which kubedrift does not run")
+            continue
+        entries = list(parse(data, tree.shown(path)))
+        # A YAML file that has no object, and does not look like a manifest, is taken for something else.
+        is_meant = relative.endswith(".json") or all(sign in data for sign in _MANIFEST_SIGNS)
+        if is_meant or any(isinstance(entry, Manifest) for entry in entries):
+            yield from entries

@@ -1,0 +1,131 @@
+"""Turns a source's `helm` block into the values and flags of `helm template`."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from kubedrift.errors import KubedriftError
+from kubedrift.manifests.fetch import FetchError, fetch
+from kubedrift.manifests.load import public_url
+from kubedrift.objects import Object
+from kubedrift.sources.argocd.application import Application, expand
+from kubedrift.sources.argocd.globs import matches_path
+from kubedrift.sources.gitops.charts import Rendering
+from kubedrift.sources.gitops.tree import Tree
+from kubedrift.yamlio.document import ReadError
+from kubedrift.yamlio.reader import read_documents
+
+_SWITCHES = {"skipTests": "--skip-tests", "skipSchemaValidation": "--skip-schema-validation"}
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*(?=:)")
+_WILDCARD = re.compile(r"[*?\[]")
+
+
+class _File(NamedTuple):
+    tree: Tree
+    path: Path
+
+
+class HelmOptions(NamedTuple):
+    options: Object  # The `helm` block.
+    tree: Tree
+    folder: Path  # The chart's.
+    variables: Mapping[str, str]
+    referenced: Callable[[str], Tree | None]  # Gives the repository of the source that has this `ref`.
+
+    def rendering(self, application: Application) -> Rendering:
+        options = self.options
+        values = [document for data, name in self._value_files() for document in _values(data, name)]
+        if "valuesObject" in options:
+            values.append(options["valuesObject"])
+        else:
+            values += _values(options.get("values", ""), "helm.values")
+        flags = list(self._flags())
+        release = options.get("releaseName") or application.id.name
+        namespace = options.get("namespace") or application.destination_namespace or "default"
+        if any("\0" in text for text in (*flags, release, namespace)):
+            raise KubedriftError("an option in the helm block has a null character in it")
+        return Rendering(release, namespace, values, flags)
+
+    def _flags(self) -> Iterator[str]:
+        """Each flag is joined to its value, so that no text from the repository is ever taken for a flag."""
+        options = self.options
+        yield from (flag for key, flag in _SWITCHES.items() if options.get(key))
+        if version := options.get("kubeVersion"):
+            yield f"--kube-version={re.sub(r'[-+].*', '', version)}"
+        yield from (f"--api-versions={version}" for version in options.get("apiVersions", ()))
+        for parameter in options.get("parameters", ()):
+            value = expand(parameter.get("value", ""), self.variables)
+            # A comma would start another parameter, except in a list.
+            value = value if value.startswith("{") and value.endswith("}") else re.sub(r"(?<!\\),", r"\\,", value)
+            yield f"--set{'-string' if parameter.get('forceString') else ''}={parameter['name']}={value}"
+        for parameter in options.get("fileParameters", ()):
+            # With one of these characters, the name could make helm read a file of the repository's choosing.
+            if re.search(r"[=,]|\\$", name := parameter["name"]):
+                raise KubedriftError(f"helm.fileParameters: the name {name!r} may not hold '=' or ','")
+            file = self._locate(parameter["path"])
+            if isinstance(file, str):
+                raise KubedriftError(f"helm.fileParameters: {public_url(file)} is not a file of the repository")
+            file.tree.read(file.path)  # This names a missing file better than helm does.
+            yield f"--set-file={name}=" + re.sub(r"[\\,]", r"\\\g<0>", str(file.tree.path(file.path)))
+
+    def _value_files(self) -> Iterator[tuple[bytes, str]]:
+        """Yields each file once, with its name. One that a pattern matches and that is also named comes where named."""
+        may_miss = self.options.get("ignoreMissingValueFiles")
+        listed = list(map(self._locate, self.options.get("valueFiles", ())))
+        files: list[_File | str] = []
+        for file in listed:
+            if isinstance(file, str) or not _WILDCARD.search(os.path.relpath(file.path, file.tree.root)):
+                files.append(file)
+            elif (found := _matching(file)) or may_miss:
+                files += (match for match in found if match not in listed)
+            else:
+                raise KubedriftError(f"helm.valueFiles: no file matches {file.tree.shown(file.path)}")
+        for file in dict.fromkeys(files):
+            if isinstance(file, str):
+                yield _download(file), public_url(file)
+            elif not may_miss or os.path.exists(file.tree.path(file.path)):  # noqa: PTH110 (never raises)
+                yield file.tree.read(file.path), file.tree.shown(file.path)
+
+    def _locate(self, text: str) -> _File | str:
+        """Returns a URL or a file. A path starts at the chart, or with `/` at the root, or with `$REF` at that one's."""
+        first, _, rest = text.partition("/")
+        if first.startswith("$") and (tree := self.referenced(first[1:])):
+            return _File(tree, tree.path(expand(rest, self.variables).lstrip("/")))
+        if re.fullmatch(r"\$[\w-]+", first) and first[1:] not in self.variables:
+            if not self.options.get("ignoreMissingValueFiles"):
+                raise KubedriftError(f"{text}: no source has `ref: {first[1:]}`")
+        text = expand(text, self.variables)
+        if scheme := _SCHEME.match(text):
+            if scheme[0] not in ("http", "https"):
+                raise KubedriftError(f"a file of values has the scheme {scheme[0]}, which needs a plugin for helm")
+            return text
+        start = self.tree.root if text.startswith("/") else self.folder
+        return _File(self.tree, self.tree.path(start, text.lstrip("/")))
+
+
+def _matching(pattern: _File) -> list[_File]:
+    tree, parts = pattern.tree, pattern.path.relative_to(pattern.tree.root).parts
+    fixed = next(index for index, part in enumerate(parts) if _WILDCARD.search(part))
+    folder, rest = tree.path(*parts[:fixed]), "/".join(parts[fixed:])
+    files = tree.files(folder, recursive="/" in rest or "**" in rest) if os.path.isdir(folder) else ()  # noqa: PTH112
+    found = [path for path in files if matches_path(rest, path.relative_to(folder).as_posix())]
+    # `**` gives a folder's own files before those of its subfolders.
+    return [_File(tree, path) for path in sorted(found, key=lambda path: (path.parent.parts, path.name))]
+
+
+def _download(url: str) -> bytes:
+    try:
+        return fetch(url)
+    except FetchError as error:
+        raise KubedriftError(f"cannot download {public_url(url)}: {error}") from None
+
+
+def _values(data: bytes | str, name: str) -> Iterator[Object]:
+    for document in read_documents(data, name):
+        if isinstance(document, ReadError):
+            raise document
+        if not isinstance(document.value, dict):
+            raise ReadError(document.source, "a chart's values must be a map")
+        yield document.value

@@ -1,0 +1,121 @@
+"""The marks by which Argo CD tracks an Application's objects, and how to tell which marks an installation uses."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from kubedrift.knowledge.argocd import INSTALLATION_ID, INSTANCE_LABEL, LIKELY_INSTANCE_LABELS, TRACKING_ID
+from kubedrift.knowledge.kinds import CRD
+from kubedrift.objects import Object, ObjectId, annotations_of, id_of, kind_of, labels_of
+from kubedrift.sources.argocd.settings import Settings
+from kubedrift.sources.manifest_set import stamp
+
+_LABEL_LENGTH = 63
+_SAMPLES = 5
+_TRACKING_ID = re.compile(r"([^:]*):([^/:]*)/([^/:]*):([^/]*)/([^/]*)")
+
+
+class Tracking(NamedTuple):
+    instance: str  # The name by which the marks refer to the Application.
+    by_annotation: bool
+    label: str = ""  # The label's key, if there is one. Beside the annotation, it confers no ownership.
+    installation: str = ""
+
+    def mark(self, body: Object, destination_namespace: str, live: Object | None) -> None:
+        """Adds the marks to a manifest."""
+        if kind_of(body) == CRD:
+            return
+        if self.label:
+            stamp(body, "labels", {self.label: _as_label(self.instance)})
+        if self.by_annotation:
+            group, kind, namespace, name = id_of(body)
+            value = f"{self.instance}:{group}/{kind}:{namespace or destination_namespace}/{name}"
+            # The id of a cluster-scoped object names a namespace that means nothing, and that differs by release.
+            if live and tracked_by(live) == self.instance:
+                value = annotations_of(live)[TRACKING_ID]
+            installation = {INSTALLATION_ID: self.installation} if self.installation else {}
+            stamp(body, "annotations", {TRACKING_ID: value} | installation)
+
+    def owns(self, live: Object) -> bool:
+        if not self.by_annotation:
+            return labels_of(live).get(self.label) == self.instance and tracked_by(live) in ("", self.instance)
+        is_same_installation = annotations_of(live).get(INSTALLATION_ID, "") == self.installation
+        return tracked_by(live) == self.instance and is_same_installation
+
+
+def tracked_by(live: Object) -> str:
+    """Returns the Application that the tracking id names. An id that was copied from another object names none."""
+    match = _TRACKING_ID.fullmatch(str(annotations_of(live).get(TRACKING_ID)))
+    own = id_of(live)
+    return match[1] if match and (match[2], match[3], own.namespace and match[4], match[5]) == own else ""
+
+
+def _as_label(instance: str) -> str:
+    return instance[:_LABEL_LENGTH].rstrip("-_.")
+
+
+def samples_of(bodies: Sequence[Object], settings: Settings) -> list[Object]:
+    """Returns the manifests whose live objects should be read to tell the method, if the settings do not."""
+    return [] if _method(settings) else [body for body in bodies if kind_of(body) != CRD][:_SAMPLES]
+
+
+def _method(settings: Settings) -> str:
+    method = settings.data.get("application.resourceTrackingMethod", "")
+    return method if method in ("annotation", "label", "annotation+label") else ""
+
+
+def _label_key(settings: Settings) -> str:
+    return settings.data.get("application.instanceLabelKey") or INSTANCE_LABEL
+
+
+class Trackings:
+    """Gives each Application's tracking.
+
+    The default method changed with Argo CD 3.0. So unless the settings state one, an Application's live objects decide,
+    or else those of the other Applications. `samples` has some of each Application's manifests, with their live objects.
+    """
+
+    def __init__(self, settings: Settings, samples: Mapping[ObjectId, Sequence[tuple[Object, Object]]]) -> None:
+        self._settings = settings
+        self._seen = {key: found for key, pairs in samples.items() if (found := self._infer(key, pairs))}
+        method = _method(settings)
+        label = _label_key(settings) if "label" in method else ""
+        stated = Tracking("", method != "label", label, settings.data.get("installationID", ""))
+        counts = Counter(found._replace(instance="") for found in self._seen.values())
+        self._usual = max(counts, key=counts.__getitem__, default=stated)
+
+    def of(self, application: ObjectId) -> Tracking:
+        return self._seen.get(application) or self._usual._replace(instance=self._settings.instance_name(application))
+
+    def _infer(self, application: ObjectId, pairs: Sequence[tuple[Object, Object]]) -> Tracking | None:
+        settings = self._settings
+        names = [settings.instance_name(application)]
+        if not settings.is_known:
+            names += [application.name, f"{application.namespace}_{application.name}"]
+        for name in names:
+            if not (annotated := [(body, live) for body, live in pairs if tracked_by(live) == name]):
+                continue
+            if settings.is_known:
+                return Tracking(name, True, "", settings.data.get("installationID", ""))
+            shared = set.intersection(*(self._labels(live, name) for _, live in annotated))
+            added = shared - set.intersection(*(self._labels(body, name) for body, _ in annotated))
+            installation = annotations_of(annotated[0][1]).get(INSTALLATION_ID, "")
+            return Tracking(name, True, min(added, default=""), installation)
+        for name in names:
+            # A chart may set such a label too, so one that the manifest lacks is the better evidence.
+            keys = [
+                (key in self._labels(body, name), key)
+                for body, live in pairs
+                for key in self._labels(live, name)
+                if TRACKING_ID not in annotations_of(live)
+            ]
+            if keys:
+                return Tracking(name, False, min(keys)[1])
+        return None
+
+    def _labels(self, body: Object, instance: str) -> set[str]:
+        """Returns the keys of the labels that may track the object for that Application."""
+        pattern = re.escape(_label_key(self._settings)) if self._settings.is_known else LIKELY_INSTANCE_LABELS
+        value = _as_label(instance)
+        return {key for key, text in labels_of(body).items() if text == value and re.fullmatch(pattern, key)}
