@@ -83,3 +83,4 @@ class Failure(NamedTuple):
 
     source: Source
     message: str
+    may_hide_objects: bool = True  # The part may define any object, so nothing can be pruned.

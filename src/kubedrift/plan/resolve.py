@@ -48,6 +48,7 @@ def resolve_sets(sets: Sequence[ManifestSet], cluster: ClusterReader, options: D
         name = manifest_set.name
         if isinstance(entry, Failure):
             rows.append(ObjectResult(status="error", source=entry.source, source_name=name, error=entry.message))
+            unresolved -= not entry.may_hide_objects
             continue
         try:
             desired = _with_source(resolver.resolve(entry, manifest_set.origin_of(entry)), manifest_set, inventory_ids)

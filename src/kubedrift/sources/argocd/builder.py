@@ -123,8 +123,8 @@ class Builder(NamedTuple):
 
     def kustomized(self, build: Build, settings: Settings, version: str = "") -> Entries:
         enabled = settings.build_options(version)
-        limits = {"root_only": "LoadRestrictionsNone" not in enabled, "enable_helm": "--enable-helm" in enabled}
-        return self.kustomize.build(build._replace(**limits)).entries
+        build = build._replace(root_only="LoadRestrictionsNone" not in enabled, enable_helm="--enable-helm" in enabled)
+        return self.kustomize.build(build).entries
 
     def _template(
         self, application: Application, files: _Files, helm: HelmOptions

@@ -63,7 +63,9 @@ class Deployment:
 
     def sets(self) -> Iterator[ManifestSet]:
         # Namespaces that managedNamespaceMetadata describes come first, so that no bare one takes their place.
-        made = sorted(self._nodes, key=lambda n: not dig(n.definition.body, "spec", "syncPolicy", "managedNamespaceMetadata"))
+        made = sorted(
+            self._nodes, key=lambda n: not dig(n.definition.body, "spec", "syncPolicy", "managedNamespaceMetadata")
+        )
         done = {node.id: attempt(set_name(node.id), partial(self._set, node))[0] for node in made}
         for node in self._nodes:
             part = done[node.id]
@@ -101,7 +103,7 @@ class Deployment:
         return [self._with_namespace(part, application)]
 
     def _without_others(self, built: ManifestSet, node: Node) -> ManifestSet:
-        """Leaves out the kinds that the settings exclude, and the objects that are compared with another Application."""
+        """Leaves out the kinds that the settings exclude, and objects that are compared with another Application."""
         server = node.destination.cluster
         kinds = {kind for kind in {kind_of(m.body) for m in built.manifests} if self._settings.excludes(kind, server)}
         excluded = [item for item in built.manifests if kind_of(item.body) in kinds]

@@ -33,7 +33,8 @@ def _matches_names(parts: list[str], names: list[str]) -> bool:
 @lru_cache(maxsize=256)
 def _alternatives(pattern: str) -> frozenset[str]:
     """Expands the braces, and writes each escaped character as fnmatch does."""
-    done, pending = set(), [re.sub(r"\\([*?\[])|\\([^{},])", lambda m: m[2] or f"[{m[1]}]", pattern)]
+    done: set[str] = set()
+    pending = [re.sub(r"\\([*?\[])|\\([^{},])", lambda m: m[2] or f"[{m[1]}]", pattern)]
     for _ in range(_MOST_ALTERNATIVES):
         if not pending:
             return frozenset(done)

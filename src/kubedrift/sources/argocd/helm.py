@@ -89,13 +89,13 @@ class HelmOptions(NamedTuple):
                 yield file.tree.read(file.path), file.tree.shown(file.path)
 
     def _locate(self, text: str) -> _File | str:
-        """Returns a URL or a file. A path starts at the chart, or with `/` at the root, or with `$REF` at that one's."""
+        """Returns a URL or a file. A path starts at the chart, with `/` at the root, or with `$REF` at that root."""
         first, _, rest = text.partition("/")
         if first.startswith("$") and (tree := self.referenced(first[1:])):
             return _File(tree, tree.path(expand(rest, self.variables).lstrip("/")))
-        if re.fullmatch(r"\$[\w-]+", first) and first[1:] not in self.variables:
-            if not self.options.get("ignoreMissingValueFiles"):
-                raise KubedriftError(f"{text}: no source has `ref: {first[1:]}`")
+        is_unknown_ref = re.fullmatch(r"\$[\w-]+", first) and first[1:] not in self.variables
+        if is_unknown_ref and not self.options.get("ignoreMissingValueFiles"):
+            raise KubedriftError(f"{text}: no source has `ref: {first[1:]}`")
         text = expand(text, self.variables)
         if scheme := _SCHEME.match(text):
             if scheme[0] not in ("http", "https"):

@@ -4,7 +4,14 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
-from kubedrift.knowledge.argocd import ALWAYS_EXCLUDED, API_VERSION, APPLICATION, OWN_KINDS, SETTINGS_NAME, USUAL_NAMESPACES
+from kubedrift.knowledge.argocd import (
+    ALWAYS_EXCLUDED,
+    API_VERSION,
+    APPLICATION,
+    OWN_KINDS,
+    SETTINGS_NAME,
+    USUAL_NAMESPACES,
+)
 from kubedrift.manifests.model import Manifest
 from kubedrift.objects import GroupKind, Object, ObjectId, dig, id_of, kind_of
 from kubedrift.shapes import ListOf, Map

@@ -147,7 +147,11 @@ def _left_out(nodes: Sequence[Node], compared: Sequence[Where]) -> Iterator[str]
     if others:
         places = [f"{count} for {cluster}" for cluster, count in counts.most_common(_NAMED)]
         places += [f"others for {len(counts) - _NAMED} more"] if len(counts) > _NAMED else []
-        subject = "1 Application for another cluster" if len(others) == 1 else f"{len(others)} Applications for other clusters"
+        subject = (
+            "1 Application for another cluster"
+            if len(others) == 1
+            else f"{len(others)} Applications for other clusters"
+        )
         yield f"left out the objects of {subject}: {', '.join(places)}"
 
 

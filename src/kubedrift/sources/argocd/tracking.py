@@ -73,7 +73,7 @@ class Trackings:
     """Gives each Application's tracking.
 
     The default method changed with Argo CD 3.0. So unless the settings state one, an Application's live objects decide,
-    or else those of the other Applications. `samples` has some of each Application's manifests, with their live objects.
+    or else those of the other Applications. `samples` has some manifests of each, with their live objects.
     """
 
     def __init__(self, settings: Settings, samples: Mapping[ObjectId, Sequence[tuple[Object, Object]]]) -> None:

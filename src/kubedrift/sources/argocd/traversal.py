@@ -71,7 +71,9 @@ class Traversal:
                     managed.setdefault(object_id, manifest)
                     lineage.setdefault(object_id, [*lineage[node.id], _origin(manifest)])
             latest = {object_id: definitions[object_id] for object_id in roots} | managed
-            new = [key for key, item in latest.items() if key not in definitions or _key(item) != _key(definitions[key])]
+            new = [
+                key for key, item in latest.items() if key not in definitions or _key(item) != _key(definitions[key])
+            ]
             if not new and latest.keys() == definitions.keys():
                 return [node._replace(definition=latest[node.id]) for node in nodes]
             if repeats := [key for key in new if lineage[key].count(lineage[key][-1]) > _MOST_LEVELS_FROM_ONE_SOURCE]:
@@ -92,7 +94,9 @@ class Traversal:
         local = {_key(node.definition): node for node in nodes if node.destination.where is not Where.ELSEWHERE}
         pending = [key for key in local if key not in self._outputs]
         if (total := len(self._outputs) + len(pending)) > _MOST_BUILDS:
-            raise KubedriftError(f"it defines more than {_MOST_BUILDS} Applications for this cluster, which is too many")
+            raise KubedriftError(
+                f"it defines more than {_MOST_BUILDS} Applications for this cluster, which is too many"
+            )
         threads = self._context.options.concurrency
         built = parallel_map(lambda key: self._output(local[key], settings), pending, threads)
         for key, output in zip(pending, built, strict=True):
