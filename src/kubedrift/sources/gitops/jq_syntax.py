@@ -8,7 +8,7 @@ from kubedrift.errors import KubedriftError
 from kubedrift.sources.gitops.regexes import Regex
 
 _NAME = r"[A-Za-z_][A-Za-z0-9_]*"
-_TOKEN = re.compile(rf'#.*|"(?:[^"\\]|\\.)*"|\.\.|\.?{_NAME}|-?[0-9]{{1,18}}(?:\.[0-9]+)?|[=!<>]=|//|\S')
+_TOKEN = re.compile(rf'#.*\n|"(?:[^"\\]|\\.)*"|\.\.|\.?{_NAME}|-?[0-9]{{1,18}}(?:\.[0-9]+)?|[=!<>]=|//|\S')
 # Binary operators, from the one that binds least.
 _OPERATORS = (("|",), (",",), ("//",), ("or",), ("and",), ("==", "!=", "<", "<=", ">", ">="))
 # The numbers of arguments that each function may have.
@@ -58,7 +58,7 @@ def _selects_places(node: Node) -> bool:
 
 class _Parser:
     def __init__(self, text: str) -> None:
-        tokens = [token for token in _TOKEN.findall(text) if not token.startswith("#")]
+        tokens = [token for token in _TOKEN.findall(text) if not re.match("#.*\n", token)]
         if len(tokens) > _MOST_TOKENS:
             raise JqError("it is too long")
         self._tokens: list[str] = ["", *reversed(tokens)]  # The empty token marks the end.
