@@ -1,7 +1,5 @@
 """What Argo CD's ApplicationSet controller does, as far as a table can say it."""
 
-API_VERSION, APPLICATION = "argoproj.io/v1alpha1", ("argoproj.io", "Application")
-
 # These generators need only Git. The others ask clusters or services that only the controller can reach.
 COMPUTED_GENERATORS = ("list", "git", "matrix", "merge")
 OTHER_GENERATORS = ("clusters", "scmProvider", "pullRequest", "clusterDecisionResource", "plugin")

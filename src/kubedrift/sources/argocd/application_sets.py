@@ -6,8 +6,7 @@ from copy import deepcopy
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-from kubedrift.cluster.errors import ApiError, Unreachable
-from kubedrift.cluster.interface import read_all
+from kubedrift.cluster.errors import Unreachable
 from kubedrift.compare.changes import compare
 from kubedrift.compare.ignore import IgnoreRule, Removal, is_ignored
 from kubedrift.differ import Origin
@@ -15,7 +14,7 @@ from kubedrift.errors import KubedriftError
 from kubedrift.fields.paths import Navigator
 from kubedrift.fields.schema import UNKNOWN
 from kubedrift.knowledge import application_sets as controller
-from kubedrift.knowledge.application_sets import API_VERSION, APPLICATION
+from kubedrift.knowledge.argocd import API_VERSION, APPLICATION
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Object, ObjectId, Source, dig, id_of, json_pointer
@@ -34,6 +33,8 @@ from kubedrift.sources.argocd.generators import (
     others_in,
 )
 from kubedrift.sources.argocd.git_generator import GitGenerator
+from kubedrift.sources.argocd.live import read_live
+from kubedrift.sources.argocd.pruning import NOTHING
 from kubedrift.sources.argocd.set_templates import Templates
 from kubedrift.sources.gitops.ignore_rules import RulesOf, argocd_rules
 from kubedrift.sources.gitops.repositories import Repositories
@@ -84,7 +85,8 @@ class _ApplicationSet:
         generated, others = self._generated(repositories)
         rules_of, problems = self._ignore_rules()
         source = self._manifest.locate(("spec", "ignoreApplicationDifferences"))
-        entries: Entries = [*self._as_updated(generated, rules_of), *(Failure(source, text) for text in problems)]
+        unread = [Failure(source, text, may_hide_objects=False) for text in problems]
+        entries: Entries = [*self._as_updated(generated, rules_of), *unread]
         notes = []
         if self._policy in controller.NEVER_UPDATES:
             notes.append(f"its policy is {self._policy}, so Applications that exist are taken as they are")
@@ -106,7 +108,7 @@ class _ApplicationSet:
             str(self._id),
             entries,
             tuple(notes),
-            prune_scope=Scope(members=frozenset()) if others else self._scope(),
+            prune_scope=NOTHING if others else self._scope(),
             origin_of=lambda _: origin,
             any_namespace=True,
             may_be_empty=True,
@@ -180,12 +182,12 @@ class _ApplicationSet:
     def _as_updated(self, generated: list[Manifest], rules_of: RulesOf) -> Iterator[Manifest]:
         """Gives each spec the live values that the controller would leave, since those are what Argo CD deploys."""
         leaves_some = self._spec.get("ignoreApplicationDifferences") or self._policy in controller.NEVER_UPDATES
-        found = self._live([id_of(item.body) for item in generated]) if leaves_some else {}
+        found = read_live(self._context, [(API_VERSION, id_of(item.body)) for item in generated if leaves_some])
         for manifest in generated:
-            if not isinstance(dig(live := found.get(id_of(manifest.body)), "spec"), dict) or live is None:
+            if not isinstance(spec := dig(found.get(id_of(manifest.body)), "spec"), dict):
                 yield manifest
                 continue
-            before = manifest.body | {"spec": normalized(live["spec"])}
+            before = manifest.body | {"spec": normalized(spec)}
             leave = partial(is_ignored, managers=(), rules=rules_of(manifest), live=Navigator(before), encoded=False)
             yield manifest.with_body(deepcopy(compare(before, manifest.body, UNKNOWN, leave).merged))
 
@@ -209,16 +211,15 @@ class _ApplicationSet:
         return any((item.get("kind"), item.get("name")) == (self._id.kind, self._id.name) for item in references)
 
     def _scope(self) -> Scope:
+        note = f"Argo CD would delete it, since {self._id} no longer generates it"
         if self._policy in controller.NEVER_DELETES:
-            outcome = f"but Argo CD would not delete it, since the policy is {self._policy}"
-        else:
-            outcome = "so Argo CD would delete it"
+            note = f"Argo CD would not delete it, since the policy of {self._id} is {self._policy}"
         return Scope(
             kinds=frozenset({APPLICATION}),
             more_namespaces=frozenset({self._id.namespace}),
             admits=self._owns,
             owner=self._id,
-            note=f"{self._id} no longer generates it, {outcome}",
+            note=note,
         )
 
     @cached_property
@@ -231,19 +232,8 @@ class _ApplicationSet:
     @cached_property
     def _settings(self) -> dict[str, Any]:
         wanted = ObjectId("", "ConfigMap", self._id.namespace, controller.SETTINGS)
-        found = self._context.once.get(wanted, lambda: self._live([wanted], "v1"))
+        found = self._context.once.get(wanted, lambda: read_live(self._context, [("v1", wanted)]))
         return dict(dig(found.get(wanted), "data") or {})
-
-    def _live(self, ids: list[ObjectId], api_version: str = API_VERSION) -> dict[ObjectId, Object]:
-        """Returns those of the objects that exist and that the user may read."""
-        cluster, found = self._context.cluster, {}
-        wanted = [(resource, item) for item in ids if (resource := cluster.resource(api_version, item.kind))]
-        for object_id, live in read_all(cluster, wanted):
-            if isinstance(live, ApiError) and live.is_outage:
-                raise live
-            if isinstance(live, dict):
-                found[object_id] = live
-        return found
 
 
 def _check_names(applications: list[Manifest]) -> None:

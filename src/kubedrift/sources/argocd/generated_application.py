@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 from kubedrift.errors import KubedriftError
-from kubedrift.knowledge.application_sets import API_VERSION, FREE_FORM_FIELDS, KEPT_WHEN_EMPTY, REQUIRED_IN_ITEMS
+from kubedrift.knowledge.application_sets import FREE_FORM_FIELDS, KEPT_WHEN_EMPTY, REQUIRED_IN_ITEMS
+from kubedrift.knowledge.argocd import API_VERSION
 from kubedrift.objects import Object, dig
 from kubedrift.sources.argocd.generators import TEMPLATE, check
 from kubedrift.yamlio.document import ReadError
