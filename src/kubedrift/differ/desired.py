@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import ClusterReader, Resource
@@ -15,6 +15,9 @@ from kubedrift.knowledge.kinds import CRD
 from kubedrift.manifests.model import Manifest
 from kubedrift.objects import GroupKind, Object, ObjectId, Source, dig, kind_of
 from kubedrift.results import ObjectResult
+
+if TYPE_CHECKING:
+    from kubedrift.compare.run_secrets import RunSecrets
 
 
 class ObjectError(KubedriftError):
@@ -39,6 +42,8 @@ class Desired(NamedTuple):
     inventory_id: str | None = None  # The kpt inventory that should own the object.
     interpreter: Interpreter | None = None  # Set if the manifest may mean something else than it says.
     ignore_rules: Sequence[IgnoreRule] = ()  # Its deploy tool's own rules, besides those of the configuration.
+    origin: Origin | None = None  # Set along with `interpreter`.
+    secrets: "RunSecrets | None" = None  # What came from Secrets in the whole run. None with --show-secrets.
 
     @property
     def is_served(self) -> bool:
@@ -93,7 +98,7 @@ class Resolver:
         if served_as:
             self._served.append((served_as, object_id))
         interpreter = self._interpreter(object_id, origin) if origin and needs_interpreting(body, origin) else None
-        return Desired(manifest, object_id, resource, served_as, crd, interpreter=interpreter)
+        return Desired(manifest, object_id, resource, served_as, crd, interpreter=interpreter, origin=origin if interpreter else None)
 
     def _interpreter(self, object_id: ObjectId, origin: Origin) -> Interpreter:
         from kubedrift.differ.deploy_evidence import DeployEvidence

@@ -9,13 +9,14 @@ from kubedrift.cluster.interface import ClusterReader, Resource
 from kubedrift.cluster.schemas import crd_schema
 from kubedrift.compare.changes import compare
 from kubedrift.compare.kept_fields import without_generated
-from kubedrift.compare.secrets import invalid_key, redact_secret
+from kubedrift.compare.secrets import redact_secret
 from kubedrift.compare.target import KeptPath, Target
 from kubedrift.differ.blame import blame
 from kubedrift.differ.desired import Desired, ObjectError
 from kubedrift.differ.hand_edits import HandEditFinder
 from kubedrift.differ.object_diff import ObjectDiff, build_diff
 from kubedrift.differ.pair import Context, Pair, Prediction
+from kubedrift.differ.validation import check_keys, explain, explained_problems
 from kubedrift.fields.paths import format_path
 from kubedrift.fields.schema import Schema
 from kubedrift.fields.values import same, without_paths
@@ -24,7 +25,6 @@ from kubedrift.knowledge.tools import OWNING_INVENTORY
 from kubedrift.normalize import refusals
 from kubedrift.normalize.immutable import below_capacity
 from kubedrift.normalize.model import Normalized, normalize
-from kubedrift.normalize.model.notes import Problem
 from kubedrift.normalize.refusals import Refusal
 from kubedrift.objects import Object, ObjectId, annotations_of, dig
 from kubedrift.options import DiffOptions
@@ -34,7 +34,6 @@ _T = TypeVar("_T")
 
 _READS_OF_A_BUSY_OBJECT = 8
 _CRD_IS_APPLIED = "its definition is applied"
-_INVALID_KEY = "a key is not valid, and is not shown since it may hold a value; write `key: value`, with the space"
 _COMPARED_BY_KEY = "compared by key only: the snapshot holds no Secret values"
 _NEVER_LOOKED_FOR = "the snapshot was taken without it, so the cluster may have it"
 _OTHER_INVENTORY = "another kpt inventory owns it; `kpt live apply --inventory-policy=force-adopt` takes it over"
@@ -96,6 +95,25 @@ class Differ:
         pair = Pair(self._context, desired.object_id, desired.manifest.body, schema, renamed)
         return build_diff(pair, pair.by_model(), desired).result.changes
 
+    def shown(self, desired: Desired) -> Object:
+        """Returns the masked manifest, decrypted where that is possible and not normalized. Raises ObjectError."""
+        from kubedrift.differ.revisions import shown
+
+        return shown(self._context, desired, self._schema_in_revision(desired))
+
+    def between(self, base: Desired | None, head: Desired | None) -> ObjectDiff:
+        """Compares two manifests of one object, of which one may be None. Raises ObjectError if `head` is invalid.
+
+        Every difference counts, but for those that an ignore rule covers. The normalized base is the diff's `live`.
+        """
+        from kubedrift.differ.revisions import between
+
+        return between(self._context, base, head, self._schema_in_revision)
+
+    def _schema_in_revision(self, desired: Desired) -> Schema | None:
+        """Returns the schema of a CRD in the manifest's own revision, or else the cluster's."""
+        return _schema_from_input(desired) or _schema_of(desired, self._context.cluster)
+
     def hand_edits(self, resource: Resource, live: Object) -> ObjectResult:
         """Returns the hand edits of an object for which there is no manifest."""
         return HandEditFinder(self._context).find(resource, live)
@@ -143,20 +161,15 @@ class PendingDiff:
     def _validated(self, live: Object | None) -> Pair:
         desired, manifest = self._desired, self._desired.manifest
         pair = self._pair_with(_schema_of(desired, self._context.cluster), live)
-        if pair.is_masked and (path := invalid_key(manifest.body)):
-            raise ObjectError(_INVALID_KEY, manifest.locate(path))
+        check_keys(pair, manifest)
         if pair.expected.problems and self._crd_is_changing():
             pair, self._waits_until = self._pair_with(_schema_from_input(desired), live), _CRD_IS_APPLIED
         if desired.record_time is not None and (unknown := [p for p in pair.expected.problems if p.unknown_field]):
             # The release is deployed, so the server has already dropped these fields, with only a warning.
-            self._notes += (f"{text}; the server dropped it at the deploy" for text in self._explain(unknown))
+            self._notes += (f"{text}; the server dropped it at the deploy" for text in explain(pair, manifest, unknown))
             pair = pair.with_manifest(without_paths(pair.manifest, [problem.path for problem in unknown]))
-        validate = self._context.options.validate
-        fatal = [problem for problem in pair.expected.problems if validate == "strict" or not problem.unknown_field]
-        if fatal:
-            raise ObjectError("; ".join(self._explain(fatal)), manifest.locate(fatal[0].path))
-        if validate == "warn":
-            self._notes += self._explain(pair.expected.problems)
+        if pair.expected.problems:
+            self._notes += explained_problems(pair, manifest, pair.expected.problems)
         return pair
 
     def _pair_with(self, schema: Schema | None, live: Object | None) -> Pair:
@@ -165,10 +178,6 @@ class PendingDiff:
         return Pair(
             self._context, desired.object_id, body, schema, live, partial=desired.partial, record_time=record_time
         )
-
-    def _explain(self, problems: list[Problem]) -> list[str]:
-        locate = self._desired.manifest.locate
-        return [f"{format_path(p.path)} (line {locate(p.path).line}): {p.message}" for p in problems]
 
     def _crd_is_changing(self) -> bool:
         """Tells whether the input changes the schema of this object's own version."""
@@ -207,7 +216,7 @@ class PendingDiff:
         if missing := self._missing_input(error):
             return self._waiting(f"{missing} exists")
         if refusal is Refusal.INVALID and self._crd_is_changing():
-            reason = refusals.explain(error, secret=self._pair.is_masked)
+            reason = refusals.explain(error, secret=self._pair.withholds_messages)
             return self._waiting(f"{_CRD_IS_APPLIED}; the present one refuses it: {reason}")
         if refusal in (Refusal.INVALID, Refusal.DENIED) and (accepted := self._without_held(error)):
             return accepted
@@ -229,7 +238,7 @@ class PendingDiff:
             if still.is_outage:
                 raise
             return None
-        note = f"the server would refuse to overwrite what is held: {refusals.explain(error, secret=pair.is_masked)}"
+        note = f"the server would refuse to overwrite what is held: {refusals.explain(error, secret=pair.withholds_messages)}"
         return local._replace(needs_recreate=False, by_server=True, unverified_reasons=(), notes=(note,))
 
     def _waiting(self, until: str) -> Prediction:
@@ -261,21 +270,21 @@ class PendingDiff:
                 return self._failed(obstacle)
             if not is_immutable:
                 return self._failed(error)
-            reason = refusals.explain(obstacle, secret=self._pair.is_masked)
+            reason = refusals.explain(obstacle, secret=self._pair.withholds_messages)
             if refusals.classify(obstacle) is Refusal.NOT_ALLOWED or refusals.collides_with_itself(obstacle):
                 return prediction._replace(notes=(f"whether it can be created again is not known: {reason}",))
             return prediction._replace(error=f"it needs recreating, and could not be created again: {reason}")
         if is_immutable:
             return prediction._replace(by_server=True)
         # The manifest is valid and its differences are real, but the object's state rules the update out.
-        self._refusal = refusals.explain(error, secret=self._pair.is_masked)
+        self._refusal = refusals.explain(error, secret=self._pair.withholds_messages)
         note = f"the server refuses this update: {self._refusal}"
         return local._replace(
             immutable=frozenset(), needs_recreate=False, by_server=True, unverified_reasons=(), notes=(note,)
         )
 
     def _failed(self, error: ApiError) -> Prediction:
-        reason = refusals.explain(error, secret=self._pair.is_masked)
+        reason = refusals.explain(error, secret=self._pair.withholds_messages)
         if refusals.classify(error) is Refusal.NOT_ALLOWED:
             reason = f"--engine server needs a dry run, which --engine auto can do without: {reason}"
         return self._local._replace(error=reason, unverified_reasons=())

@@ -1,4 +1,4 @@
-"""Masks the values of one object's diff: all those of a Secret, and only the embedded Secrets of another object."""
+"""Masks one object's diff: all the values of a Secret, and of another object those that are or came from a Secret."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,25 +13,48 @@ from kubedrift.compare.secrets import (
     names_secret_kind,
 )
 from kubedrift.differ.pair import Pair
-from kubedrift.fields.paths import Navigator, Path
-from kubedrift.objects import ABSENT, dig
+from kubedrift.fields.paths import Navigator, Path, format_path, schema_at
+from kubedrift.objects import ABSENT, Object, dig
 
 
 class Masker:
-    def __init__(self, pair: Pair, differences: Sequence[Difference] = ()) -> None:
-        self._pair, self._differences, self._is_masked = pair, differences, pair.is_masked
+    """`normalized` is the object that the desired values of `differences` are parts of."""
+
+    def __init__(self, pair: Pair, differences: Sequence[Difference] = (), normalized: Object | None = None) -> None:
+        self._pair, self._differences, self._normalized = pair, differences, normalized
+
+    def difference(self, difference: Difference) -> tuple[Any, Any, bool]:
+        """Works like `values`, for the two sides of a difference."""
+        op, path, live, desired, _ = difference
+        if op == "reorder" and schema_at(self._pair.schema, path).keys and (fields := self._pair.secret_fields):
+            names = fields.key_names(live, path), fields.key_names(desired, path)
+            *shown, is_masked = self._of_secrets(*names, path)
+            return shown[0], shown[1], is_masked or names != (live, desired)
+        return self.values(live, desired, path)
 
     def values(self, live: Any, desired: Any, path: Path = ()) -> tuple[Any, Any, bool]:
         """Returns the values at `path` as reports may show them, with None for ABSENT, and whether any is masked."""
-        pair, shown, is_masked = self._pair, (live, desired), False
-        if self._is_masked and (pair.meaning.is_encrypted or is_secret(pair.manifest)):
-            shown, is_masked = mask_pair(live, desired, path), is_secret_path(path)
-        elif self._is_masked and (inner := self._inside_embedded_secret(path)) is not None:
-            shown, is_masked = mask_pair(live, desired, inner), True
-        elif self._is_masked:
-            shown = mask_embedded(live, desired)
-            is_masked = shown != (live, desired)
-        return None if shown[0] is ABSENT else shown[0], None if shown[1] is ABSENT else shown[1], is_masked
+        live, desired, is_masked = self._of_secrets(live, desired, path)
+        if fields := self._pair.secret_fields:
+            shown = fields.values(live, desired, path, self._normalized)
+            (live, desired), is_masked = shown, is_masked or shown != (live, desired)
+        return None if live is ABSENT else live, None if desired is ABSENT else desired, is_masked
+
+    def path(self, path: Path) -> str:
+        """Returns a path as reports may show it. A key in it can come from a Secret too."""
+        return format_path(fields.path(path) if (fields := self._pair.secret_fields) else path)
+
+    def _of_secrets(self, live: Any, desired: Any, path: Path) -> tuple[Any, Any, bool]:
+        """Masks the values of a Secret or an encrypted object, or else those of the Secrets that are embedded."""
+        pair = self._pair
+        if not pair.is_masked:
+            return live, desired, False
+        if pair.is_encrypted or is_secret(pair.manifest):
+            return *mask_pair(live, desired, path), is_secret_path(path)
+        if (inner := self._inside_embedded_secret(path)) is not None:
+            return *mask_pair(live, desired, inner), True
+        shown = mask_embedded(live, desired)
+        return *shown, shown != (live, desired)
 
     def _inside_embedded_secret(self, path: Path) -> Path | None:
         """Returns the rest of `path` if it leads to a value of an object that is a Secret on either side."""

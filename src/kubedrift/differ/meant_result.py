@@ -11,7 +11,7 @@ from kubedrift.compare.target import KeptPath
 from kubedrift.differ.masking import Masker
 from kubedrift.differ.meaning import Unstated
 from kubedrift.differ.pair import Pair, Prediction
-from kubedrift.fields.paths import Navigator, Path, format_path
+from kubedrift.fields.paths import Navigator, Path
 from kubedrift.objects import ABSENT, Object, Source
 from kubedrift.results import Change, Kept, ObjectResult
 
@@ -36,7 +36,7 @@ def with_meaning(
         shown = _with_stated(pair, prediction.normalized, [entry.difference for entry in meaning.unstated])
         return replace(result, desired=Masker(pair).values(ABSENT, shown)[1]), []
     held = [entry for entry in meaning.unstated if not entry.fits or _editor(pair, entry)]
-    kept = (Kept(path=format_path(e.difference.path), reason=e.reason) for e in meaning.unstated if e not in held)
+    kept = (Kept(path=Masker(pair).path(e.difference.path), reason=e.reason) for e in meaning.unstated if e not in held)
     result = replace(result, kept=(*result.kept, *kept))
     if not held:
         return result, []
@@ -71,7 +71,7 @@ def _change(pair: Pair, entry: Unstated, locate: Callable[[Path], Source]) -> Ch
     live, desired, is_masked = Masker(pair).values(difference.live, difference.desired, difference.path)
     return Change(
         op=difference.op,
-        path=format_path(difference.path),
+        path=Masker(pair).path(difference.path),
         live=live,
         desired=desired,
         cause="drift" if editor else "unknown",

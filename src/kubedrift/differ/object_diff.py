@@ -12,7 +12,7 @@ from kubedrift.differ.blame import Blame, blame
 from kubedrift.differ.desired import Desired
 from kubedrift.differ.masking import Masker
 from kubedrift.differ.pair import Pair, Prediction
-from kubedrift.fields.paths import Navigator, Path, format_path
+from kubedrift.fields.paths import Navigator, Path
 from kubedrift.fields.schema import Schema
 from kubedrift.knowledge.kinds import WORKLOADS
 from kubedrift.manifests.model import Manifest
@@ -101,13 +101,20 @@ def field_diffs(pair: Pair, resource: Resource, prediction: Prediction, manifest
     """Gives each difference its blame, and its line in `manifest`."""
     if not prediction.differences:
         return []
+    return blamed_fields(pair, prediction, blame(pair, resource, prediction), manifest)
+
+
+def blamed_fields(
+    pair: Pair, prediction: Prediction, differences: list[tuple[Difference, Blame]], manifest: Manifest | None
+) -> list[FieldDiff]:
+    """Gives each difference its masked change."""
     written = Navigator(manifest.body if manifest else {}, pair.schema)
-    fields, masker = [], Masker(pair, prediction.differences)
-    for difference, blamed in blame(pair, resource, prediction):
-        live, desired, is_masked = masker.values(difference.live, difference.desired, difference.path)
+    fields, masker = [], Masker(pair, prediction.differences, prediction.normalized)
+    for difference, blamed in differences:
+        live, desired, is_masked = masker.difference(difference)
         change = Change(
             op=difference.op,
-            path=format_path(difference.path),
+            path=masker.path(difference.path),
             live=live,
             desired=desired,
             cause=blamed.cause,
@@ -157,7 +164,7 @@ def build_result(
         engine="server" if prediction.by_server else "local",
         verified=not prediction.unverified_reasons,
         changes=changes,
-        kept=tuple(Kept(path=format_path(path), reason=why, manager=by) for path, why, by in prediction.kept),
+        kept=tuple(Kept(path=Masker(pair).path(path), reason=why, manager=by) for path, why, by in prediction.kept),
         notes=(*prediction.notes, *_notes(pair, prediction, manifest)),
         needs_recreate=prediction.needs_recreate and is_refused,
         restarts_pods=manifest is not None and _restarts_pods(prediction.normalized, written),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from functools import cache, cached_property
 from itertools import filterfalse
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from kubedrift.cluster.interface import ClusterReader, Resource
 from kubedrift.compare.changes import Difference, compare
@@ -34,6 +34,9 @@ from kubedrift.normalize.model import Normalized, is_builtin, normalize, server_
 from kubedrift.normalize.server import DryRunner
 from kubedrift.objects import ABSENT, Object, ObjectId, annotations_of, dig, kind_of
 from kubedrift.options import DiffOptions
+
+if TYPE_CHECKING:
+    from kubedrift.compare.secret_fields import SecretFields
 
 
 class Context:
@@ -85,17 +88,19 @@ class Pair:
         partial: bool = False,
         record_time: str | None = None,
         meaning: Meaning | None = None,
+        desired: Desired | None = None,
     ) -> None:
+        self._desired = desired = desired or context.inputs.get(object_id)
         self.record_time = record_time  # Set if `body` is itself Helm's record of the last deploy.
         self.context, self.object_id, self.live = context, object_id, live
         self.partial = partial or any(objects.matches(object_id) for objects in context.options.config.partial)
         self.known_schema = schema
         self.schema = schema or implied_schema(entry["fieldsV1"] for entry in (managed_entries(live) if live else ()))
         self.meaning = meaning or Meaning(body)
-        if meaning is None and (desired := context.inputs.get(object_id)) and desired.interpreter:
+        if meaning is None and desired and desired.interpreter:
             self.meaning = desired.interpreter.meaning(body, schema, live)
         self.manifest = stated(self.meaning.body, object_id.namespace)
-        self.expected = self._model(self.manifest)
+        self.expected = self.normalize(self.manifest)
         self.view = comparable(live) if live else {}
         self.ownership = Ownership(live or self.manifest, self.manifest, self.schema, context.options.manager_classes)
         self._last_deploy: Pair | None = ABSENT  # It has not been looked up yet.
@@ -103,8 +108,33 @@ class Pair:
 
     @cached_property
     def is_masked(self) -> bool:
-        is_confidential = self.meaning.is_encrypted or holds_secrets(self.manifest, self.view)
+        is_confidential = self.is_encrypted or holds_secrets(self.manifest, self.view)
         return is_confidential and not self.context.options.show_secrets
+
+    @property
+    def is_encrypted(self) -> bool:
+        """Whether the manifest is encrypted, in this revision or in another that the run has read."""
+        secrets = self._desired and self._desired.secrets
+        return self.meaning.is_encrypted or bool(secrets and secrets.is_encrypted(self.object_id))
+
+    @cached_property
+    def secret_fields(self) -> SecretFields | None:
+        """Masks the fields that hold a value from a Secret. It is None if the run has no such values to mask."""
+        if not (self._desired and (secrets := self._desired.secrets)) or self.context.options.show_secrets:
+            return None
+        from kubedrift.compare.secret_fields import SecretFields
+
+        marked = secrets.marks_of(self.object_id)
+        return SecretFields(secrets, marked, [self.manifest], self.view or None, self.schema, self._is_hand_made)
+
+    @property
+    def withholds_messages(self) -> bool:
+        """Whether the server's messages about the object may quote a value from a Secret, in any form."""
+        return self.is_masked or bool(self.secret_fields and self.secret_fields.has_any)
+
+    def _is_hand_made(self, path: Path) -> bool:
+        managers = self.ownership.at(path).all_managers
+        return bool(managers) and all(manager.may_be_person and not manager.deploys for manager in managers)
 
     def with_manifest(self, body: Object) -> Pair:
         return Pair(
@@ -116,6 +146,7 @@ class Pair:
             partial=self.partial,
             record_time=self.record_time,
             meaning=self.meaning._replace(body=body),
+            desired=self._desired,
         )
 
     def last_deploy(self) -> Pair | None:
@@ -189,8 +220,8 @@ class Pair:
             return local
         body, warnings = self.context.dry_runner.normalize(resource, local.target, self.live)
         if self.live and (self.context.minor or 99) <= GARBLED_DRY_RUNS.get(kind_of(self.live), 0):
-            body = self._model(local.target, self.view).body
-        if warnings and self.is_masked:
+            body = self.normalize(local.target, self.view).body
+        if warnings and self.withholds_messages:
             warnings = ["the server gave a warning that may hold Secret values; --show-secrets prints it"]
         prediction = Prediction(local.target, body, [], local.kept, by_server=True, held_items=local.held_items)
         prediction = self._compared(prediction._replace(notes=(*warnings,)))
@@ -202,7 +233,7 @@ class Pair:
         stuck = [d for d in prediction.differences if d.op == "remove" and same(sent_back.get(d.path), d.live)]
         return self._with_immutable(prediction, stuck)
 
-    def _model(self, body: Object, live: Object | None = None) -> Normalized:
+    def normalize(self, body: Object, live: Object | None = None) -> Normalized:
         return normalize(body, self.known_schema, live=live, minor=self.context.minor)
 
     def _equals_live(self, body: Object) -> bool:
@@ -228,16 +259,22 @@ class Pair:
 
     def for_target(self, target: Object, kept: list[KeptPath], held_items: tuple[Difference, ...] = ()) -> Prediction:
         """Predicts the write of `target` with the local model."""
-        normalized = self._model(target, self.view)
+        normalized = self.normalize(target, self.view)
         reasons = tuple(normalized.unverified_reasons)
         prediction = self._compared(Prediction(target, normalized.body, [], kept, unverified_reasons=reasons))
         if held_items:
             prediction = prediction._replace(held_items=tuple(filterfalse(self._ignore_test(), held_items)))
         if prediction.differences and not self.is_custom:
-            found = version_defaults(self._sides(), prediction.differences, self._model, self.context.minor)
+            found = version_defaults(self._sides(), prediction.differences, self.normalize, self.context.minor)
             prediction = self._without(prediction, found.hidden)._replace(
                 unverified_reasons=(*reasons, *found.unverified_reasons), possible_defaults=found.shown
             )
+        return self._with_immutable(prediction, prediction.differences)
+
+    def as_written(self, normalized: Object) -> Prediction:
+        """Compares with a `live` that is another manifest. No field of it is kept, and it has no record of a deploy."""
+        self._last_deploy = None
+        prediction = self._compared(Prediction(self.manifest, normalized, [], []))
         return self._with_immutable(prediction, prediction.differences)
 
     def _sides(self) -> Sides:
@@ -277,8 +314,8 @@ class Pair:
 
     def _ignore_test(self) -> Callable[[Difference], bool]:
         rules = [rule for rule in self.context.options.config.ignore if rule.objects.matches(self.object_id)]
-        if desired := self.context.inputs.get(self.object_id):
-            rules += desired.ignore_rules
+        if self._desired:
+            rules += self._desired.ignore_rules
         if not rules:
             return self._means_the_same
         live = Navigator(self.view, self.schema)

@@ -1,8 +1,8 @@
 """Sorts the entries of manifest sets into the objects to compare and the errors to report."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import ClusterReader
@@ -16,15 +16,34 @@ from kubedrift.options import DiffOptions
 from kubedrift.results import ObjectResult, id_of_result
 from kubedrift.sources.manifest_set import ManifestSet
 
+if TYPE_CHECKING:
+    from kubedrift.compare.run_secrets import RunSecrets
+
 
 class Resolved(NamedTuple):
     rows: list[Desired | ObjectResult]  # What the report lists, in the input's order.
     inputs: dict[ObjectId, Desired]  # Every object of the input, including those that -l leaves out.
     is_complete: bool  # False if a part of the input, selected or not, could not be resolved to an object.
+    secrets: "RunSecrets | None" = None  # Its `plan` and `result` mask the names and messages of what is reported.
 
     @property
     def selected(self) -> list[Desired]:
         return [row for row in self.rows if isinstance(row, Desired)]
+
+    def with_base(self, inputs: Mapping[ObjectId, Desired], secrets: "RunSecrets | None") -> "Resolved":
+        """Also masks what came from a Secret in another revision, given that one's `inputs` and `secrets`."""
+        from kubedrift.plan.secrets import of_base
+
+        return self.knowing(of_base(inputs, secrets))
+
+    def knowing(self, secrets: "RunSecrets | None") -> "Resolved":
+        """Returns the same objects, which now also mask what `secrets` knows."""
+        if secrets is None:
+            return self
+        secrets = self.secrets | secrets if self.secrets else secrets
+        inputs = {object_id: item._replace(secrets=secrets) for object_id, item in self.inputs.items()}
+        rows = [row._replace(secrets=secrets) if isinstance(row, Desired) else row for row in self.rows]
+        return Resolved(rows, inputs, self.is_complete, secrets)
 
 
 def resolve_sets(sets: Sequence[ManifestSet], cluster: ClusterReader, options: DiffOptions) -> Resolved:
@@ -44,13 +63,18 @@ def resolve_sets(sets: Sequence[ManifestSet], cluster: ClusterReader, options: D
     inputs: dict[ObjectId, Desired] = {}
     definitions: dict[ObjectId, tuple[int, list[Desired]]] = {}  # Each object's row, and the manifests that define it.
     unresolved = len(entries)
+    marked: list[tuple[ObjectId, Manifest, Sequence[tuple[str | int, ...]]]] = []
     for manifest_set, entry in entries:
         name = manifest_set.name
         if isinstance(entry, Failure):
             rows.append(ObjectResult(status="error", source=entry.source, source_name=name, error=entry.message))
             continue
+        if places := manifest_set.secret_places(entry):
+            marked.append((id_of(entry.body), entry, places))
         try:
             desired = _with_source(resolver.resolve(entry, manifest_set.origin_of(entry)), manifest_set, inventory_ids)
+            if places:
+                marked[-1] = desired.object_id, entry, places
             inputs.setdefault(desired.object_id, desired)
             unresolved -= 1
             _check_namespace(desired, None if manifest_set.any_namespace else options.namespace)
@@ -74,7 +98,12 @@ def resolve_sets(sets: Sequence[ManifestSet], cluster: ClusterReader, options: D
         earlier.append(desired)
     if not rows and not failed:
         raise KubedriftError("no object in the input matches the selector")
-    return Resolved([*rows, *failed], inputs, is_complete=not (unresolved or failed))
+    resolved = Resolved([*rows, *failed], inputs, is_complete=not (unresolved or failed))
+    if options.show_secrets or not (marked or any(part.secret_values for part in sets)):
+        return resolved
+    from kubedrift.plan.secrets import secrets_in
+
+    return resolved.knowing(secrets_in(sets, marked))
 
 
 def _failed_source(name: str, error: Exception) -> ObjectResult:

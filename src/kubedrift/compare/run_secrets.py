@@ -1,0 +1,143 @@
+"""What one run knows about values from Secrets in its manifests, and how it keeps them out of names and messages."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from kubedrift.compare.secret_values import SecretValues
+from kubedrift.compare.secrets import HIDDEN
+from kubedrift.knowledge.tools import GENERATED_KINDS, HASH_SUFFIX
+from kubedrift.objects import Object, ObjectId, Source, dig
+from kubedrift.results import ObjectResult, Plan, id_of_result
+
+Place = tuple[str | int, ...]
+
+NAME_PLACES = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace"))
+# A Secret often holds a user name such as "postgres", and objects and containers have that name for another reason.
+_WORD = re.compile(r"[a-z]{1,12}")
+
+
+class Marked(NamedTuple):
+    """One form of an object, with the places in it whose values came from a Secret."""
+
+    body: Object
+    places: Sequence[Place]
+
+
+@dataclass(frozen=True, eq=False)
+class RunSecrets:
+    """A run that has no value from a Secret has None in place of this."""
+
+    values: frozenset[str] = frozenset()
+    marked: Mapping[ObjectId, Sequence[Marked]] = field(default_factory=dict)
+    # These objects are encrypted in another revision, so all their live values are masked.
+    encrypted: frozenset[ObjectId] = frozenset()
+
+    def __or__(self, other: "RunSecrets") -> "RunSecrets":
+        marked = {key: (*self.marked.get(key, ()), *other.marked.get(key, ())) for key in {*self.marked, *other.marked}}
+        return RunSecrets(self.values | other.values, marked, self.encrypted | other.encrypted)
+
+    def marks_of(self, object_id: ObjectId) -> Sequence[Marked]:
+        """Returns an object's marked forms. Those of a generated object also count for its earlier names."""
+        return self._marks.get(without_hash(object_id), ())
+
+    def is_encrypted(self, object_id: ObjectId) -> bool:
+        return without_hash(object_id) in self._encrypted
+
+    @cached_property
+    def _marks(self) -> dict[ObjectId, list[Marked]]:
+        marks: dict[ObjectId, list[Marked]] = {}
+        for object_id, forms in self.marked.items():
+            marks.setdefault(without_hash(object_id), []).extend(forms)
+        return marks
+
+    @cached_property
+    def _encrypted(self) -> set[ObjectId]:
+        return set(map(without_hash, self.encrypted))
+
+    @cached_property
+    def in_fields(self) -> SecretValues:
+        return SecretValues(self.values)
+
+    @cached_property
+    def _in_names(self) -> SecretValues:
+        return SecretValues(value for value in self.values if not _WORD.fullmatch(value.strip()))
+
+    @cached_property
+    def whole_names(self) -> frozenset[str]:
+        """The names that came from a Secret, in a form that a search does not find."""
+        names = (name for forms in self.marked.values() for form in forms for name in _marked_names(form))
+        return frozenset(name for name in names if not self._in_names.are_in(name))
+
+    @cached_property
+    def _in_messages(self) -> SecretValues:
+        return SecretValues(self.values | self.whole_names)
+
+    @cached_property
+    def _in_labels(self) -> SecretValues:
+        return SecretValues({value for value in self.values if not _WORD.fullmatch(value.strip())} | self.whole_names)
+
+    def name(self, text: str) -> str:
+        """Returns an object's name, a key or a source's name as reports may show it."""
+        return HIDDEN if text in self.whole_names else self._in_labels.masked(text)
+
+    def message(self, text: str) -> str:
+        """Returns an error or a note as reports may show it."""
+        text = self._in_messages.masked(text)
+        for name in filter(text.__contains__, self.whole_names):  # Some are too short for the search.
+            text = re.sub(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", HIDDEN, text)
+        return text
+
+    def object_id(self, object_id: ObjectId) -> ObjectId:
+        return ObjectId(*map(self.name, object_id))
+
+    def result(self, result: ObjectResult) -> ObjectResult:
+        """Masks the names and messages of a result. Its values were masked as it was built."""
+        return replace(
+            result,
+            api_version=self.name(result.api_version),
+            kind=self.name(result.kind),
+            namespace=result.namespace and self.name(result.namespace),
+            name=self.name(result.name),
+            source=self._source(result.source),
+            source_name=self.name(result.source_name),
+            changes=tuple(replace(change, source=self._source(change.source)) for change in result.changes),
+            notes=tuple(map(self.message, result.notes)),
+            error=result.error and self.message(result.error),
+        )
+
+    def plan(self, plan: Plan) -> Plan:
+        """Masks the names and messages of a plan. Names that become alike are numbered, to keep their objects apart."""
+        results, seen = [], Counter[ObjectId]()
+        for result in plan.objects:
+            shown = self.result(result)
+            if (shown_id := id_of_result(shown)) != id_of_result(result):
+                seen[shown_id] += 1
+                shown = shown if seen[shown_id] == 1 else replace(shown, name=f"{shown.name} ({seen[shown_id]})")
+            results.append(shown)
+        notes, sources = map(self.message, plan.notes), map(self.name, plan.deployed_sources)
+        return replace(plan, objects=tuple(results), notes=tuple(notes), deployed_sources=tuple(sources))
+
+    def _source(self, source: Source | None) -> Source | None:
+        return source and Source(self.name(source.file), source.line)
+
+
+def merged(many: Iterable[RunSecrets | None]) -> RunSecrets | None:
+    """Returns all that several runs or revisions know."""
+    whole = None
+    for secrets in dict.fromkeys(filter(None, many)):
+        whole = whole | secrets if whole else secrets
+    return whole
+
+
+def without_hash(object_id: ObjectId) -> ObjectId:
+    if object_id.group_kind not in GENERATED_KINDS:
+        return object_id
+    return object_id._replace(name=re.sub(f"{HASH_SUFFIX}$", "", object_id.name))
+
+
+def _marked_names(form: Marked) -> Iterator[Any]:
+    return (name for place in NAME_PLACES if place in form.places and (name := dig(form.body, *place)))

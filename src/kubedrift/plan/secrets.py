@@ -1,0 +1,55 @@
+"""Gathers what the sources of a run say about values from Secrets, so that every output can mask them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from dataclasses import replace
+
+from kubedrift.cluster.schemas import builtin_schema
+from kubedrift.compare.run_secrets import Marked, Place, RunSecrets, merged
+from kubedrift.compare.secret_fields import SecretFields
+from kubedrift.compare.secrets import is_secret, mask_pair
+from kubedrift.compare.views import comparable
+from kubedrift.fields.schema import UNKNOWN
+from kubedrift.manifests.sops import holds_ciphertext
+from kubedrift.prune.candidates import PruneCandidate, Pruning
+from kubedrift.differ import Desired
+from kubedrift.manifests.model import Manifest
+from kubedrift.objects import ABSENT, ObjectId, id_of
+from kubedrift.sources.manifest_set import ManifestSet
+
+
+def secrets_in(sets: Sequence[ManifestSet], marked: Iterable[tuple[ObjectId, Manifest, Sequence[Place]]]) -> RunSecrets:
+    forms = defaultdict(list)
+    for object_id, manifest, places in marked:
+        forms[object_id].append(Marked(manifest.body, [tuple(place) for place in places]))
+    return RunSecrets(frozenset().union(*(part.secret_values for part in sets)), dict(forms))
+
+
+def of_base(inputs: Mapping[ObjectId, Desired], secrets: RunSecrets | None) -> RunSecrets | None:
+    """Adds the objects that the base revision encrypts to its secrets. The cluster has their values in clear."""
+    encrypted = frozenset(object_id for object_id, item in inputs.items() if _is_encrypted(item))
+    return merged([secrets, RunSecrets(encrypted=encrypted) if encrypted else None])
+
+
+def masked_pruning(pruning: Pruning, inputs: Mapping[ObjectId, Desired], secrets: RunSecrets | None) -> Pruning:
+    """Masks the values in objects to prune. A generated object is masked like the one that replaces it."""
+    secrets = of_base(inputs, secrets)
+    if secrets is None:
+        return pruning
+    return pruning._replace(candidates=tuple(masked_candidate(item, secrets) for item in pruning.candidates))
+
+
+def masked_candidate(candidate: PruneCandidate, secrets: RunSecrets) -> PruneCandidate:
+    object_id, shown = id_of(candidate.live), candidate.result.live
+    if secrets.is_encrypted(object_id):
+        shown = mask_pair(shown, ABSENT)[0]
+    schema = builtin_schema(candidate.live["apiVersion"], object_id.kind) or UNKNOWN
+    fields = SecretFields(secrets, secrets.marks_of(object_id), [], comparable(candidate.live), schema)
+    return candidate._replace(result=replace(candidate.result, live=fields.values(shown, ABSENT, ())[0]))
+
+
+def _is_encrypted(item: Desired) -> bool:
+    if item.origin is None or is_secret(body := item.manifest.body):  # A Secret is masked in any case.
+        return False
+    return item.origin.kind == "decrypted" or holds_ciphertext(repr(body))
