@@ -68,6 +68,7 @@ def resolve_sets(sets: Sequence[ManifestSet], cluster: ClusterReader, options: D
         name = manifest_set.name
         if isinstance(entry, Failure):
             rows.append(ObjectResult(status="error", source=entry.source, source_name=name, error=entry.message))
+            unresolved -= not entry.may_hide_objects
             continue
         if places := manifest_set.secret_places(entry):
             marked.append((id_of(entry.body), entry, places))
