@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 
 from kubedrift.compare.secret_values import SecretValues
 from kubedrift.compare.secrets import HIDDEN
+from kubedrift.fields.values import Place
 from kubedrift.knowledge.tools import GENERATED_KINDS, HASH_SUFFIX
 from kubedrift.objects import Object, ObjectId, Source, dig
 from kubedrift.results import ObjectResult, Plan, id_of_result
-
-Place = tuple[str | int, ...]
 
 NAME_PLACES = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace"))
 # A Secret often holds a user name such as "postgres", and objects and containers have that name for another reason.

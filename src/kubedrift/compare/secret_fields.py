@@ -9,12 +9,12 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from kubedrift.compare.run_secrets import NAME_PLACES, Marked, Place, RunSecrets
+from kubedrift.compare.run_secrets import NAME_PLACES, Marked, RunSecrets
 from kubedrift.compare.secrets import EMPTY, HIDDEN, HIDDEN_AFTER, HIDDEN_BEFORE
 from kubedrift.fields.alignment import align
-from kubedrift.fields.paths import Cursor, Key, Navigator, Path, Step, item_keys, key_text
+from kubedrift.fields.paths import Cursor, Key, Navigator, Path, item_keys, key_text
 from kubedrift.fields.schema import Schema
-from kubedrift.fields.values import canonical, same
+from kubedrift.fields.values import Place, canonical, same
 from kubedrift.objects import ABSENT, Object
 
 _MARKERS = (HIDDEN, HIDDEN_BEFORE, HIDDEN_AFTER, EMPTY)
@@ -142,9 +142,9 @@ class SecretFields:
         shown = [(step, self._shown(inner, inside, markers, (*place, step))) for step, inner, inside in parts]
         if isinstance(value, list):
             return [inner for _, inner in shown]
-        fields: dict[Any, Any] = {}
+        fields: Object = {}
         for step, inner in shown:
-            name = self._shown_step(step, position)
+            name = str(self._shown_step(step, position))
             while name in fields:  # Two masked keys must stay two fields.
                 name = f"{name}*"
             fields[name] = inner
@@ -177,7 +177,9 @@ class SecretFields:
             return ((name, inner, self._field(position, name)) for name, inner in value.items())
         schema = position.cursor.schema
         steps: Iterable[Key | int] = item_keys(value, schema) if schema.keys else range(len(value))
-        return ((n, item, self._item(position, step, item)) for n, (step, item) in enumerate(zip(steps, value, strict=True)))
+        return (
+            (n, item, self._item(position, step, item)) for n, (step, item) in enumerate(zip(steps, value, strict=True))
+        )
 
     def _along(self, path: Path, desired: Any, whole: Object | None) -> list[_Position]:
         """Returns the root's position, and that after each step of a difference's path."""
@@ -270,7 +272,7 @@ def _below_the_top(body: Object, places: Iterable[Place]) -> Iterator[Place]:
 def _markers(own: dict[Place, Any], other: dict[Place, Any], if_changed: str) -> dict[Place, str]:
     """Chooses the marker of each masked value, so that two masked objects differ where the real ones do."""
 
-    def by_field(hidden: dict[Place, Any]) -> dict[tuple[Step, ...], list[Place]]:
+    def by_field(hidden: dict[Place, Any]) -> dict[tuple[str, ...], list[Place]]:
         places = defaultdict(list)
         for place in hidden:
             places[tuple(step for step in place if isinstance(step, str))].append(place)

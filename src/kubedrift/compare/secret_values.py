@@ -26,9 +26,7 @@ class SecretValues:
 
     @cached_property
     def _forms(self) -> frozenset[str]:
-        return frozenset(
-            form.lower() for value in self._values for text in _parts(value) for form in _encodings(text)
-        )
+        return frozenset(form.lower() for value in self._values for text in _parts(value) for form in _encodings(text))
 
     def are_in(self, text: str) -> bool:
         return len(text) >= SHORTEST_SEARCHED and any(map(text.lower().__contains__, self._forms))
@@ -41,7 +39,7 @@ class SecretValues:
             start = -1
             while (start := lower.find(form := form.replace("i\u0307", "i"), start + 1)) >= 0:
                 spans.append((start, start + len(form)))
-        pieces, position = [], 0
+        pieces, position = list[str](), 0
         for start, end in sorted(spans):
             if start > position or not pieces:
                 pieces += text[position:start], HIDDEN

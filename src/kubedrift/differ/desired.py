@@ -98,7 +98,15 @@ class Resolver:
         if served_as:
             self._served.append((served_as, object_id))
         interpreter = self._interpreter(object_id, origin) if origin and needs_interpreting(body, origin) else None
-        return Desired(manifest, object_id, resource, served_as, crd, interpreter=interpreter, origin=origin if interpreter else None)
+        return Desired(
+            manifest,
+            object_id,
+            resource,
+            served_as,
+            crd,
+            interpreter=interpreter,
+            origin=origin if interpreter else None,
+        )
 
     def _interpreter(self, object_id: ObjectId, origin: Origin) -> Interpreter:
         from kubedrift.differ.deploy_evidence import DeployEvidence

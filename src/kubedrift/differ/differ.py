@@ -216,7 +216,7 @@ class PendingDiff:
         if missing := self._missing_input(error):
             return self._waiting(f"{missing} exists")
         if refusal is Refusal.INVALID and self._crd_is_changing():
-            reason = refusals.explain(error, secret=self._pair.withholds_messages)
+            reason = self._explain(error)
             return self._waiting(f"{_CRD_IS_APPLIED}; the present one refuses it: {reason}")
         if refusal in (Refusal.INVALID, Refusal.DENIED) and (accepted := self._without_held(error)):
             return accepted
@@ -238,8 +238,11 @@ class PendingDiff:
             if still.is_outage:
                 raise
             return None
-        note = f"the server would refuse to overwrite what is held: {refusals.explain(error, secret=pair.withholds_messages)}"
+        note = f"the server would refuse to overwrite what is held: {self._explain(error)}"
         return local._replace(needs_recreate=False, by_server=True, unverified_reasons=(), notes=(note,))
+
+    def _explain(self, error: ApiError) -> str:
+        return refusals.explain(error, secret=self._pair.withholds_messages)
 
     def _waiting(self, until: str) -> Prediction:
         return self._local._replace(notes=(*self._local.notes, f"no dry run is possible until {until}"))
@@ -270,21 +273,21 @@ class PendingDiff:
                 return self._failed(obstacle)
             if not is_immutable:
                 return self._failed(error)
-            reason = refusals.explain(obstacle, secret=self._pair.withholds_messages)
+            reason = self._explain(obstacle)
             if refusals.classify(obstacle) is Refusal.NOT_ALLOWED or refusals.collides_with_itself(obstacle):
                 return prediction._replace(notes=(f"whether it can be created again is not known: {reason}",))
             return prediction._replace(error=f"it needs recreating, and could not be created again: {reason}")
         if is_immutable:
             return prediction._replace(by_server=True)
         # The manifest is valid and its differences are real, but the object's state rules the update out.
-        self._refusal = refusals.explain(error, secret=self._pair.withholds_messages)
+        self._refusal = self._explain(error)
         note = f"the server refuses this update: {self._refusal}"
         return local._replace(
             immutable=frozenset(), needs_recreate=False, by_server=True, unverified_reasons=(), notes=(note,)
         )
 
     def _failed(self, error: ApiError) -> Prediction:
-        reason = refusals.explain(error, secret=self._pair.withholds_messages)
+        reason = self._explain(error)
         if refusals.classify(error) is Refusal.NOT_ALLOWED:
             reason = f"--engine server needs a dry run, which --engine auto can do without: {reason}"
         return self._local._replace(error=reason, unverified_reasons=())

@@ -15,11 +15,12 @@ from kubedrift.differ.masking import Masker
 from kubedrift.differ.meaning import Meaning
 from kubedrift.differ.object_diff import DiffDetail, ObjectDiff, blamed_fields, build_result
 from kubedrift.differ.pair import Context, Pair
-from kubedrift.differ.stand_ins import Place, fill
+from kubedrift.differ.stand_ins import fill
 from kubedrift.differ.templates import regenerated_slots
 from kubedrift.differ.validation import check_keys, explained_problems
 from kubedrift.fields.paths import Navigator
 from kubedrift.fields.schema import UNKNOWN, Schema
+from kubedrift.fields.values import Place
 from kubedrift.knowledge.placeholders import SYNTAXES
 from kubedrift.normalize.model.notes import Problem
 from kubedrift.objects import ABSENT, Object

@@ -63,19 +63,14 @@ def resolve_sets(sets: Sequence[ManifestSet], cluster: ClusterReader, options: D
     inputs: dict[ObjectId, Desired] = {}
     definitions: dict[ObjectId, tuple[int, list[Desired]]] = {}  # Each object's row, and the manifests that define it.
     unresolved = len(entries)
-    marked: list[tuple[ObjectId, Manifest, Sequence[tuple[str | int, ...]]]] = []
     for manifest_set, entry in entries:
         name = manifest_set.name
         if isinstance(entry, Failure):
             rows.append(ObjectResult(status="error", source=entry.source, source_name=name, error=entry.message))
             unresolved -= not entry.may_hide_objects
             continue
-        if places := manifest_set.secret_places(entry):
-            marked.append((id_of(entry.body), entry, places))
         try:
             desired = _with_source(resolver.resolve(entry, manifest_set.origin_of(entry)), manifest_set, inventory_ids)
-            if places:
-                marked[-1] = desired.object_id, entry, places
             inputs.setdefault(desired.object_id, desired)
             unresolved -= 1
             _check_namespace(desired, None if manifest_set.any_namespace else options.namespace)
@@ -100,11 +95,17 @@ def resolve_sets(sets: Sequence[ManifestSet], cluster: ClusterReader, options: D
     if not rows and not failed:
         raise KubedriftError("no object in the input matches the selector")
     resolved = Resolved([*rows, *failed], inputs, is_complete=not (unresolved or failed))
-    if options.show_secrets or not (marked or any(part.secret_values for part in sets)):
-        return resolved
-    from kubedrift.plan.secrets import secrets_in
+    return resolved if options.show_secrets else resolved.knowing(_secrets(sets, inputs))
 
-    return resolved.knowing(secrets_in(sets, marked))
+
+def _secrets(sets: Sequence[ManifestSet], inputs: Mapping[ObjectId, Desired]) -> "RunSecrets | None":
+    marked = {item: places for part in sets for item in part.manifests if (places := part.secret_places(item))}
+    values = frozenset[str]().union(*(part.secret_values for part in sets))
+    if not (marked or values):
+        return None
+    from kubedrift.plan.secrets import run_secrets
+
+    return run_secrets(values, marked, inputs)
 
 
 def _failed_source(name: str, error: Exception) -> ObjectResult:

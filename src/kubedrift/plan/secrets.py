@@ -1,29 +1,30 @@
 """Gathers what the sources of a run say about values from Secrets, so that every output can mask them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from kubedrift.cluster.schemas import builtin_schema
-from kubedrift.compare.run_secrets import Marked, Place, RunSecrets, merged
+from kubedrift.compare.run_secrets import Marked, RunSecrets, merged
 from kubedrift.compare.secret_fields import SecretFields
 from kubedrift.compare.secrets import is_secret, mask_pair
 from kubedrift.compare.views import comparable
-from kubedrift.fields.schema import UNKNOWN
-from kubedrift.manifests.sops import holds_ciphertext
-from kubedrift.prune.candidates import PruneCandidate, Pruning
 from kubedrift.differ import Desired
+from kubedrift.fields.schema import UNKNOWN
+from kubedrift.fields.values import Place
 from kubedrift.manifests.model import Manifest
+from kubedrift.manifests.sops import holds_ciphertext
 from kubedrift.objects import ABSENT, ObjectId, id_of
-from kubedrift.sources.manifest_set import ManifestSet
+from kubedrift.prune.candidates import PruneCandidate, Pruning
 
 
-def secrets_in(sets: Sequence[ManifestSet], marked: Iterable[tuple[ObjectId, Manifest, Sequence[Place]]]) -> RunSecrets:
-    forms = defaultdict(list)
-    for object_id, manifest, places in marked:
-        forms[object_id].append(Marked(manifest.body, [tuple(place) for place in places]))
-    return RunSecrets(frozenset().union(*(part.secret_values for part in sets)), dict(forms))
+def run_secrets(
+    values: frozenset[str], marked: Mapping[Manifest, Sequence[Place]], inputs: Mapping[ObjectId, Desired]
+) -> RunSecrets:
+    forms, ids = defaultdict(list), {item.manifest: object_id for object_id, item in inputs.items()}
+    for manifest, places in marked.items():
+        forms[ids.get(manifest) or id_of(manifest.body)].append(Marked(manifest.body, list(map(tuple, places))))
+    return RunSecrets(values, dict(forms))
 
 
 def of_base(inputs: Mapping[ObjectId, Desired], secrets: RunSecrets | None) -> RunSecrets | None:
