@@ -168,6 +168,11 @@ def test_directories(evaluate, repository):
     for folder in ("apps/Cart_2/deep", "apps/old", "apps/.hidden", "other/web"):
         repository.write(f"{folder}/file", "")
     repository.write("apps/file", "")
+    repository.write("apps/deleted/file", "")
+    repository.commit()
+    (repository.root / "apps/deleted/file").unlink()
+    repository.write("apps/ignored/file", "")
+    repository.write(".gitignore", "ignored/")
     (repository.root / "apps/empty").mkdir()
     (repository.root / "apps/link").symlink_to("../other/web")
     chosen = paths("apps/*", "other/**", without=["apps/o?d"])

@@ -90,10 +90,11 @@ class _ApplicationSet:
         notes = []
         if self._policy in controller.NEVER_UPDATES:
             notes.append(f"its policy is {self._policy}, so Applications that exist are taken as they are")
+        copied: list[Manifest] = []
         if others:
             kinds = f"{' and '.join(others)} generator{'s' * (len(others) > 1)}"
             try:
-                entries += self._from_cluster({item.body["metadata"]["name"] for item in generated})
+                copied = self._from_cluster({item.body["metadata"]["name"] for item in generated})
                 notes.append(
                     f"the Applications of its {kinds} were read from the cluster, "
                     "so an edit to its template or to those generators is not seen"
@@ -106,13 +107,14 @@ class _ApplicationSet:
         origin = Origin("files", created_by=str(self._id))
         return ManifestSet(
             str(self._id),
-            entries,
+            [*entries, *copied],
             tuple(notes),
             prune_scope=NOTHING if others else self._scope(),
             origin_of=lambda _: origin,
             any_namespace=True,
             may_be_empty=True,
-            ignore_rules=rules_of,
+            # A copy of a live Application says nothing about what it should be, if it changes later in a watch.
+            ignore_rules=lambda item: [IgnoreRule()] if item in copied else rules_of(item),
             controller="Argo CD",
         )
 
@@ -171,7 +173,7 @@ class _ApplicationSet:
 
         def rules_of(manifest: Manifest) -> list[IgnoreRule]:
             if self._policy in controller.NEVER_UPDATES:
-                return [*own(manifest), IgnoreRule(removal=Removal(lambda _: {}, manifest.body))]
+                return [IgnoreRule()]
             spelling = IgnoreRule(removal=Removal(partial(_without_spelling, manifest.body), manifest.body))
             # The controller restores a preserved key that has been removed, so its absence is not ignored.
             kept = [rule._replace(manager="*") for rule in on_metadata(manifest)]
@@ -251,7 +253,7 @@ def _without_spelling(manifest: Object, body: Object) -> Object:
     if not isinstance(body.get("spec"), dict):
         return body
     spec = normalized(body["spec"])
-    if "automated" not in (manifest["spec"].get("syncPolicy") or ()) and dig(body, "spec", "syncPolicy", "automated"):
+    if dig(manifest, "spec", "syncPolicy", "automated") is None and dig(body, "spec", "syncPolicy", "automated"):
         # Even with every option false, this map turns automatic syncing on.
         spec["syncPolicy"]["automated"] = body["spec"]["syncPolicy"]["automated"]
     return body | {"spec": spec}

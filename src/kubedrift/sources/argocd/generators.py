@@ -12,7 +12,7 @@ from kubedrift.fields.paths import format_path
 from kubedrift.fields.values import canonical
 from kubedrift.knowledge.application_sets import COMPUTED_GENERATORS, OTHER_GENERATORS
 from kubedrift.manifests.selector import Requirement, Selector
-from kubedrift.objects import Object
+from kubedrift.objects import Object, dig
 from kubedrift.shapes import ListOf, Map, OrNull, Shape, shape_error
 from kubedrift.sources.argocd.git_generator import GitGenerator, flattened, parameter_maps
 from kubedrift.sources.argocd.go_templates import Job
@@ -94,16 +94,21 @@ class Generators(NamedTuple):
 
     def _selected(self, variants: Sequence[Object], kind: str, place: Place) -> _Results:
         evaluate = {"list": self._list, "git": self._git, "matrix": self._matrix, "merge": self._merge}[kind]
-        results = evaluate([variant[kind] for variant in variants], (*place, kind)) if variants else []
+        results = evaluate([variant[kind] for variant in variants], (*place, kind))
         return [_select(found, variant.get("selector")) for found, variant in zip(results, variants, strict=True)]
 
     def _child(self, variants: Sequence[Object], index: int, place: Place) -> _Results:
         """Evaluates the variants of one generator of a matrix or merge."""
         place = (*place, "generators", index)
-        kinds = {kinds_of(variant, place)[0] for variant in variants}  # Parameters may have changed keys, too.
-        if len(kinds) > 1 or not kinds <= set(COMPUTED_GENERATORS):
-            raise KubedriftError(f"{format_path(place)}: the kind of a generator cannot come from a template")
-        return self._selected(variants, kinds.pop(), place) if kinds else []
+        if not variants:
+            return []
+        # Parameters are filled into keys too, and so may have changed what was checked.
+        kind = kinds_of(variants[0], place)[0]
+        for variant in variants:
+            is_alike = kinds_of(variant, place) == [kind] and _width(variant[kind]) == _width(variants[0][kind])
+            if not is_alike or any(others_in(variant, kind, place)):
+                raise KubedriftError(f"{format_path(place)}: a generator's structure cannot come from a template")
+        return self._selected(variants, kind, place)
 
     def _list(self, variants: Sequence[Object], place: Place) -> _Results:
         results: _Results = []
@@ -190,6 +195,10 @@ class Generators(NamedTuple):
 def limit(count: int) -> None:
     if count > MOST_APPLICATIONS:
         raise KubedriftError(f"its generators give more than {MOST_APPLICATIONS} results, which is too many")
+
+
+def _width(generator: object) -> int:
+    return len(inner) if isinstance(inner := dig(generator, "generators"), list) else 0
 
 
 def _flat_element(element: Object, place: Place) -> Object:

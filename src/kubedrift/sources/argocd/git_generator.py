@@ -1,5 +1,6 @@
 """The Git generator of an ApplicationSet, which gives parameters for each matching directory or file."""
 
+import os
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -10,6 +11,7 @@ from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.application_sets import HIDDEN_DIRECTORIES, NEW_GLOBBING
 from kubedrift.objects import Object
 from kubedrift.sources.argocd.set_templates import go_text
+from kubedrift.sources.gitops.git import run_git
 from kubedrift.sources.gitops.regexes import go_glob
 from kubedrift.sources.gitops.repositories import GitRef, Repositories
 from kubedrift.sources.gitops.tree import Tree
@@ -84,7 +86,17 @@ def flattened(value: Any, name: str = "") -> dict[str, str]:
 
 
 def _files_of(tree: Tree) -> list[str]:
-    return sorted(path.relative_to(tree.root).as_posix() for path in tree.files(tree.root, recursive=True))
+    """Returns the files that are in Git, or that would be once the work tree is committed. Ignored ones never are."""
+    names = [""]
+    if (tree.root / ".git").exists():
+        names = run_git(tree.root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")[:-1]
+    files = set()
+    for path in (tree.root / name for name in names):
+        if os.path.isdir(path):  # noqa: PTH112 (never raises)
+            files.update(() if path.is_symlink() else tree.files(path, recursive=True))  # Git lists a submodule whole.
+        elif os.path.lexists(path):
+            files.add(path)
+    return sorted(path.relative_to(tree.root).as_posix() for path in files)
 
 
 def _folders_of(files: list[str], *, with_hidden: bool) -> list[str]:

@@ -5,6 +5,7 @@ missing key gives, and in the functions that only one of them has.
 """
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -106,8 +107,8 @@ def _run_helm(files: dict[str, str], seconds: float) -> subprocess.CompletedProc
         Path(folder, "chart", "templates").mkdir(parents=True)
         for name, text in files.items():
             Path(folder, "chart", name).write_text(text, encoding="utf-8", errors="replace", newline="")
-        # With none of the user's environment, helm finds no cluster, no plugin and no credential.
-        environment = {"HOME": folder, "KUBECONFIG": str(Path(folder, "none")), "HELM_NO_PLUGINS": "1"}
+        # Without further flags, `helm template` asks no cluster and no name server.
+        environment = {**os.environ, "KUBECONFIG": str(Path(folder, "none")), "HELM_NO_PLUGINS": "1", "HELM_DEBUG": ""}
         command = [helm, "template", "set", str(Path(folder, "chart"))]
         return run_limited("helm, which evaluates its Go templates,", command, max(round(seconds), 1), environment)
 
