@@ -15,6 +15,15 @@ inputs:
   helmfile:
     description: Helmfiles, one a line. A helmfile can run any program, so use only those that you trust
     default: ""
+  flux:
+    description: Clusters' folders of a Flux repository, one a line
+    default: ""
+  argocd:
+    description: Files or folders of Argo CD's Applications and ApplicationSets, one a line
+    default: ""
+  base:
+    description: The Git revision that the change is measured from, such as a pull request's base commit. The checkout must have it
+    default: ""
   args:
     description: More arguments of kubedrift diff, one a line and unquoted, such as --context=staging
     default: ""
@@ -55,6 +64,9 @@ runs:
         INPUT_KUSTOMIZE: ${{ inputs.kustomize }}
         INPUT_HELM_RELEASE: ${{ inputs.helm-release }}
         INPUT_HELMFILE: ${{ inputs.helmfile }}
+        INPUT_FLUX: ${{ inputs.flux }}
+        INPUT_ARGOCD: ${{ inputs.argocd }}
+        INPUT_BASE: ${{ inputs.base }}
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
       run: |

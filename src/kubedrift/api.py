@@ -36,6 +36,11 @@ def diff(
     skip_crds: bool = False,
     helmfile: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
     helmfile_flags: Sequence[str] = (),
+    flux: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
+    argocd: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
+    checkout: Sequence[str] = (),
+    base: str | None = None,
+    offline: bool = False,
 ) -> Plan:
     """Compares manifests with a cluster, as `kubedrift diff` does with the flags of the same names.
 
@@ -59,6 +64,9 @@ def diff(
             skip_crds=skip_crds,
             helmfiles=_as_list(helmfile),
             helmfile_flags=_as_list(helmfile_flags),
+            flux=_as_list(flux),
+            argocd=_as_list(argocd),
+            checkouts=_as_list(checkout),
             applyset=applyset,
         )
         sources = select_sources(flags, lambda: load_config(config))
@@ -70,6 +78,8 @@ def diff(
             validate=validate,
             strict=strict,
             show_secrets=show_secrets,
+            base=base,
+            offline=offline,
             prune=prune,
             prune_allowlist=parse_allowlist(_as_list(prune_allowlist)),
         )

@@ -22,7 +22,8 @@ FORMAT_VERSION = 1
 _FILTER_KEYS: dict[str, Shape] = dict.fromkeys(ObjectFilter._fields, str)
 # Unknown keys are refused, because a misspelt rule could match more than its author meant and hide differences.
 # A pull request can edit this file, so no source here may run code: no helmfile, no chart, and no program's flags.
-_SOURCE_KINDS = {"path": "recursive", "kustomize": None, "helmRelease": "skipCrds"}  # Each with its one option.
+# Each kind of source has one option at most.
+_SOURCE_KINDS = {"path": "recursive", "kustomize": None, "helmRelease": "skipCrds", "flux": None, "argocd": None}
 _SOURCE_KEYS: dict[str, Shape] = {**dict.fromkeys(_SOURCE_KINDS, str), "recursive": bool, "skipCrds": bool}
 _RUN_CODE = ("helmfile", "chart")
 _SHAPE = Map(
@@ -40,7 +41,7 @@ _SHAPE = Map(
 class ConfiguredSource(NamedTuple):
     """An entry of `sources`. A path starts at the working folder, and no longer at the configuration's."""
 
-    key: str  # One of path, kustomize and helmRelease.
+    key: str  # One of path, kustomize, helmRelease, flux and argocd.
     value: str
     recursive: bool = False
     skip_crds: bool = False

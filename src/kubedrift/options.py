@@ -35,6 +35,7 @@ class DiffOptions:
     overwrite_held: bool = False  # The plan is for an apply with --force-conflicts, which writes held values too.
     selection: Selection = field(default_factory=Selection)
     identify_cluster: bool = False  # The plan gets a `cluster_id`, which costs a request.
+    base: str | None = None  # A Git revision at which the sources are loaded too.
     offline: bool = False  # No cluster is used. Sources are loaded against one that holds no objects.
     prune: bool = False
     prune_allowlist: frozenset[GroupKind] | None = None

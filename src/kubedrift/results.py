@@ -37,6 +37,8 @@ class Change:
     immutable: bool = False
     masked: bool = False
     """True if `live` and `desired` are placeholders for a Secret's values."""
+    in_change: bool | None = None
+    """Set if there is a base revision: whether the manifests differ from it at this field."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +71,8 @@ class ObjectResult:
     error: str | None = None
     needs_recreate: bool = False
     restarts_pods: bool = False
+    in_change: bool | None = None
+    """Set for `create` and `prune` if there is a base revision: whether the object was added or removed since it."""
     live: Object | None = field(default=None, repr=False)
     """The object in the cluster, without fields such as `status` and `managedFields`. Set for `changed` and `prune`."""
     desired: Object | None = field(default=None, repr=False)
@@ -98,6 +102,10 @@ class Plan:
     """Set for a JSON report of a running cluster, so that `apply --plan` can refuse it on another."""
     deployed_sources: tuple[str, ...] = ()
     """The sources that record what was deployed, as a stored Helm release does. Every difference from one is drift."""
+    base: str | None = None
+    """The Git revision that the manifests were compared with too."""
+    offline: bool = False
+    """True if they were compared with `base` alone. Every `live` value is then that revision's."""
 
     @property
     def exit_status(self) -> int:

@@ -76,7 +76,7 @@ def changeset(plan: UnmaskedPlan, options: ApplyOptions, cluster: ClusterReader)
     graph = Dependents(cluster, plan.options.concurrency)
     dependents = graph.of([write.live for write in writes if write.live and write.takes_dependents])
     writes = [write._replace(dependents=dependents.get(write.object_id, ())) for write in writes]
-    warnings, obstacles = _reconciler_warnings(writes), []
+    warnings, obstacles = _reconciler_warnings(writes, plan), []
     data_loss = DataLoss(graph)
     for write in writes:
         if write.action == "recreate" and not options.recreate:
@@ -192,10 +192,15 @@ def _with_inventory(writes: list[Write], inventory_writes: Iterable[InventoryWri
     return [*first, *before, *(write for write in writes if write.object_id not in namespaces), *after]
 
 
-def _reconciler_warnings(writes: list[Write]) -> list[str]:
-    managed = defaultdict(list)
-    for write in writes:
-        if write.live is None or write.action == "transfer":
+def _reconciler_warnings(writes: list[Write], plan: UnmaskedPlan) -> list[str]:
+    managed, from_git = defaultdict(list), set()
+    sources = {object_id: item.source_name for object_id, item in plan.inputs.items()}
+    sources |= {id_of(item.live): item.source_name for item in plan.pruning.candidates}
+    for write in (write for write in writes if write.action != "transfer"):
+        if controller := plan.controllers.get(sources.get(write.object_id, "")):
+            from_git.add(controller)
+            continue
+        if write.live is None:
             continue
         keys = {*annotations_of(write.live), *labels_of(write.live)}
         rows = (row_for(entry.get("manager", "")) for entry in managed_entries(write.live))
@@ -203,8 +208,11 @@ def _reconciler_warnings(writes: list[Write]) -> list[str]:
         for tool in sorted(tools | {tool for key, tool in RECONCILER_MARKS.items() if key in keys}):
             managed[tool].append(str(write.object_id))
     return [
-        f"{tool} manages {_first_few(names)}, and may put back what its own source says"
-        for tool, names in managed.items()
+        *(f"{tool} deploys these objects, and may undo what is not yet pushed to Git" for tool in sorted(from_git)),
+        *(
+            f"{tool} manages {_first_few(ids)}, and may put back what its own source says"
+            for tool, ids in managed.items()
+        ),
     ]
 
 

@@ -52,7 +52,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     helps = {
         "--engine": "server dry-runs every object, and auto (the default) those not proved clean; local means auto",
         "--field-manager": "the name to write as; it counts as a deploy tool (default: %(default)s)",
-        "--prune": "delete objects that left the manifests, within the scope of -l, --applyset, Helm, kpt or Tanka",
+        "--prune": "delete objects that left the manifests, within the scope of -l, --applyset or the deploy tool",
     }
     reword(parser, helps)
 
@@ -73,7 +73,8 @@ def run(args: argparse.Namespace) -> int:
             review.check_cluster(cluster_id(cluster))
         with progress_bar() as progress:
             keep_live = partial(may_need_transfer, options.field_manager)
-            planned = plan(sources, cluster, options, progress=progress, keep_live=keep_live)
+            loading = partial(progress, noun="sources")
+            planned = plan(sources, cluster, options, progress=progress, loading=loading, keep_live=keep_live)
         if planned.pruning.is_guess:
             raise KubedriftError(
                 "apply --prune needs a scope, so that it deletes only what is yours; give -l or --applyset"

@@ -6,6 +6,7 @@ Exits with 0 if nothing differs, 1 if something does, and 2 if something could n
 import argparse
 import os
 from dataclasses import replace
+from functools import partial
 
 from kubedrift.cli.connection_flags import connection_from
 from kubedrift.cli.diff_flags import (
@@ -48,6 +49,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="NAMES",
         help="these kubeconfig contexts, in parallel, as in staging,prod-*; repeatable",
     )
+    group.add_argument("--base", metavar="REV", help="this Git revision too, to show what the change since it does")
+    add_switch(group, "--offline", help="no cluster, but only the revision that --base names")
     add_selection_flags(parser.add_argument_group("selection"))
     add_diff_flags(parser)
     # These flags of kubectl diff are accepted and have no effect, since our comparison involves no merge.
@@ -77,8 +80,14 @@ def external_program(args: argparse.Namespace) -> str:
 
 
 def _options(args: argparse.Namespace) -> DiffOptions:
-    options = replace(diff_options_from(args), selection=selection_from(args), identify_cluster=args.output == "json")
-    if args.warnings_as_errors and options.engine == "auto" and not args.live:
+    options = replace(
+        diff_options_from(args),
+        selection=selection_from(args),
+        identify_cluster=args.output == "json",
+        base=args.base,
+        offline=args.offline,
+    )
+    if args.warnings_as_errors and options.engine == "auto" and not (args.live or args.offline):
         return replace(options, engine="server")  # Only a dry run gets warnings, and auto sends none for clean objects.
     return options
 
@@ -90,7 +99,8 @@ def plan_from(args: argparse.Namespace) -> Plan:
     with open_cluster(connection_from(args), args.live, sources, options) as cluster, progress_bar() as progress:
         from kubedrift.plan import planner  # Importing it here overlaps with the login, which has begun.
 
-        result = planner.plan(sources, cluster, options, progress=progress).masked()
+        loading = partial(progress, noun="sources")
+        result = planner.plan(sources, cluster, options, progress=progress, loading=loading).masked()
     return replace(result, notes=(*result.notes, _NO_MANAGED_FIELDS)) if args.show_managed_fields else result
 
 

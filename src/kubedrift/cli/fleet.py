@@ -23,6 +23,7 @@ _FORMATS = (None, "text", "json", "html")
 _ONE_CLUSTER_ONLY = {
     "it names one cluster": ("context", "cluster", "server"),
     "it stands in for one cluster": ("live",),
+    "it uses no cluster": ("offline",),
     "one cluster's credential must not go to the others": (
         "token", "user", "username", "password", "client-certificate", "client-key",
     ),

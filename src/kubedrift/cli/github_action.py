@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kubedrift.cli import diff
 from kubedrift.cli.main import COULD_NOT_CHECK, guarded, parse
-from kubedrift.cli.output import FORMATS, print_summary
+from kubedrift.cli.output import FORMATS, basis_from, print_summary
 from kubedrift.cli.switches import with_defaults
 from kubedrift.errors import KubedriftError
 from kubedrift.report.markdown import render_failure
@@ -23,7 +23,7 @@ def run() -> int:
         plan = diff.plan_from(args)
         (folder / "report.json").write_text(FORMATS["json"](plan, args), encoding="utf-8", newline="\n")
         sys.stdout.write(FORMATS["text"](plan, args) + FORMATS["github"](plan, args))
-        print_summary(plan)
+        print_summary(plan, basis_from(args))
         comment, status = FORMATS["markdown"](plan, args), diff.exit_status(plan, args)
         outputs |= {"exit-status": str(status), "json": str(folder / "report.json")}
         return status
@@ -47,9 +47,14 @@ def _arguments() -> list[str]:
         "KUSTOMIZE": "--kustomize",
         "HELM_RELEASE": "--helm-release",
         "HELMFILE": "--helmfile",
+        "FLUX": "--flux",
+        "ARGOCD": "--argocd",
     }
     sources = [f"{flag}={value}" for name, flag in flags.items() for value in lines(name)]
-    return with_defaults([f"--fail-on={value}" for value in lines("FAIL_ON")], [*sources, *lines("ARGS")])
+    defaults = [
+        f"{flag}={value}" for name, flag in (("FAIL_ON", "--fail-on"), ("BASE", "--base")) for value in lines(name)
+    ]
+    return with_defaults(defaults, [*sources, *lines("ARGS")])
 
 
 def _append(variable: str, text: str) -> None:

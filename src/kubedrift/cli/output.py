@@ -10,13 +10,13 @@ from kubedrift.cli.switches import add_switch
 from kubedrift.report.ordering import differs
 from kubedrift.report.summary import render_summary
 from kubedrift.report.terminal import defuse, use_colour
-from kubedrift.report.wording import MANIFESTS, Basis, Detail
+from kubedrift.report.wording import MANIFESTS, REVISION, Basis, Detail
 from kubedrift.results import Plan
 
 
-def _basis(args: argparse.Namespace) -> Basis:
+def basis_from(args: argparse.Namespace) -> Basis:
     """Returns the wording for what the cluster is compared with: the manifests, unless the command sets `basis`."""
-    return getattr(args, "basis", MANIFESTS)
+    return REVISION if getattr(args, "offline", False) else getattr(args, "basis", MANIFESTS)
 
 
 def detail_from(args: argparse.Namespace) -> Detail:
@@ -31,7 +31,7 @@ def _text(plan: Plan, args: argparse.Namespace) -> str:
 
     colour, width = use_colour(sys.stdout), shutil.get_terminal_size((120, 24)).columns
     return render_text(
-        plan, colour=colour, show_kept=args.show_kept, width=width, basis=_basis(args), detail=detail_from(args)
+        plan, colour=colour, show_kept=args.show_kept, width=width, basis=basis_from(args), detail=detail_from(args)
     )
 
 
@@ -52,19 +52,19 @@ def _unified(plan: Plan, _: argparse.Namespace) -> str:
 def _markdown(plan: Plan, args: argparse.Namespace) -> str:
     from kubedrift.report.markdown import render_markdown
 
-    return render_markdown(plan, show_kept=args.show_kept, basis=_basis(args), detail=detail_from(args))
+    return render_markdown(plan, show_kept=args.show_kept, basis=basis_from(args), detail=detail_from(args))
 
 
 def _github(plan: Plan, args: argparse.Namespace) -> str:
     from kubedrift.report.github import render_annotations
 
-    return render_annotations(plan, os.environ.get("GITHUB_WORKSPACE") or ".", _basis(args), detail_from(args))
+    return render_annotations(plan, os.environ.get("GITHUB_WORKSPACE") or ".", basis_from(args), detail_from(args))
 
 
 def _html(plan: Plan, args: argparse.Namespace) -> str:
     from kubedrift.report.html.rendering import render_html
 
-    return render_html(plan, show_kept=args.show_kept, basis=_basis(args), detail=detail_from(args))
+    return render_html(plan, show_kept=args.show_kept, basis=basis_from(args), detail=detail_from(args))
 
 
 FORMATS: dict[str, Callable[[Plan, argparse.Namespace], str]] = {
@@ -91,7 +91,7 @@ def add_output_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup
 def print_plan(plan: Plan, args: argparse.Namespace) -> None:
     sys.stdout.write(FORMATS[args.output or "text"](plan, args))
     note_unused_stat(args)
-    print_summary(plan, _basis(args))
+    print_summary(plan, basis_from(args))
 
 
 def note_unused_stat(args: argparse.Namespace) -> None:

@@ -73,3 +73,11 @@ INPUT_FOLLOWS = (
     r"(?:in object|with config|patch from|error output)",
     r"(?=map\[|[\[{`])",
 )
+
+# An object of these kinds makes a controller deploy more objects. Each has the flag that follows it.
+DEPLOYS_MORE = {
+    ("kustomize.toolkit.fluxcd.io", "Kustomization"): "--flux",
+    ("helm.toolkit.fluxcd.io", "HelmRelease"): "--flux",
+    ("argoproj.io", "Application"): "--argocd",
+    ("argoproj.io", "ApplicationSet"): "--argocd",
+}

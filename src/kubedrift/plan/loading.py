@@ -1,6 +1,6 @@
 """Loads the sources of a run, in parallel. A source that fails does not keep the others from being checked."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, count
@@ -8,6 +8,8 @@ from itertools import chain, count
 from kubedrift.cluster.interface import ClusterReader
 from kubedrift.concurrency import Once, Progress, no_progress, parallel_map
 from kubedrift.errors import KubedriftError
+from kubedrift.knowledge.tools import DEPLOYS_MORE
+from kubedrift.objects import kind_of
 from kubedrift.options import DiffOptions
 from kubedrift.sources.manifest_set import (
     Entries,
@@ -21,6 +23,7 @@ from kubedrift.sources.manifest_set import (
 )
 
 _SOURCES_NAMED = 3
+_KINDS_THAT_DEPLOY = frozenset(kind for _, kind in DEPLOYS_MORE)
 
 
 def load_sources(
@@ -79,15 +82,28 @@ def notes_of(sets: Sequence[ManifestSet]) -> list[str]:
     about: dict[str, list[str]] = defaultdict(list)
     for part in sets:
         about.update({note: [] for note in part.source_notes})
-        for note in part.notes:
+        for note in (*part.notes, *_unfollowed(part)):
             about[note] += [part.name] if len(sets) > 1 and not _names(note, part.name) else []
-    return [f"{_first_few(names)}: {note}" if names else note for note, names in about.items()]
+    return [f"{first_few(names)}: {note}" if names else note for note, names in about.items()]
+
+
+def _unfollowed(part: ManifestSet) -> Iterator[str]:
+    """Yields a note if files or a kustomization hold objects of Flux or Argo CD, whose workloads are not compared."""
+    if part.controller or part.any_namespace:
+        return
+    kinds = Counter(kind_of(item.body) for item in part.manifests if item.body["kind"] in _KINDS_THAT_DEPLOY)
+    for flag in dict.fromkeys(DEPLOYS_MORE.values()):
+        found = [
+            f"{count} {kind[1]}{'s' * (count > 1)}" for kind, count in kinds.items() if DEPLOYS_MORE.get(kind) == flag
+        ]
+        if found:
+            yield f"not followed: {' and '.join(found)}; {flag} checks the objects that they deploy too"
 
 
 def _names(note: str, name: str) -> bool:
     return " " in name and name in note  # A folder's name could be any word of the note.
 
 
-def _first_few(names: list[str]) -> str:
+def first_few(names: list[str]) -> str:
     more = len(names) - _SOURCES_NAMED
     return ", ".join(names[:_SOURCES_NAMED]) + (f" and {more} more" if more > 0 else "")

@@ -1,15 +1,23 @@
 """The work that reads no live objects: rendering the sources, and comparing two revisions of them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from kubedrift.cluster.interface import ClusterReader
 from kubedrift.concurrency import Progress
-from kubedrift.differ import Desired, Differ
+from kubedrift.differ import Desired, Differ, ObjectDiff, error_result
+from kubedrift.errors import KubedriftError
+from kubedrift.knowledge.marks import first_mark
+from kubedrift.knowledge.pruning import KEEP_MARKS
 from kubedrift.options import DiffOptions
+from kubedrift.plan.base import Base
+from kubedrift.plan.in_change import as_a_whole
 from kubedrift.plan.loading import load_sources, notes_of
-from kubedrift.plan.resolve import resolve_sets
+from kubedrift.plan.resolve import is_selected, resolve_sets
 from kubedrift.results import ObjectResult, Plan
-from kubedrift.sources.manifest_set import SourceSpec
+from kubedrift.sources.manifest_set import ManifestSet, SourceSpec
+
+_REMOVALS_NOT_KNOWN = "what the change removes is not known, since a part of the input could not be loaded"
 
 
 def render(sources: Sequence[SourceSpec], cluster: ClusterReader, options: DiffOptions, progress: Progress) -> Plan:
@@ -28,3 +36,42 @@ def _rendered(desired: Desired, differ: Differ) -> ObjectResult:
     return ObjectResult(
         status="create", source_name=desired.source_name, desired=mask_pair(body, body)[1] if is_secret(body) else body
     )
+
+
+def compare_revisions(
+    base: Base, sets: Sequence[ManifestSet], cluster: ClusterReader, options: DiffOptions
+) -> tuple[list[ObjectDiff], list[str]]:
+    """Returns the diffs from the base to the work tree, and the notes."""
+    if options.selection.paths:
+        raise KubedriftError("--path selects the edits of a live object, so it does not go with --offline")
+    head = resolve_sets(sets, cluster, options)
+    differ = Differ(cluster, options, head.inputs)
+    diffs = [
+        _between(base.inputs.get(row.object_id), row, differ) if isinstance(row, Desired) else ObjectDiff(row)
+        for row in head.rows
+        if is_selected(row, options.selection)
+    ]
+    removed = base.removed(head, options)
+    if removed is None and base.inputs.keys() - head.inputs.keys():
+        diffs.append(ObjectDiff(ObjectResult(status="error", error=_REMOVALS_NOT_KNOWN)))
+    diffs += (_between(item, None, differ) for item in removed or ())
+    diffs += map(ObjectDiff, base.own_errors(head))
+    if head.is_complete:
+        options.selection.check_objects([*head.inputs, *base.inputs])
+    return diffs, [*notes_of(sets), *base.notes]
+
+
+def _between(before: Desired | None, after: Desired | None, differ: Differ) -> ObjectDiff:
+    desired = after or before
+    assert desired is not None
+    try:
+        diff = differ.between(before, after)._replace(desired=desired)
+    except KubedriftError as error:
+        diff = ObjectDiff(error_result(desired.manifest, desired.object_id.namespace, error), desired)
+    if after is None:  # The work tree has no line for it.
+        diff = diff._replace(result=replace(diff.result, source=None))
+        if mark := first_mark(desired.manifest.body, KEEP_MARKS):
+            diff = diff.noting(
+                f"{mark.tool} leaves it in the cluster, since it is marked {mark.on(desired.manifest.body)}"
+            )
+    return as_a_whole(diff, in_change=True)

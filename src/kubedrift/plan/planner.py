@@ -3,29 +3,35 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from kubedrift.cluster.errors import ApiError, Unreachable
 from kubedrift.cluster.interface import ClusterReader, ReadResult, read_batches
 from kubedrift.compare.selection import Selection
 from kubedrift.concurrency import Progress, Tasks, no_progress
 from kubedrift.differ import Desired, Differ, ObjectDiff, ObjectError, PendingDiff, error_result
-from kubedrift.errors import describe_error
+from kubedrift.errors import KubedriftError, describe_error
 from kubedrift.objects import Object, ObjectId, id_of
 from kubedrift.options import DiffOptions
 from kubedrift.plan.generated import with_predecessors
 from kubedrift.plan.loading import load_sources, notes_of
-from kubedrift.plan.resolve import Resolved, explained, resolve_sets
+from kubedrift.plan.resolve import Resolved, explained, is_selected, resolve_sets
 from kubedrift.prune.candidates import Pruning, find_candidates
 from kubedrift.prune.inventory import InventoryUpdate, InventoryWrite
 from kubedrift.results import ClusterId, ObjectResult, Plan, id_of_result
 from kubedrift.sources.manifest_set import Entries, ManifestSet, ReadEntries, SourceSpec, read_now
+
+if TYPE_CHECKING:
+    from kubedrift.plan.base import Base
 
 ADMISSION_NOT_CHECKED = (
     "no permission for a dry run, so admission was not checked: "
     "what webhooks and policies would change or deny is not known"
 )
 _VERSION_NOT_KNOWN = "the server does not tell this user its version, so the defaults of the newest release are assumed"
+_NOTHING_TO_COMPARE_WITH = (
+    "--offline leaves nothing to compare with; add --base REV, or print the objects with `render`"
+)
 _NOT_PRUNED = "nothing is pruned, since a part of the input could not be loaded and may name any object"
 
 
@@ -41,6 +47,7 @@ class UnmaskedPlan(NamedTuple):
     notes: Sequence[str] = ()
     cluster_id: ClusterId | None = None
     deployed_sources: tuple[str, ...] = ()
+    controllers: Mapping[str, str] = {}  # The program that deploys each source from Git, if one does.
 
     def masked(self) -> Plan:
         """Returns only the results, in which Secret values were masked as they were built."""
@@ -52,6 +59,8 @@ class UnmaskedPlan(NamedTuple):
             notes=(*self.notes, *self.pruning.notes),
             cluster_id=self.cluster_id,
             deployed_sources=self.deployed_sources,
+            base=self.options.base,
+            offline=self.options.offline,
         )
 
 
@@ -61,14 +70,38 @@ def plan(
     options: DiffOptions,
     *,
     progress: Progress = no_progress,
+    loading: Progress = no_progress,
     keep_live: Callable[[Object], bool] | None = None,
     read: Callable[[str, ReadEntries], Entries] = read_now,
 ) -> UnmaskedPlan:
     """Loads the sources, compares each object with the cluster, and finds what to prune.
 
-    The live form of an unchanged object is dropped to save memory, unless `keep_live` accepts it.
+    `loading` counts the sources, and `progress` then the objects. The live form of an unchanged object is dropped to
+    save memory, unless `keep_live` accepts it.
     """
-    sets = load_sources(sources, cluster, options, read)
+    if options.base is None:
+        if options.offline:
+            raise KubedriftError(_NOTHING_TO_COMPARE_WITH)
+        return _compare(load_sources(sources, cluster, options, read, loading), cluster, options, progress, keep_live)
+    from kubedrift.plan.base import load_base
+    from kubedrift.plan.offline import compare_revisions
+
+    with load_base(sources, cluster, options, loading) as base:
+        sets = load_sources(sources, cluster, options, read, loading)
+        if options.offline:
+            diffs, notes = compare_revisions(base, sets, cluster, options)
+            return UnmaskedPlan(base.name, options, diffs=diffs, notes=notes)
+        return _compare(base.as_prune_scope(sets, options), cluster, options, progress, keep_live, base)
+
+
+def _compare(
+    sets: Sequence[ManifestSet],
+    cluster: ClusterReader,
+    options: DiffOptions,
+    progress: Progress,
+    keep_live: Callable[[Object], bool] | None,
+    base: "Base | None" = None,
+) -> UnmaskedPlan:
     if any(part.manifests for part in sets):
         cluster.minor_version()  # This request comes first and alone, so that a failed login is tried only once.
     resolved = resolve_sets(sets, cluster, options)
@@ -77,7 +110,7 @@ def plan(
     if selection.objects:
         # An ApplySet's parent must list the kind of a new member, or no later run would find that member.
         parents = {id_of(part.inventory.template) for part in sets if part.inventory and part.inventory.applyset}
-        resolved = resolved._replace(rows=[row for row in resolved.rows if _is_selected(row, selection, parents)])
+        resolved = resolved._replace(rows=[row for row in resolved.rows if is_selected(row, selection, parents)])
     found = _ParallelDiffs(differ, options.concurrency, progress, keep_live).run(cluster, resolved.selected)
     diffs = [found[row.object_id] if isinstance(row, Desired) else ObjectDiff(row) for row in resolved.rows]
     pruning = find_prunable(sets, resolved, cluster, options)
@@ -96,18 +129,17 @@ def plan(
         inventory_writes += update.writes
         notes += update.notes
     diffs = explained(with_predecessors(diffs, resolved.inputs, cluster, differ), sets)
+    if base:
+        from kubedrift.plan.in_change import with_in_change
+
+        diffs, pruning = with_in_change(diffs, pruning, base, differ, cluster)
+        notes += base.notes_beside(resolved, options)
+    controllers = {part.name: part.controller for part in sets if part.controller}
     records = tuple(part.name for part in sets if part.record_time is not None)
     identity = _identity(cluster) if options.identify_cluster else None
     return UnmaskedPlan(
-        cluster.name, options, resolved.inputs, diffs, pruning, inventory_writes, notes, identity, records
+        cluster.name, options, resolved.inputs, diffs, pruning, inventory_writes, notes, identity, records, controllers
     )
-
-
-def _is_selected(row: Desired | ObjectResult, selection: Selection, parents: set[ObjectId]) -> bool:
-    """Tells whether --object takes a row. Input that could not be read may hold any object, so its error stays."""
-    if isinstance(row, Desired):
-        return row.object_id in parents or selection.takes_object(row.object_id)
-    return not row.name or selection.takes_object(id_of_result(row))
 
 
 def _selected_pruning(pruning: Pruning, diffs: list[ObjectDiff], selection: Selection) -> Pruning:

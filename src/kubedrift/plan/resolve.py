@@ -1,11 +1,12 @@
 """Sorts the entries of manifest sets into the objects to compare and the errors to report."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import ClusterReader
+from kubedrift.compare.selection import Selection
 from kubedrift.differ import Desired, ObjectDiff, ObjectError, Resolver, error_result
 from kubedrift.errors import KubedriftError, describe_error
 from kubedrift.fields.values import same
@@ -75,6 +76,13 @@ def resolve_sets(sets: Sequence[ManifestSet], cluster: ClusterReader, options: D
     if not rows and not failed:
         raise KubedriftError("no object in the input matches the selector")
     return Resolved([*rows, *failed], inputs, is_complete=not (unresolved or failed))
+
+
+def is_selected(row: Desired | ObjectResult, selection: Selection, always: Container[ObjectId] = ()) -> bool:
+    """Tells whether --object takes a row. Input that could not be read may hold any object, so its error stays."""
+    if isinstance(row, Desired):
+        return row.object_id in always or selection.takes_object(row.object_id)
+    return not row.name or selection.takes_object(id_of_result(row))
 
 
 def _failed_source(name: str, error: Exception) -> ObjectResult:

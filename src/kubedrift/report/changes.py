@@ -7,7 +7,7 @@ from kubedrift.knowledge.kinds import POD_SPECS
 from kubedrift.report.condense import WholeMap
 from kubedrift.report.crd_summary import FieldSummary
 from kubedrift.report.excerpts import Line, diff_lines, inline, inline_pair, value_lines
-from kubedrift.report.ordering import is_pending_deletion, kind_of_result
+from kubedrift.report.ordering import is_overwritten, is_pending_deletion, kind_of_result
 from kubedrift.report.rows import GUTTER, INDENT, Row, draw, fit_columns, wrap_list
 from kubedrift.report.terminal import Paint, Style, escape
 from kubedrift.report.wording import MANIFESTS, Basis, age
@@ -39,6 +39,7 @@ KEPT_REASONS: dict[KeptReason, str] = {
     "partial": "outside a partial manifest",
     "ignored": "ignored by a rule",
 }
+OVERWRITTEN = Line("overwritten by this change", "red")
 _LINES_OF_FIELDS = 2
 
 
@@ -65,9 +66,10 @@ def body_lines(
     if show_kept:
         groups[Line("left alone", "dim")] = list(_kept_rows(item, prefix))
     columns = fit_columns([row for rows in groups.values() for row in rows], width - len(INDENT))
-    causes_known = any(change.cause != "unknown" for change in item.changes)
+    # With a base revision, a difference of unknown cause stands among the hand edits, and must not pass for one.
+    names_causes = any(change.cause != "unknown" or change.in_change is not None for change in item.changes)
     for heading, rows in groups.items():
-        if rows and (causes_known or heading != HEADINGS["unknown"]):
+        if rows and (names_causes or heading != HEADINGS["unknown"]):
             yield INDENT + paint(*heading)
         for row in rows:
             yield from draw(row, columns, INDENT, paint, width)
@@ -149,6 +151,8 @@ def change_marks(change: Change, now: datetime) -> Iterator[Line]:
         yield Line("reordered", "yellow")
     if change.immutable:
         yield Line("immutable", "red")
+    if is_overwritten(change):
+        yield OVERWRITTEN
     if change.held_by:
         yield Line(f"held by {escape(change.held_by)}", "yellow")
     if change.suggested_class and change.manager in (None, change.held_by):

@@ -10,6 +10,7 @@ from kubedrift.objects import Source
 from kubedrift.report.changes import change_lines
 from kubedrift.report.folding import Entry, entries_of
 from kubedrift.report.ordering import by_source, has_many_sources, is_failed_source, is_hand_edit
+from kubedrift.report.parts import PartKey, parts_of
 from kubedrift.report.terminal import defuse, escape
 from kubedrift.report.text import entry_name
 from kubedrift.report.wording import MANIFESTS, Basis, Detail, Names, clip, consequences
@@ -30,21 +31,28 @@ class _Annotation(NamedTuple):
 
 
 def render_annotations(plan: Plan, workspace: str, basis: Basis = MANIFESTS, detail: Detail = "folded") -> str:
-    """Returns one workflow command per line: errors first, and within a level by source and then by gravity.
+    """Returns one workflow command per line: errors first, and within a level by part, source and gravity.
 
     File names are relative to `workspace`, the repository's root.
     """
     names, root = Names(plan), Path(workspace).resolve()
     annotations = [_Annotation("notice", None, "kubedrift", escape(note)) for note in plan.notes]
-    for source, items in by_source(plan.objects, grouped=has_many_sources(plan.objects)).items():
-        prefix = f"{escape(source)}: " if source and items[0].source_name else ""
+    grouped = has_many_sources(plan.objects)
+    for source, items in by_source(plan.objects, grouped=grouped).items():
         for item in items:
-            title = names(item) if is_failed_source(item) else prefix + (names(item) or "kubedrift")
+            title = names(item) if is_failed_source(item) else _prefix(source, items) + (names(item) or "kubedrift")
             annotations += _not_checked(item, title)
-        for entry in entries_of(items, fold=detail != "full"):
-            annotations += _differences(entry, prefix, names, basis)
+    for part in parts_of(plan):
+        for source, items in by_source(part.items, grouped=grouped).items():
+            label = f"{part.title}: " if part.key in ("merged", "edits") else ""
+            for entry in entries_of(items, fold=detail != "full"):
+                annotations += _differences(entry, label + _prefix(source, items), names, basis, part.key)
     annotations.sort(key=lambda annotation: _LEVELS.index(annotation.level))
     return "".join(_command(annotation, root) for annotation in annotations)
+
+
+def _prefix(source: str, items: list[ObjectResult]) -> str:
+    return f"{escape(source)}: " if source and items[0].source_name else ""
 
 
 def _not_checked(item: ObjectResult, name: str) -> Iterator[_Annotation]:
@@ -54,7 +62,7 @@ def _not_checked(item: ObjectResult, name: str) -> Iterator[_Annotation]:
         yield _Annotation("warning", item.source, name, f"unverified: {escape('; '.join(item.notes))}")
 
 
-def _differences(entry: Entry, prefix: str, names: Names, basis: Basis) -> Iterator[_Annotation]:
+def _differences(entry: Entry, prefix: str, names: Names, basis: Basis, part: PartKey | None) -> Iterator[_Annotation]:
     """Yields an annotation for each change. One that objects share is put on the first of them, and names them all."""
     item, name = entry.item, prefix + entry_name(entry, names)
     if item.status in ("create", "prune"):
@@ -64,6 +72,8 @@ def _differences(entry: Entry, prefix: str, names: Names, basis: Basis) -> Itera
         yield _Annotation(level, item.source, name, f"{name}: {message}")
     title = f"{name}: {', '.join(consequences(item, basis))}"
     for change in item.changes:
+        if part == "edits" and change.in_change:
+            continue  # It has an annotation as a part of the change.
         is_routine = change.cause == "manifest" and not item.needs_recreate and not is_hand_edit(change)
         level = "notice" if is_routine else "warning"
         lines = change_lines(replace(item, changes=(change,)), basis)

@@ -22,6 +22,8 @@ def to_document(plan: Plan, *, show_kept: bool) -> dict[str, Any]:
         "schemaVersion": SCHEMA_VERSION,
         "cluster": plan.cluster,
         **({"clusterId": {"server": plan.cluster_id.server, "uid": plan.cluster_id.uid}} if plan.cluster_id else {}),
+        **({"base": plan.base} if plan.base else {}),
+        **({"offline": True} if plan.offline else {}),
         "summary": count(plan)._asdict(),
         "notes": list(plan.notes),
         "objects": [_object(item, show_kept) for item in plan.objects],
@@ -52,6 +54,7 @@ def _object(item: ObjectResult, show_kept: bool) -> dict[str, Any]:
         "verified": item.verified,
         "needsRecreate": item.needs_recreate,
         "restartsPods": item.restarts_pods,
+        **_in_change(item.in_change),
         "error": item.error,
         "notes": list(item.notes),
         "changes": [_change(change) for change in item.changes],
@@ -77,7 +80,12 @@ def _change(change: Change) -> dict[str, Any]:
         "heldBy": change.held_by,
         "immutable": change.immutable,
         "masked": change.masked,
+        **_in_change(change.in_change),
     }
+
+
+def _in_change(value: bool | None) -> dict[str, bool]:
+    return {} if value is None else {"inChange": value}
 
 
 def _source(source: Source | None) -> dict[str, Any] | None:

@@ -8,13 +8,14 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from enum import IntEnum, auto
-from itertools import groupby
+from itertools import chain, groupby
 from typing import NamedTuple
 
 from kubedrift.report.changes import change_lines
 from kubedrift.report.excerpts import yaml_lines
 from kubedrift.report.folding import Entry, entries_of
 from kubedrift.report.ordering import Gravity, by_source, differs, has_many_sources, is_hand_edit
+from kubedrift.report.parts import TITLES, Part, PartKey, is_split, parts_of
 from kubedrift.report.rows import wrap_list
 from kubedrift.report.summary import count, count_line
 from kubedrift.report.terminal import Paint, defuse, escape
@@ -25,7 +26,7 @@ from kubedrift.results import ObjectResult, Plan
 
 LIMIT = 65_536  # GitHub's limit is in characters. It is applied to UTF-8 bytes here, which is never fewer.
 MARKER = "<!-- kubedrift -->"
-_ROOM_FOR_FOOTER = 500
+_ROOM_FOR_FOOTER = 600  # The headings of the sections fit in it too.
 _SHORT_LINE = 300
 _SHORT_DETAILS = 6000
 _OBJECTS_NAMED = 3
@@ -37,7 +38,7 @@ _WIDTH = 100
 
 
 class _Priority(IntEnum):
-    """The order in which the parts of a comment get room, when it is too long."""
+    """The order in which the pieces of a comment get room, when it is too long."""
 
     NOT_CHECKED = auto()
     RUN_NOTE = auto()
@@ -48,7 +49,7 @@ class _Priority(IntEnum):
     DETAILS = auto()
 
 
-# These are the footer's words for parts that did not fit, with `{}` for their number.
+# These are the footer's words for pieces that did not fit, with `{}` for their number.
 _LEFT_OUT = {
     _Priority.NOT_CHECKED: "{} of the objects not checked",
     _Priority.RUN_NOTE: "{} of the run's notes",
@@ -60,32 +61,49 @@ _LEFT_OUT = {
 }
 
 
-class _Part(NamedTuple):
-    """A list item, table row or `<details>` block. Parts with the same head are adjacent, and it is printed once."""
+class _Piece(NamedTuple):
+    """A list item, table row or `<details>` block. Pieces with the same head are adjacent, and it is printed once."""
 
     priority: _Priority
     head: str
     text: str
     gravity: Gravity = Gravity.OTHER
     short_text: str = ""  # If set, this replaces `text` in a comment that is too long.
+    section: PartKey | None = None  # With a base revision, the part of the report that it is in.
+
+    @property
+    def rank(self) -> tuple[bool, _Priority, Gravity]:
+        """What the change does gets room before the other sections, but for their gravest rows."""
+        return self.section != "change" and self.priority > _Priority.GRAVE_ROW, self.priority, self.gravity
 
 
 def render_markdown(plan: Plan, *, show_kept: bool, basis: Basis = MANIFESTS, detail: Detail = "folded") -> str:
-    """Returns the comment. If it would be too long, details are shortened, and then parts are left out."""
+    """Returns the comment. If it would be too long, details are shortened, and then pieces are left out."""
     names = Names(plan)
-    parts = [
-        *(_Part(_Priority.NOT_CHECKED, "\n#### Not checked\n\n", text) for text in _not_checked(plan, names)),
-        *(_Part(_Priority.RUN_NOTE, "\n#### Notes on the run\n\n", f"- {_code(note)}\n") for note in plan.notes),
-    ]
-    for source, items in by_source(plan.objects, grouped=has_many_sources(plan.objects)).items():
-        entries = entries_of(items, fold=detail == "folded", show_kept=show_kept)
-        parts += _table(source, entries, names, basis)
-        if detail != "stat":
-            parts += filter(None, (_details(entry, names, show_kept, basis, detail) for entry in entries))
-    parts += (_Part(_Priority.NOTE, "\n#### Notes\n\n", text) for text in _notes(plan, names))
+    not_checked = [_Piece(_Priority.NOT_CHECKED, "\n#### Not checked\n\n", text) for text in _not_checked(plan, names)]
+    run_notes = [_Piece(_Priority.RUN_NOTE, "\n#### Notes on the run\n\n", f"- {_code(note)}\n") for note in plan.notes]
+    first, *others = (list(_section(plan, part, names, show_kept, basis, detail)) for part in parts_of(plan))
+    if not is_split(plan):
+        pieces = [*not_checked, *run_notes, *first]
+    else:
+        nothing = "\nNothing, in what could be checked.\n" if not_checked else "\nNothing.\n"
+        first = first or [_Piece(_Priority.NOT_CHECKED, "", nothing, section="change")]
+        pieces = [*first, *not_checked, *chain.from_iterable(others), *run_notes]
+    pieces += (_Piece(_Priority.NOTE, "\n#### Notes\n\n", text) for text in _notes(plan, names))
     headline = _headline(plan, basis)
-    whole = headline + _join(parts)
-    return whole if _size(whole) <= LIMIT else _truncated(headline, parts)
+    whole = headline + _join(pieces)
+    return whole if _size(whole) <= LIMIT else _truncated(headline, pieces)
+
+
+def _section(plan: Plan, part: Part, names: Names, show_kept: bool, basis: Basis, detail: Detail) -> Iterator[_Piece]:
+    """Yields the table and the details of each source that has results in one part of the report."""
+    for source, items in by_source(part.items, grouped=has_many_sources(plan.objects)).items():
+        entries = entries_of(items, fold=detail == "folded", show_kept=show_kept)
+        heading = f"\n{'#####' if part.key else '####'} {_code(source)}\n" if source else ""
+        pieces = list(_table(heading, entries, names, basis))
+        if detail != "stat":
+            pieces += filter(None, (_details(entry, names, show_kept, basis, detail) for entry in entries))
+        yield from (piece._replace(section=part.key) for piece in pieces)
 
 
 def render_failure(message: str) -> str:
@@ -99,13 +117,23 @@ def _headline(plan: Plan, basis: Basis) -> str:
     held = sum(any(change.suggested_class for change in item.changes) for item in plan.objects)
     parts = [
         (counts.error, f"{failures(plan.objects)} could not be checked"),
-        (differing, f"{plural(differing, 'object')} {'differs' if differing == 1 else 'differ'}"),
+        (differing, _differences(plan, differing)),
         (held, f"{held} changed by an unknown manager"),
         (not counts.error and not differing, "no differences"),
         (counts.unverified, f"{counts.unverified} unverified"),
     ]
     verdict = ", ".join(text for due, text in parts if due)
     return f"{MARKER}\n### kubedrift: {verdict}\n\n{count_line(counts, Paint(False), basis)}\n"
+
+
+def _differences(plan: Plan, differing: int) -> str:
+    if plan.base is None:
+        return f"{plural(differing, 'object')} {'differs' if differing == 1 else 'differ'}"
+    if plan.offline:
+        return f"this change affects {plural(differing, 'object')}, and no cluster was checked"
+    change, merged, edits = (len(part.items) for part in parts_of(plan) if part.key)
+    others = [f"{merged} not yet deployed"] * bool(merged) + [f"{edits} with hand edits"] * bool(edits)
+    return ", ".join([f"this change affects {plural(change, 'object') if change else 'no object'}", *others])
 
 
 def _not_checked(plan: Plan, names: Names) -> Iterator[str]:
@@ -120,10 +148,9 @@ def _not_checked(plan: Plan, names: Names) -> Iterator[str]:
             yield entry("unverified", item, "; ".join(item.notes) or "no dry run was possible")
 
 
-def _table(source: str, entries: list[Entry], names: Names, basis: Basis) -> Iterator[_Part]:
+def _table(heading: str, entries: list[Entry], names: Names, basis: Basis) -> Iterator[_Piece]:
     """Yields the rows of one source's table."""
-    head = f"\n#### {_code(source)}\n" if source else ""
-    head += f"\n| Object | {'Consequence' if basis.can_be_applied else 'Finding'} | Source |\n|---|---|---|\n"
+    head = f"{heading}\n| Object | {'Consequence' if basis.can_be_applied else 'Finding'} | Source |\n|---|---|---|\n"
     for entry in entries:
         if differs(item := entry.item):
             marks = [f"**{mark}**" if mark in _SEVERE else mark for mark in consequences(item, basis)]
@@ -131,7 +158,7 @@ def _table(source: str, entries: list[Entry], names: Names, basis: Basis) -> Ite
                 marks.insert(0, "**error**")
             name, where = (entry_name(entry, names), "") if entry.sharing else (_cell(names(item)), _cell(place(item)))
             priority = _Priority.GRAVE_ROW if entry.gravity <= Gravity.RESTART else _Priority.ROW
-            yield _Part(priority, head, f"| {name} | {', '.join(marks)} | {where} |\n", entry.gravity)
+            yield _Piece(priority, head, f"| {name} | {', '.join(marks)} | {where} |\n", entry.gravity)
 
 
 def _notes(plan: Plan, names: Names) -> Iterator[str]:
@@ -151,7 +178,7 @@ def _some(names: list[str]) -> str:
     return ", ".join(map(_code, names[:_OBJECTS_NAMED])) + more
 
 
-def _details(entry: Entry, names: Names, show_kept: bool, basis: Basis, detail: Detail) -> _Part | None:
+def _details(entry: Entry, names: Names, show_kept: bool, basis: Basis, detail: Detail) -> _Piece | None:
     """Returns the block with an entry's changes, or with a new object's content. A hand edit's block starts open."""
     item = entry.item
     if item.status == "create" and item.desired and (entry.gravity != Gravity.DEFINITION or detail == "full"):
@@ -166,7 +193,7 @@ def _details(entry: Entry, names: Names, show_kept: bool, basis: Basis, detail: 
         return None
     title, is_open = entry_name(entry, names), any(map(is_hand_edit, item.changes))
     text, short_text = (_block(title, each, is_open=is_open) for each in (lines, _shortened(lines)))
-    return _Part(_Priority.HAND_EDIT if is_open else _Priority.DETAILS, "", text, entry.gravity, short_text)
+    return _Piece(_Priority.HAND_EDIT if is_open else _Priority.DETAILS, "", text, entry.gravity, short_text)
 
 
 def _shortened(lines: list[str]) -> list[str]:
@@ -180,30 +207,35 @@ def _shortened(lines: list[str]) -> list[str]:
     return kept
 
 
-def _truncated(headline: str, parts: list[_Part]) -> str:
+def _truncated(headline: str, pieces: list[_Piece]) -> str:
     """Returns as much of the report as fits, with a footer that says what is missing.
 
-    Only whole parts are left out, so that no table, code fence or `<details>` stays open.
+    Only whole pieces are left out, so that no table, code fence or `<details>` stays open.
     """
-    parts = [part._replace(text=part.short_text or part.text) for part in parts]
+    pieces = [piece._replace(text=piece.short_text or piece.text) for piece in pieces]
     room = LIMIT - _ROOM_FOR_FOOTER - _size(headline)
     shown, heads = [], set()
     left_out: Counter[str] = Counter()
-    for number, part in sorted(enumerate(parts), key=lambda pair: (pair[1].priority, pair[1].gravity)):
-        size = _size(part.text if part.head in heads else part.head + part.text)
+    for number, piece in sorted(enumerate(pieces), key=lambda pair: pair[1].rank):
+        size = _size(piece.text if (piece.section, piece.head) in heads else piece.head + piece.text)
         if size > room:
-            left_out[_LEFT_OUT[part.priority]] += 1
+            left_out[_LEFT_OUT[piece.priority]] += 1
         else:
             shown.append(number)
-            heads.add(part.head)
+            heads.add((piece.section, piece.head))
             room -= size
     missing = [*(words.format(number) for words, number in left_out.items()), "the ends of long details, where marked"]
     footer = f"**Cut to fit a comment.** Left out: {'; '.join(missing)}. The text and JSON reports are not cut."
-    return f"{headline}{_join([parts[number] for number in sorted(shown)])}\n{footer}\n"
+    return f"{headline}{_join([pieces[number] for number in sorted(shown)])}\n{footer}\n"
 
 
-def _join(parts: list[_Part]) -> str:
-    return "".join(head + "".join(part.text for part in run) for head, run in groupby(parts, lambda part: part.head))
+def _join(pieces: list[_Piece]) -> str:
+    text = ""
+    for section, in_section in groupby(pieces, lambda piece: piece.section):
+        text += f"\n#### {TITLES[section]}\n" if section else ""
+        for head, run in groupby(in_section, lambda piece: piece.head):
+            text += head + "".join(piece.text for piece in run)
+    return text
 
 
 def _size(text: str) -> int:

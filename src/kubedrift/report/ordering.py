@@ -35,6 +35,11 @@ def is_hand_edit(change: Change) -> bool:
     return change.cause == "drift" or change.suggested_class is not None
 
 
+def is_overwritten(change: Change) -> bool:
+    """Checks whether a hand edit is in a field that the manifests have changed since the base revision."""
+    return bool(change.in_change) and is_hand_edit(change)
+
+
 def is_pending_deletion(change: Change) -> bool:
     return change.path == "metadata.deletionTimestamp" and change.op == "remove"
 

@@ -109,7 +109,7 @@ def count_line(counts: Counts, paint: Paint, basis: Basis = MANIFESTS) -> str:
         (counts.create, paint(f"{counts.create} {basis.absent}", "green")),
         (counts.prune, paint(f"{counts.prune} {basis.extra}", "red")),
         (counts.error, paint(f"{counts.error} could not be checked", "red")),
-        (counts.unchanged, f"{counts.unchanged} in sync"),
+        (counts.unchanged, f"{counts.unchanged} {basis.same}"),
     ]
     line = _joined(plural(counts.objects, "object"), ", ".join(text for number, text in parts if number))
     return f"{line}; {paint(f'{counts.unverified} unverified', 'yellow')}" if counts.unverified else line

@@ -6,11 +6,19 @@ from datetime import UTC, datetime
 from textwrap import wrap
 from typing import NamedTuple
 
-from kubedrift.report.changes import HEADINGS, OP_SIGNS, body_lines
+from kubedrift.report.changes import HEADINGS, OP_SIGNS, OVERWRITTEN, body_lines
 from kubedrift.report.crd_summary import FieldSummary
 from kubedrift.report.excerpts import Line, yaml_lines
 from kubedrift.report.folding import Entry, entries_of
-from kubedrift.report.ordering import OTHER_ERRORS, by_source, has_many_sources, is_failed_source, is_pending_deletion
+from kubedrift.report.ordering import (
+    OTHER_ERRORS,
+    by_source,
+    has_many_sources,
+    is_failed_source,
+    is_overwritten,
+    is_pending_deletion,
+)
+from kubedrift.report.parts import is_split, parts_of
 from kubedrift.report.rows import GAP, GUTTER, INDENT, Columns, Row, draw, fit_columns, wrap_list
 from kubedrift.report.terminal import Paint, defuse, escape
 from kubedrift.report.wording import MANIFESTS, Basis, Detail, Names, failures, place, plural
@@ -44,19 +52,18 @@ def render_text(
     """
     paint, width = Paint(colour), max(width, _NARROWEST)
     writer = _Writer(paint, Names(plan), width, now or datetime.now(UTC), basis, detail, show_kept)
-    blocks, is_shortened = [], False
-    for source, items in by_source(plan.objects, grouped=grouped or has_many_sources(plan.objects)).items():
-        entries = entries_of(items, fold=detail == "folded", show_kept=show_kept)
-        is_shortened |= any(map(_is_shortened, entries))
-        lines = list(writer.entries(entries))
-        # Error messages go to stderr. This line keeps someone who reads only stdout from thinking that all is in sync.
-        if failed := failures(items):
-            subject = "this source" if source and any(map(is_failed_source, items)) else failed
-            subject = "a part of the run" if source == OTHER_ERRORS and not any(i.kind for i in items) else subject
-            lines.append(paint(f"? {subject} could not be checked", "red"))
-        if lines:
-            heading = [paint(f"## {line}", "bold") for line in _wrap(escape(source), width - 3)]
-            blocks.append("".join(f"{line}\n" for line in (*heading, *lines)))
+    grouped, blocks, is_shortened = grouped or has_many_sources(plan.objects), [], False
+    for part in parts_of(plan):
+        own = []
+        for source, items in by_source(part.items, grouped=grouped).items():
+            entries = entries_of(items, fold=detail == "folded", show_kept=show_kept)
+            is_shortened |= any(map(_is_shortened, entries))
+            own += writer.source(source, items, entries)
+        if part.key == "change" and not own and plan.exit_status:
+            own = [paint("nothing, in what could be checked" if plan.exit_status == 2 else "nothing", "dim") + "\n"]
+        if own and is_split(plan):
+            own[0] = paint(f"# {part.title or 'Other objects'}", "bold") + "\n" + own[0]
+        blocks += own
     hint = paint("--full lists every object and field", "dim") + "\n" if is_shortened else ""
     return defuse("\n".join(blocks) + hint)
 
@@ -82,6 +89,17 @@ class _Writer(NamedTuple):
     detail: Detail
     show_kept: bool
 
+    def source(self, source: str, items: list[ObjectResult], entries: list[Entry]) -> list[str]:
+        """Returns the block of one source, if it has anything to show."""
+        lines = list(self.entries(entries))
+        # Error messages go to stderr. This line keeps someone who reads only stdout from thinking that all is in sync.
+        if failed := failures(items):
+            subject = "this source" if source and any(map(is_failed_source, items)) else failed
+            subject = "a part of the run" if source == OTHER_ERRORS and not any(i.kind for i in items) else subject
+            lines.append(self.paint(f"? {subject} could not be checked", "red"))
+        heading = [self.paint(f"## {line}", "bold") for line in _wrap(escape(source), self.width - 3)]
+        return ["".join(f"{line}\n" for line in (*heading, *lines))] if lines else []
+
     def entries(self, entries: list[Entry]) -> Iterator[str]:
         titles = [self._title(entry) for entry in entries]
         columns = fit_columns(titles, self.width)
@@ -106,6 +124,7 @@ class _Writer(NamedTuple):
             (item.needs_recreate, Line("needs recreating", "red")),
             (any(c.cause == "drift" and not is_pending_deletion(c) for c in edits), HEADINGS["drift"]),
             (any(change.suggested_class for change in edits), Line("changed by an unknown manager", "magenta")),
+            (any(map(is_overwritten, edits)), OVERWRITTEN),
             (item.restarts_pods, Line("restarts pods", "yellow")),
             (not item.verified, Line("unverified", "yellow")),
             (entry.folded > 0, Line(f"+{entry.folded} shared", "dim")),

@@ -25,9 +25,11 @@ class Basis(NamedTuple):
     can_be_applied: bool = True  # If false, reports say what was found instead of what an apply would do.
     absent: str = "to create"  # The words for an object that the cluster lacks.
     extra: str = "to prune"  # The words for an object that only the cluster has.
+    same: str = "in sync"
 
 
 MANIFESTS = Basis("In the manifest", "changed in the manifest")
+REVISION = MANIFESTS._replace(same="unchanged")
 BACKUP = Basis("In the backup", "deployed since the backup")
 LAST_DEPLOY = Basis(
     "As last deployed, if recorded", "deployed", can_be_applied=False, absent="missing", extra="unmanaged"
@@ -74,11 +76,14 @@ def consequences(item: ObjectResult, basis: Basis) -> list[str]:
         }
         return [finding for finding, applies in findings.items() if applies] or ["cause unknown"]
     overwritten = [change for change in changes if not change.held_by]
+    edits = [change for change in overwritten if change.cause == "drift"]
+    is_untouched = all(change.in_change is False for change in edits)  # With a base, the change may not concern them.
     marks = {
         "deletes": item.status == "prune",
         "being deleted": being_deleted,
         "needs recreating": item.needs_recreate,
-        "overwrites a hand edit": any(change.cause == "drift" for change in overwritten),
+        "overwrites a hand edit": edits and not is_untouched,
+        "edited by hand": edits and is_untouched,
         "leaves an unknown manager's change": by_unknown_manager,
         "restarts pods": item.restarts_pods,
         "creates": item.status == "create",

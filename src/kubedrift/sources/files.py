@@ -1,5 +1,6 @@
 """The source for `-f`: files, folders, URLs and standard input, any of which may be a kpt package."""
 
+import glob
 import os
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -26,8 +27,9 @@ class Files(NamedTuple):
 
     def load(self, context: SourceContext) -> Iterator[ManifestSet]:
         """Yields a set for each kpt package, and then one for all the other files."""
-        packages = list({os.path.realpath(name): name for name in self.names if is_kpt_package(name)}.values())
-        others = [name for name in self.names if not is_kpt_package(name)]
+        names = _in_revision(self.names, context) if context.revision else self.names
+        packages = list({os.path.realpath(name): name for name in names if is_kpt_package(name)}.values())
+        others = [name for name in names if not is_kpt_package(name)]
         for folder in packages:
             yield from attempt(folder, partial(_load_package, folder, context))
         if others:
@@ -45,6 +47,12 @@ class Files(NamedTuple):
 
     def local_paths(self) -> list[LocalPath]:
         return [LocalPath(name, self.recursive or is_kpt_package(name)) for name in self.names]
+
+
+def _in_revision(names: Sequence[str], context: SourceContext) -> list[str]:
+    """Returns where the base revision has the files. It lacks those that the change adds."""
+    places = ((name, name if "://" in name else context.local(name)) for name in names)
+    return [place for name, place in places if place == name or os.path.lexists(place) or glob.glob(place)]  # noqa: PTH207
 
 
 def _load_package(folder: str, context: SourceContext) -> Iterator[ManifestSet]:

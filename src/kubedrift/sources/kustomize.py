@@ -28,17 +28,21 @@ class Kustomization(NamedTuple):
         return public_url(self.folder) if "://" in self.folder else self.folder
 
     def load(self, context: SourceContext) -> Iterator[ManifestSet]:
-        entries = context.read(f"-k {self.folder}", lambda: self._build(context.options))
+        # A name that is no folder is a remote kustomization, which is the same at every revision.
+        folder = context.local(self.folder) if Path(self.folder).is_dir() else self.folder
+        if folder != self.folder and not Path(folder).is_dir():
+            return  # The change adds it.
+        entries = context.read(f"-k {self.folder}", lambda: self._build(folder, context.options))
         deployed = as_files(without_undeployed(ManifestSet(self.name, entries), context.cluster), context.cluster)
         yield with_tanka_scope(deployed, context.options, is_piped=False)
 
     def local_paths(self) -> list[LocalPath]:
         return [LocalPath(self.folder, recursive=True)]
 
-    def _build(self, options: DiffOptions) -> Iterator[Manifest | Failure]:
-        if self.must_be_local and not Path(self.folder).is_dir():
+    def _build(self, folder: str, options: DiffOptions) -> Iterator[Manifest | Failure]:
+        if self.must_be_local and not Path(folder).is_dir():
             raise KubedriftError(f"{self.folder} is no folder")
-        folder = str(Path(self.folder).absolute()) if self.must_be_local else self.folder
+        folder = str(Path(folder).absolute()) if self.must_be_local else folder
         for name, verb in _BUILDERS:
             if program := shutil.which(name):
                 command = [program, verb, *self.flags, "--", folder]

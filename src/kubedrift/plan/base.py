@@ -1,0 +1,130 @@
+"""Loads the sources as they are in the revision that --base names."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from kubedrift.cluster.interface import ClusterReader
+from kubedrift.concurrency import Once, Progress
+from kubedrift.differ import Desired
+from kubedrift.errors import KubedriftError
+from kubedrift.objects import ObjectId
+from kubedrift.options import DiffOptions
+from kubedrift.plan.loading import first_few, load_each
+from kubedrift.plan.resolve import Resolved, resolve_sets
+from kubedrift.prune.scope import Scope
+from kubedrift.results import ObjectResult, id_of_result
+from kubedrift.sources.gitops import git
+from kubedrift.sources.manifest_set import ManifestSet, Revision, SourceContext, SourceSpec
+
+
+class Base(NamedTuple):
+    """The sources at the base revision."""
+
+    name: str  # The revision, as the user gave it.
+    sets: Sequence[ManifestSet]
+    inputs: Mapping[ObjectId, Desired]
+    errors: Sequence[ObjectResult]  # What could not be loaded, and so may have held any object.
+    notes: Sequence[str]
+
+    def as_prune_scope(self, sets: Sequence[ManifestSet], options: DiffOptions) -> list[ManifestSet]:
+        """Gives --prune a scope for each set that would have none: the objects that its source has at the base."""
+        named_as = {part.name: part.named_as for part in self.sets}
+
+        def scoped(part: ManifestSet) -> ManifestSet:
+            own = (item.object_id for item in self.inputs.values() if named_as[item.source_name] == part.named_as)
+            return part._replace(prune_scope=Scope(members=frozenset(own)))
+
+        return [part if part.prune_scope or options.selector or not options.prune else scoped(part) for part in sets]
+
+    def removed(self, head: Resolved, options: DiffOptions) -> list[Desired] | None:
+        """Returns the selected objects that the change takes out of the manifests.
+
+        Returns None if the change breaks a part of the input, since that part may still hold any of them.
+        """
+        if not set(map(_subject, _unloaded(head))) <= set(map(_subject, self.errors)):
+            return None
+        gone = (item for object_id, item in self.inputs.items() if object_id not in head.inputs)
+        return [i for i in gone if options.selects(i.manifest.body) and options.selection.takes_object(i.object_id)]
+
+    def own_errors(self, head: Resolved) -> list[ObjectResult]:
+        """Returns the errors that the work tree does not have too."""
+        shared = set(map(_subject, _unloaded(head)))
+        return [row for row in self.errors if _subject(row) not in shared]
+
+    def notes_beside(self, head: Resolved, options: DiffOptions) -> Iterator[str]:
+        """Yields what a comparison with a cluster must say about the base."""
+        yield from self.notes
+        for row in self.own_errors(head):
+            yield f"{row.source or row.source_name}: {row.error}; what it holds counts as this change"
+        if not options.prune and (gone := self.removed(head, options)):
+            names = first_few([str(item.object_id) for item in gone])
+            yield f"this change takes {names} out of the manifests; --prune lists what would be deleted"
+
+
+@contextmanager
+def load_base(
+    sources: Sequence[SourceSpec], cluster: ClusterReader, options: DiffOptions, progress: Progress
+) -> Iterator[Base]:
+    """Yields the base, whose files exist until the block ends."""
+    name, work_tree = options.base or "", _work_tree(sources)
+    if not (commit := name and git.commit_of(work_tree, name)):
+        raise KubedriftError(f"--base: Git knows no revision {name!r}; a shallow clone must `git fetch` it first")
+    notes = []
+    if git.is_missing_from_head(work_tree, commit):
+        notes.append(
+            f"{name} has commits that HEAD lacks, so this change seems to undo them; "
+            "merge or rebase first, or give the commit that `git merge-base` prints"
+        )
+    with TemporaryDirectory(prefix="kubedrift-") as folder:
+        revision = Revision(work_tree, commit, Path(folder).resolve())
+        git.export(work_tree, commit, revision.folder)
+        at_base = replace(options, prune=False, selector="")
+        context = SourceContext(cluster, at_base, Once(), revision=revision, progress=progress)
+        sets = [part._replace(name=_as_given(part.name, sources, context)) for part in load_each(sources, context)]
+        given = {part.named_as for part in sets if part.entries or part.error or part.may_be_empty}
+        if new := [source.name for source in sources if source.name not in given]:
+            notes.append(f"{name} has no objects in {first_few(new)}, so all that is there counts as this change")
+        resolved = Resolved([], {}, is_complete=True)
+        if any(part.entries or part.error for part in sets):
+            resolved = resolve_sets(sets, cluster, at_base)
+        yield Base(name, sets, resolved.inputs, [_at(name, revision, row) for row in _unloaded(resolved)], notes)
+
+
+def _work_tree(sources: Sequence[SourceSpec]) -> Path:
+    """Returns the work tree of the first source that is in one. Other sources are the same at every revision."""
+    paths = [local.path for source in sources for local in source.local_paths() if "://" not in local.path] or ["."]
+    if any(path == "-" or path.startswith("/dev/") for path in paths):
+        raise KubedriftError("--base reads the manifests from Git too, so they cannot come from a pipe")
+    if work_tree := next(filter(None, map(git.work_tree_of, paths)), None):
+        return work_tree
+    raise KubedriftError(f"--base needs Git, and {paths[0]} is in no work tree")
+
+
+def _as_given(text: str, sources: Sequence[SourceSpec], context: SourceContext) -> str:
+    """Puts back the user's own spelling of each path that a set's name holds."""
+    paths = {local.path for source in sources for local in source.local_paths()}
+    for path in sorted(paths, key=lambda path: len(context.local(path)), reverse=True):
+        text = text.replace(context.local(path), path)
+    return text
+
+
+def _unloaded(resolved: Resolved) -> list[ObjectResult]:
+    return [row for row in resolved.rows if isinstance(row, ObjectResult) and id_of_result(row) not in resolved.inputs]
+
+
+def _subject(error: ObjectResult) -> tuple[str, ObjectId]:
+    return error.source_name, id_of_result(error)
+
+
+def _at(name: str, revision: Revision, row: ObjectResult) -> ObjectResult:
+    """Rewords an error of the base so that it names files as Git does, such as `main:apps/web.yaml`."""
+
+    def reworded(text: str) -> str:
+        return text.replace(f"{revision.folder}/", f"{name}:")
+
+    source = row.source and row.source._replace(file=reworded(row.source.file))
+    return replace(row, source=source, error=f"at {name}: {reworded(row.error or '')}")
