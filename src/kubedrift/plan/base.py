@@ -126,5 +126,5 @@ def _at(name: str, revision: Revision, row: ObjectResult) -> ObjectResult:
     def reworded(text: str) -> str:
         return text.replace(f"{revision.folder}/", f"{name}:")
 
-    source = row.source and row.source._replace(file=reworded(row.source.file))
+    source = row.source and replace(row.source, file=reworded(row.source.file))
     return replace(row, source=source, error=f"at {name}: {reworded(row.error or '')}")

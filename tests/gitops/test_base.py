@@ -1,0 +1,209 @@
+"""--base and --offline with plain files and kustomizations, and `render`."""
+
+import json
+
+import jsonschema
+import pytest
+import yaml
+
+from tests.diff.samples import API, config_map, pod_patch, thing
+from tests.gitops.staging import custom
+
+CONTAINER = "spec.template.spec.containers[name=api]"
+
+
+def found(done):
+    """Each difference by its object's name and its path or status, with whether it is in the change."""
+    result = {}
+    for item in done.report["objects"]:
+        if item["status"] in ("create", "prune"):
+            result[item["name"], item["status"]] = item["inChange"]
+        result |= {(item["name"], change["path"]): change["inChange"] for change in item["changes"]}
+    return result
+
+
+@pytest.fixture
+def proposal(repository, kubectl):
+    """A branch, after two hand edits and a commit on main that is not deployed."""
+    repository.write("deploy/api.yaml", API)
+    repository.write("deploy/maps.yaml", *map(config_map, ("kept", "dropped")))
+    kubectl("apply", "--server-side", "-f", "deploy")
+    kubectl("set", "env", "deploy/api", "A=hotfix", "B=debug")
+    repository.write("deploy/api.yaml", merged := API.replace("api:1", "api:2"))
+    repository.write("deploy/merged.yaml", config_map("merged"))
+    repository.commit()
+    repository.git("switch", "--create", "proposal")
+    repository.write("deploy/api.yaml", merged.replace("value: b", "value: c").replace("replicas: 0", "replicas: 1"))
+    repository.write("deploy/maps.yaml", *map(config_map, ("kept", "proposed")))
+    return "diff", "-f", "deploy", "--base", "main"
+
+
+def test_each_difference_is_in_the_change_or_not(proposal, in_process, repository):
+    before = repository.git("status", "--porcelain", "--ignored")
+    for user in ("admin", "viewer"):
+        done = in_process(*proposal, "--prune", "-o", "json", user=user)
+        assert found(done) == {
+            ("api", "spec.replicas"): True,
+            ("api", f"{CONTAINER}.env[name=B].value"): True,
+            ("api", f"{CONTAINER}.env[name=A].value"): False,
+            ("api", f"{CONTAINER}.image"): False,
+            ("proposed", "create"): True,
+            ("dropped", "prune"): True,
+            ("merged", "create"): False,
+        }
+    jsonschema.validate(done.report, json.loads(in_process("schema", "report").stdout))
+    assert done.report["base"] == "main"
+    assert repository.git("status", "--porcelain", "--ignored") == before
+    assert "inChange" not in in_process("diff", "-f", "deploy", "-o", "json").stdout
+
+
+@pytest.mark.parametrize("output", ["text", "markdown"])
+def test_the_report_has_three_parts(proposal, in_process, output):
+    done = in_process(*proposal, "-o", output)
+    _, _, rest = done.stdout.partition("# What this change does\n")
+    change, _, rest = rest.partition("# Merged, and not yet deployed\n")
+    merged, _, edits = rest.partition("# Hand edits\n")
+    words = ("replicas", "proposed", "api:2", "/merged", "hotfix", "debug", "overwritten by this change")
+    assert [[word for word in words if word in part] for part in (change, merged, edits)] == [
+        ["replicas", "proposed", "debug", "overwritten by this change"],
+        ["api:2", "/merged"],
+        ["hotfix", "debug", "overwritten by this change"],
+    ]
+    assert edits.count("overwritten by this change") == 1
+    assert "/dropped out of the manifests" in done.stderr
+
+
+def test_annotations_name_the_part_and_repeat_nothing(proposal, in_process):
+    lines = in_process(*proposal, "-o", "github").stdout.splitlines()
+    (overwritten,), (merged,), (edit,) = (
+        [line for line in lines if word in line] for word in ("debug", "api:2", "hotfix")
+    )
+    assert "file=deploy/api.yaml,line=19,title=Deployment" in overwritten
+    assert "title=Merged%2C and not yet deployed" in merged
+    assert "title=Hand edits" in edit
+
+
+def test_fail_on_keeps_its_meaning(repository, kubectl, in_process):
+    def statuses():
+        flags = ("any", "drift", "none")
+        return [in_process("diff", "-f", "api.yaml", "--base=main", "--fail-on", flag).returncode for flag in flags]
+
+    repository.write("api.yaml", API)
+    repository.commit()
+    kubectl("apply", "--server-side", "-f", "api.yaml")
+    assert statuses() == [0, 0, 0]
+    repository.write("api.yaml", API.replace("api:1", "api:2") + "          workingDir: /srv\n")
+    assert statuses() == [1, 0, 0]
+    repository.write("api.yaml", API)
+    kubectl("set", "env", "deploy/api", "A=hotfix")
+    assert statuses() == [1, 1, 0]
+    comment = in_process("diff", "-f", "api.yaml", "--base=main", "-o", "markdown").stdout
+    assert "this change affects no object, 1 with hand edits" in comment
+
+
+def test_items_of_one_list_are_told_apart(repository, kubectl, in_process):
+    repository.write("api.yaml", API + "          args: [--one, --two, --three]\n")
+    repository.commit()
+    kubectl("apply", "-f", "api.yaml")
+    kubectl("patch", "deploy/api", "-p", pod_patch(containers=[{"name": "api", "args": ["--1", "--two", "--three"]}]))
+    repository.write("api.yaml", API + "          args: [--one, --two, --3]\n")
+    done = in_process("diff", "-f", "api.yaml", "--base=main", "-o", "json")
+    assert found(done) == {("api", f"{CONTAINER}.args[0]"): False, ("api", f"{CONTAINER}.args[2]"): True}
+
+
+def test_a_base_that_does_not_build_is_a_note(repository, kubectl, in_process):
+    repository.write("app/kustomization.yaml", {"resources": ["missing.yaml"]})
+    repository.commit()
+    repository.write("app/missing.yaml", config_map("mended"))
+    done = in_process("diff", "-k", "app", "--base=main", "-o", "json")
+    assert (done.returncode, found(done)) == (1, {("mended", "create"): True})
+    assert "app: at main: kustomize build failed" in done.stderr
+    assert "kubedrift-" not in done.stderr
+
+
+def test_offline_shows_no_default_as_a_change(repository, offline):
+    widget = thing("Widget", "w", "example.com/v1", spec={"size": 1})
+    repository.write("base/api.yaml", API + "          resources: {limits: {cpu: 500m}}\n")
+    repository.write("base/others.yaml", config_map("dropped"), widget)
+    repository.write("base/kustomization.yaml", {"resources": ["api.yaml", "others.yaml"]})
+    repository.write("prod/kustomization.yaml", {"resources": ["../base"], "namespace": "shop"})
+    repository.commit()
+    assert offline("diff", "-k", "prod", "--base=main").returncode == 0
+
+    respelled = "          resources: {limits: {cpu: 0.5}}\n          imagePullPolicy: IfNotPresent\n"
+    repository.write("base/api.yaml", API.replace("replicas: 0", "replicas: 3") + respelled)
+    repository.write("base/others.yaml", config_map("added"), widget | {"spec": {"size": 2}})
+    done = offline("diff", "-k", "prod", "--base=main", "-o", "json")
+    expected = [("api", "spec.replicas"), ("w", "spec.size"), ("added", "create"), ("dropped", "prune")]
+    assert (done.returncode, found(done)) == (1, dict.fromkeys(expected, True))
+    assert offline("diff", "-k", "prod", "--base=main", "--fail-on=drift").returncode == 0
+    assert "no cluster was checked" in offline("diff", "-k", "prod", "--base=main", "-o", "markdown").stdout
+
+
+def test_offline_with_new_and_broken_sources(repository, offline):
+    repository.write("old/maps.yaml", config_map("a"), config_map("b"))
+    repository.write("old/more.yaml", config_map("c"))
+    repository.commit()
+    repository.write("new/d.yaml", config_map("d"))
+    repository.write("new/kustomization.yaml", {"resources": ["d.yaml"]})
+    done = offline("diff", "-f", "old", "-k", "new", "--base=HEAD", "-o", "json")
+    assert (done.returncode, found(done)) == (1, {("d", "create"): True})
+
+    repository.write("old/maps.yaml", "a: [")
+    done = offline("diff", "-f", "old", "--base=HEAD", "-o", "json")
+    assert (done.returncode, found(done)) == (2, {})
+    assert "what the change removes is not known" in done.stderr
+
+
+def test_a_base_that_is_ahead_is_pointed_out(repository, offline):
+    repository.write("a.yaml", config_map("a"))
+    first = repository.commit()
+    repository.write("a.yaml", config_map("a", {"key": "later"}))
+    repository.commit()
+    assert "HEAD lacks" not in offline("diff", "-f", "a.yaml", "--base", first).stderr
+    repository.git("switch", "--detach", first)
+    assert "main has commits that HEAD lacks" in offline("diff", "-f", "a.yaml", "--base=main").stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["-f", "a.yaml"], "add --base REV"),
+        (["-f", "a.yaml", "--base=nope"], "Git knows no revision 'nope'"),
+        (["-f", "a.yaml", "--base="], "Git knows no revision ''"),
+        (["-f", "a.yaml", "--base=--output=x"], "Git knows no revision"),
+        (["-f", "-", "--base=main"], "cannot come from a pipe"),
+        (["-f", "..", "--base=main"], ".. is in no work tree"),
+        (["-f", "a.yaml", "--base=main", "--live=a.yaml"], "does not go with --live"),
+        (["-f", "a.yaml", "--base=main", "--contexts=a"], "--offline cannot go with --contexts"),
+        (["-f", "a.yaml", "--base=main", "--object=Secret/a"], "matches no object"),
+        (["--helm-release=web", "--base=main"], "needs a cluster"),
+    ],
+)
+def test_what_cannot_be_compared_is_refused(repository, offline, flags, message):
+    repository.write("a.yaml", config_map("a"))
+    repository.commit()
+    done = offline("diff", *flags)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr
+
+
+def test_render_prints_the_objects_and_masks_secrets(repository, offline):
+    secret = thing("Secret", "login", stringData={"password": "made-up-otter"})
+    repository.write("a.yaml", config_map("a"), secret, thing("Deploymnt", "typo", "apps/v1"))
+    done = offline("render", "-f", "a.yaml", "-n", "shop")
+    first, second = yaml.safe_load_all(done.stdout)
+    assert first == config_map("a", namespace="shop")
+    assert second["metadata"]["name"] == "login"
+    assert "otter" not in done.output
+    assert done.returncode == 2
+    assert "did you mean Deployment?" in done.stderr
+    assert "otter" in offline("render", "-f", "a.yaml", "--show-secrets").stdout
+
+
+def test_plain_files_say_what_was_not_followed(repository, offline):
+    kinds = ("Kustomization", "Kustomization", "HelmRelease", "Application")
+    repository.write("a.yaml", *(custom(kind, f"n{number}", "x") for number, kind in enumerate(kinds)))
+    notes = offline("render", "-f", "a.yaml").stderr
+    assert "not followed: 2 Kustomizations and 1 HelmRelease; --flux" in notes
+    assert "not followed: 1 Application; --argocd" in notes
