@@ -1,6 +1,7 @@
 """--base and --offline with plain files and kustomizations, and `render`."""
 
 import json
+import os
 
 import jsonschema
 import pytest
@@ -8,6 +9,8 @@ import yaml
 
 from tests.diff.samples import API, config_map, pod_patch, thing
 from tests.gitops.staging import custom
+from tests.support.command import run
+from tests.support.programs import helmfile_bin
 
 CONTAINER = "spec.template.spec.containers[name=api]"
 
@@ -207,3 +210,43 @@ def test_plain_files_say_what_was_not_followed(repository, offline):
     notes = offline("render", "-f", "a.yaml").stderr
     assert "not followed: 2 Kustomizations and 1 HelmRelease; --flux" in notes
     assert "not followed: 1 Application; --argocd" in notes
+
+
+CHART = """\
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: web}
+data: {a: "{{ .Values.a }}", b: "{{ .Values.b }}", c: one}
+"""
+
+
+@pytest.fixture
+def chart_change(repository):
+    """The base is a commit ahead of `deployed.yaml`, and the work tree edits a template and a file of values."""
+    repository.write("chart/Chart.yaml", {"apiVersion": "v2", "name": "web", "version": "1.0.0"})
+    repository.write("chart/templates/web.yaml", CHART)
+    repository.write("deployed.yaml", {"a": "old", "b": "old"})
+    repository.write("prod.yaml", {"a": "merged", "b": "old"})
+    repository.write("helmfile.yaml", {"releases": [{"name": "web", "chart": "./chart", "values": ["prod.yaml"]}]})
+    repository.commit()
+
+    def edit():
+        repository.write("chart/templates/web.yaml", CHART.replace("one", "two"))
+        repository.write("prod.yaml", {"a": "merged", "b": "proposed"})
+
+    return edit
+
+
+def test_a_chart_and_a_helmfile_at_the_base(chart_change, in_process, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(helmfile_bin()), prepend=os.pathsep)
+    assert run("helm", "install", "web", "chart", "--values=deployed.yaml", cwd=tmp_path).returncode == 0
+    chart_change()
+    for source in (["--helm-release=web", "--chart=chart", "--values=prod.yaml"], ["--helmfile=helmfile.yaml"]):
+        done = in_process("diff", *source, "--base=main", "-o", "json")
+        assert found(done) == {("web", "data.a"): False, ("web", "data.b"): True, ("web", "data.c"): True}
+
+
+def test_a_chart_offline(chart_change, offline):
+    chart_change()
+    done = offline("diff", "--helm-release=web", "--chart=chart", "--values=prod.yaml", "--base=main", "-o", "json")
+    assert found(done) == {("web", "data.b"): True, ("web", "data.c"): True}

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from kubedrift.cluster.interface import ClusterReader
+from kubedrift.compare.run_secrets import RunSecrets
 from kubedrift.concurrency import Once, Progress
 from kubedrift.differ import Desired
 from kubedrift.errors import KubedriftError
@@ -15,6 +16,7 @@ from kubedrift.objects import ObjectId
 from kubedrift.options import DiffOptions
 from kubedrift.plan.loading import first_few, load_each
 from kubedrift.plan.resolve import Resolved, resolve_sets
+from kubedrift.plan.secrets import of_base
 from kubedrift.prune.scope import Scope
 from kubedrift.results import ObjectResult, id_of_result
 from kubedrift.sources.gitops import git
@@ -29,6 +31,7 @@ class Base(NamedTuple):
     inputs: Mapping[ObjectId, Desired]
     errors: Sequence[ObjectResult]  # What could not be loaded, and so may have held any object.
     notes: Sequence[str]
+    secrets: RunSecrets | None
 
     def as_prune_scope(self, sets: Sequence[ManifestSet], options: DiffOptions) -> list[ManifestSet]:
         """Gives --prune a scope for each set that would have none: the objects that its source has at the base."""
@@ -91,7 +94,9 @@ def load_base(
         resolved = Resolved([], {}, is_complete=True)
         if any(part.entries or part.error for part in sets):
             resolved = resolve_sets(sets, cluster, at_base)
-        yield Base(name, sets, resolved.inputs, [_at(name, revision, row) for row in _unloaded(resolved)], notes)
+        errors = [_at(name, revision, row) for row in _unloaded(resolved)]
+        secrets = None if options.show_secrets else of_base(resolved.inputs, resolved.secrets)
+        yield Base(name, sets, resolved.inputs, errors, notes, secrets)
 
 
 def _work_tree(sources: Sequence[SourceSpec]) -> Path:

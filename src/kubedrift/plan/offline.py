@@ -13,9 +13,9 @@ from kubedrift.options import DiffOptions
 from kubedrift.plan.base import Base
 from kubedrift.plan.in_change import as_a_whole
 from kubedrift.plan.loading import load_sources, notes_of
-from kubedrift.plan.resolve import is_selected, resolve_sets
+from kubedrift.plan.resolve import Resolved, is_selected, resolve_sets
 from kubedrift.results import ObjectResult, Plan
-from kubedrift.sources.manifest_set import ManifestSet, SourceSpec
+from kubedrift.sources.manifest_set import SourceSpec
 
 _REMOVALS_NOT_KNOWN = "what the change removes is not known, since a part of the input could not be loaded"
 
@@ -26,25 +26,22 @@ def render(sources: Sequence[SourceSpec], cluster: ClusterReader, options: DiffO
     resolved = resolve_sets(sets, cluster, options)
     differ = Differ(cluster, options, resolved.inputs)
     results = (_rendered(row, differ) if isinstance(row, Desired) else row for row in resolved.rows)
-    return Plan(objects=tuple(results), notes=tuple(notes_of(sets)))
+    rendered = Plan(objects=tuple(results), notes=tuple(notes_of(sets)))
+    return resolved.secrets.plan(rendered) if resolved.secrets else rendered
 
 
 def _rendered(desired: Desired, differ: Differ) -> ObjectResult:
-    from kubedrift.compare.secrets import is_secret, mask_pair
+    try:
+        result = ObjectResult(status="create", desired=differ.shown(desired))
+    except KubedriftError as error:
+        result = error_result(desired.manifest, desired.object_id.namespace, error)
+    return replace(result, source_name=desired.source_name)
 
-    body = desired.manifest.body
-    return ObjectResult(
-        status="create", source_name=desired.source_name, desired=mask_pair(body, body)[1] if is_secret(body) else body
-    )
 
-
-def compare_revisions(
-    base: Base, sets: Sequence[ManifestSet], cluster: ClusterReader, options: DiffOptions
-) -> tuple[list[ObjectDiff], list[str]]:
-    """Returns the diffs from the base to the work tree, and the notes."""
+def compare_revisions(base: Base, head: Resolved, cluster: ClusterReader, options: DiffOptions) -> list[ObjectDiff]:
+    """Returns the diffs from the base to the work tree."""
     if options.selection.paths:
         raise KubedriftError("--path selects the edits of a live object, so it does not go with --offline")
-    head = resolve_sets(sets, cluster, options)
     differ = Differ(cluster, options, head.inputs)
     diffs = [
         _between(base.inputs.get(row.object_id), row, differ) if isinstance(row, Desired) else ObjectDiff(row)
@@ -54,11 +51,11 @@ def compare_revisions(
     removed = base.removed(head, options)
     if removed is None and base.inputs.keys() - head.inputs.keys():
         diffs.append(ObjectDiff(ObjectResult(status="error", error=_REMOVALS_NOT_KNOWN)))
-    diffs += (_between(item, None, differ) for item in removed or ())
+    diffs += (_between(item._replace(secrets=head.secrets), None, differ) for item in removed or ())
     diffs += map(ObjectDiff, base.own_errors(head))
     if head.is_complete:
         options.selection.check_objects([*head.inputs, *base.inputs])
-    return diffs, [*notes_of(sets), *base.notes]
+    return diffs
 
 
 def _between(before: Desired | None, after: Desired | None, differ: Differ) -> ObjectDiff:

@@ -22,6 +22,7 @@ from kubedrift.results import ClusterId, ObjectResult, Plan, id_of_result
 from kubedrift.sources.manifest_set import Entries, ManifestSet, ReadEntries, SourceSpec, read_now
 
 if TYPE_CHECKING:
+    from kubedrift.compare.run_secrets import RunSecrets
     from kubedrift.plan.base import Base
 
 ADMISSION_NOT_CHECKED = (
@@ -48,12 +49,13 @@ class UnmaskedPlan(NamedTuple):
     cluster_id: ClusterId | None = None
     deployed_sources: tuple[str, ...] = ()
     controllers: Mapping[str, str] = {}  # The program that deploys each source from Git, if one does.
+    secrets: "RunSecrets | None" = None
 
     def masked(self) -> Plan:
         """Returns only the results, in which Secret values were masked as they were built."""
         results = [replace(d.result, source_name=d.desired.source_name) if d.desired else d.result for d in self.diffs]
         results += [replace(item.result, source_name=item.source_name) for item in self.pruning.candidates]
-        return Plan(
+        whole = Plan(
             objects=(*results, *self.pruning.errors),
             cluster=self.cluster_name,
             notes=(*self.notes, *self.pruning.notes),
@@ -62,6 +64,7 @@ class UnmaskedPlan(NamedTuple):
             base=self.options.base,
             offline=self.options.offline,
         )
+        return self.secrets.plan(whole) if self.secrets else whole
 
 
 def plan(
@@ -89,8 +92,9 @@ def plan(
     with load_base(sources, cluster, options, loading) as base:
         sets = load_sources(sources, cluster, options, read, loading)
         if options.offline:
-            diffs, notes = compare_revisions(base, sets, cluster, options)
-            return UnmaskedPlan(base.name, options, diffs=diffs, notes=notes)
+            head = resolve_sets(sets, cluster, options).knowing(base.secrets)
+            diffs, notes = compare_revisions(base, head, cluster, options), [*notes_of(sets), *base.notes]
+            return UnmaskedPlan(base.name, options, head.inputs, diffs, notes=notes, secrets=head.secrets)
         return _compare(base.as_prune_scope(sets, options), cluster, options, progress, keep_live, base)
 
 
@@ -104,7 +108,7 @@ def _compare(
 ) -> UnmaskedPlan:
     if any(part.manifests for part in sets):
         cluster.minor_version()  # This request comes first and alone, so that a failed login is tried only once.
-    resolved = resolve_sets(sets, cluster, options)
+    resolved = resolve_sets(sets, cluster, options).knowing(base.secrets if base else None)
     differ = Differ(cluster, options, resolved.inputs)
     selection = options.selection
     if selection.objects:
@@ -134,11 +138,18 @@ def _compare(
 
         diffs, pruning = with_in_change(diffs, pruning, base, differ, cluster)
         notes += base.notes_beside(resolved, options)
-    controllers = {part.name: part.controller for part in sets if part.controller}
-    records = tuple(part.name for part in sets if part.record_time is not None)
-    identity = _identity(cluster) if options.identify_cluster else None
     return UnmaskedPlan(
-        cluster.name, options, resolved.inputs, diffs, pruning, inventory_writes, notes, identity, records, controllers
+        cluster.name,
+        options,
+        resolved.inputs,
+        diffs,
+        pruning,
+        inventory_writes,
+        notes,
+        cluster_id=_identity(cluster) if options.identify_cluster else None,
+        deployed_sources=tuple(part.name for part in sets if part.record_time is not None),
+        controllers={part.name: part.controller for part in sets if part.controller},
+        secrets=resolved.secrets,
     )
 
 

@@ -46,18 +46,25 @@ class HelmRelease(NamedTuple):
         return attempt(title_of(namespace, self.release), lambda: [self._load(namespace, context)])
 
     def _load(self, namespace: str, context: SourceContext) -> ManifestSet:
-        connection = context.cluster.connection
-        if self.chart and connection is None:
+        connection, options = context.cluster.connection, context.options
+        if options.offline and not self.chart:
+            raise KubedriftError("a stored release needs a cluster; with --offline, name the release's --chart too")
+        if self.chart and connection is None and not options.offline:
             raise KubedriftError("--chart needs a cluster; with --live, pipe `helm template` to -f -")
         stored = find_release(context.cluster, namespace, self.release)
         release = Release(namespace, self.release, stored, context, skip_crds=self.skip_crds)
-        if not (self.chart and connection):
+        if not self.chart:
             return release.stored()
-        from kubedrift.sources.helm_chart import Chart
+        from kubedrift.sources.helm_chart import Chart, OfflineChart
+        from kubedrift.sources.helm_revision import chart_and_flags
 
-        driver, connection = stored.latest.driver if stored else None, replace(connection, namespace=namespace)
-        chart = Chart(self.release, self.chart, self.flags, connection, driver, context.options.show_secrets)
-        return release.upgraded(chart)
+        with chart_and_flags(self.chart, self.flags, context) as (chart, flags):
+            if chart is None:
+                return ManifestSet(title_of(namespace, self.release), [])
+            if connection is None:
+                return release.upgraded(OfflineChart(self.release, namespace, chart, flags, options.show_secrets))
+            driver, connection = stored.latest.driver if stored else None, replace(connection, namespace=namespace)
+            return release.upgraded(Chart(self.release, chart, flags, connection, driver, options.show_secrets))
 
     def local_paths(self) -> Iterator[LocalPath]:
         if self.chart:

@@ -67,9 +67,7 @@ class Chart(NamedTuple):
         return [flag for flag in self.flags if flag.partition("=")[0] in ("--version", "--devel", "--repo")]
 
     def _helm(self, command: list[str], operands: list[str], time_zone: str | None = None) -> bytes:
-        helm = shutil.which("helm")
-        if helm is None:
-            raise KubedriftError("--chart needs helm, which is not on PATH")
+        helm = _find_helm()
         variables = {"HELM_DRIVER": self.driver, "TZ": time_zone}
         with kubeconfig_for(self.connection) as where:
             given = {"namespace": where.namespace, "kubeconfig": where.kubeconfig, "kube-context": where.context}
@@ -82,6 +80,40 @@ class Chart(NamedTuple):
                 is_fixed_text=partial(_is_message_of, self.chart),
                 environment=helm_environment() | {name: value for name, value in variables.items() if value},
             )
+
+
+class OfflineChart:
+    """Renders a chart as a first install, with `helm template` and helm's default capabilities."""
+
+    def __init__(self, release: str, namespace: str, chart: str, flags: Sequence[str], show_secrets: bool) -> None:
+        self._public, self._chart, self._show_secrets = [release, namespace, chart], chart, show_secrets
+        self._arguments = ["template", "--include-crds", f"--namespace={namespace}", *flags, "--", release, chart]
+        self._crd_files: list[CrdFile] = []
+
+    def render(self, time_zone: str | None) -> Object:
+        output = render(
+            "helm",
+            [_find_helm(), *self._arguments],
+            show_secrets=self._show_secrets,
+            public=self._public,
+            is_fixed_text=partial(_is_message_of, self._chart),
+            environment=helm_environment() | ({"TZ": time_zone} if time_zone else {}),
+        )
+        # Pulling a chart from a registry prints lines before the first object.
+        release, self._crd_files = split_template("".join(output.decode(errors="replace").partition("---")[1:]))
+        return release
+
+    def crd_files(self, release: Object) -> list[CrdFile]:
+        return self._crd_files
+
+    def crd_files_without_cluster(self) -> list[CrdFile]:
+        return self._crd_files
+
+
+def _find_helm() -> str:
+    if helm := shutil.which("helm"):
+        return helm
+    raise KubedriftError("--chart needs helm, which is not on PATH")
 
 
 def helm_environment() -> dict[str, str]:

@@ -23,6 +23,7 @@ from kubedrift.objects import Object, dig
 from kubedrift.sources.helm_chart import helm_environment, kubeconfig_for, server_template_flags, split_template
 from kubedrift.sources.helm_crds import CrdFile
 from kubedrift.sources.helm_release import Release
+from kubedrift.sources.helm_revision import in_revision
 from kubedrift.sources.manifest_set import LocalPath, ManifestSet, SourceContext, attempt
 from kubedrift.sources.programs import render
 from kubedrift.yamlio.document import ReadError
@@ -49,8 +50,15 @@ class Helmfile(NamedTuple):
             raise KubedriftError("--helmfile needs a cluster; with --live, pipe `helmfile template` to -f -")
         if self.path == "-":
             raise KubedriftError("--helmfile takes a file or a folder, and not standard input")
+        read = (
+            self._replace(path=context.local(self.path), flags=in_revision(self.flags, context))
+            if context.revision
+            else self
+        )
+        if context.revision and not Path(read.path).exists():
+            return  # The change adds it.
         with kubeconfig_for(connection) as where:
-            yield from _Run(self, _Program(self, where, context), context).sets(resolve(connection).context)
+            yield from _Run(self, _Program(read, where, context), context).sets(resolve(connection).context)
 
     def local_paths(self) -> list[LocalPath]:
         return [LocalPath(str(Path(self.path).parent), recursive=True)]
