@@ -133,3 +133,11 @@ def test_any_edit_reads_back_and_leaves_the_rest(value, write, newline, data):
     assert result.startswith(text[: text.index("before")])
     assert result.endswith(text[text.rindex("after") :])
     assert result.count("\n") == result.count(newline)
+
+
+def test_a_new_key_leaves_the_first_line_of_a_sorted_item():
+    before = "containers:\n- image: api:1\n  name: api\n  workingDir: /srv\n"
+    text = EditableText(before.encode())
+    text.replace(0, ("containers", 0), {"image": "api:1", "name": "api", "workingDir": "/srv", "command": ["sleep"]})
+    assert text.text.startswith("containers:\n- image: api:1\n  command:")
+    assert set(before.splitlines()) < set(text.text.splitlines())

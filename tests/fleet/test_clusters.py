@@ -222,4 +222,4 @@ def test_refusals_come_before_any_request(diff, write, dead, hanging, flags, fau
 def test_a_fault_in_the_input_is_said_once(diff, write):
     write("m.yaml", "")
     done = diff(BOTH)
-    assert (done.returncode, done.stdout, done.stderr) == (2, "", "error: the input holds no objects\n")
+    assert (done.returncode, done.stdout, done.stderr) == (2, "", "error: the input holds no objects: m.yaml\n")

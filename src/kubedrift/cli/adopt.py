@@ -33,6 +33,11 @@ from kubedrift.report.wording import plural
 from kubedrift.sources.manifest_set import reads_stdin
 from kubedrift.yamlio.writer import dump
 
+EXAMPLES = {
+    "adopt -R -f deploy": "Write all hand edits into the files",
+    "adopt -R -f deploy --object Deployment/api --path spec.replicas": "Keep one fix",
+}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("adopting")

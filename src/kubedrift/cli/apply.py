@@ -28,6 +28,11 @@ from kubedrift.plan.planner import plan
 from kubedrift.report.progress import progress_bar
 from kubedrift.sources.manifest_set import reads_stdin
 
+EXAMPLES = {
+    "apply -R -f deploy": "Show the differences, ask, and write",
+    "apply -R -f deploy --only drift --object Deployment/api": "Revert the hand edits of one object",
+    "apply -R -f deploy --yes --wait": "Deploy from a job, and wait until the workloads are ready",
+}
 _SECONDS_TO_WAIT = 300
 _HELM_IS_BEHIND = (
     "Helm's record of the release is now behind the cluster, and `helm rollback` would not undo this; "

@@ -4,6 +4,11 @@ import argparse
 
 from kubedrift.cli.main import build_parser, command_parsers
 
+EXAMPLES = {
+    "completion bash > ~/.local/share/bash-completion/completions/kubedrift": "Complete commands and flags in bash",
+    "completion fish | source": "The same in the running fish shell",
+}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("shell", choices=("bash", "zsh", "fish"), metavar="SHELL", help="bash, zsh or fish")

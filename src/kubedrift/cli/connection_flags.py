@@ -5,6 +5,7 @@ import dataclasses
 import logging
 import re
 
+from kubedrift.cli.help_layout import mark_as_rare
 from kubedrift.cli.switches import add_switch
 from kubedrift.cluster.connection import Connection
 
@@ -15,12 +16,14 @@ _WITHOUT_EFFECT = ("--log-flush-frequency", "--profile", "--profile-output", "--
 _REQUEST_LOG_LEVEL = 6
 
 
-def add_connection_flags(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("connection, as in kubectl")
+def add_connection_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    others = "Its other flags, such as --as and --token, work too: `kubedrift help connection` lists them."
+    group = parser.add_argument_group("connection, as in kubectl", others)
     add = group.add_argument
     add("--kubeconfig", metavar="FILE", help="the kubeconfig (default: $KUBECONFIG, or ~/.kube/config)")
     add("--context", metavar="NAME", help="the kubeconfig context")
     add("-n", "--namespace", metavar="NAME", help="the namespace of objects that name none")
+    common = len(group._group_actions)
     add("--cluster", metavar="NAME", help="the kubeconfig cluster")
     add("--user", metavar="NAME", help="the kubeconfig user")
     add("-s", "--server", metavar="URL", help="the API server's address")
@@ -37,13 +40,20 @@ def add_connection_flags(parser: argparse.ArgumentParser) -> None:
     add("--as-uid", metavar="UID", help="a UID to impersonate")
     add("--as-user-extra", action="append", metavar="KEY=VALUE", help="an extra to impersonate; repeatable")
     add("--kuberc", metavar="FILE", help="says which credential plugins may run (default: $KUBERC, or ~/.kube/kuberc)")
-    add("--request-timeout", type=duration, metavar="TIME", help="how long one request may take (default: 70s)")
+    add(
+        "--request-timeout",
+        type=duration,
+        metavar="TIME",
+        help="how long one request may take (default: 70s; in watch, 30s)",
+    )
     add("--cache-dir", metavar="DIR", help="where schemas are cached (default: $KUBECACHEDIR, or ~/.kube/cache)")
     add_switch(group, "--disable-compression", help="do not ask for compressed replies")
     add_switch(group, "--warnings-as-errors", help="count a dry run's warning as an error")
     add("-v", "--v", dest="verbosity", type=int, default=0, metavar="LEVEL", help="from 6, log each request's URL")
     add_switch(group, "--match-server-version")
     add(*_WITHOUT_EFFECT, action="store", dest="without_effect", help=argparse.SUPPRESS)
+    mark_as_rare(group._group_actions[common:])
+    return group
 
 
 def connection_from(args: argparse.Namespace) -> Connection:

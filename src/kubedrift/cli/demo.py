@@ -12,6 +12,10 @@ from kubedrift.plan.planner import plan
 from kubedrift.saved.cluster import SavedCluster
 from kubedrift.sources.files import Files
 
+EXAMPLES = {
+    "demo": "See a report",
+    "demo -o html > report.html": "The same as a web page",
+}
 EXAMPLE = Path(__file__).parent.parent / "example"
 
 

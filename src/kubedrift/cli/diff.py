@@ -24,6 +24,11 @@ from kubedrift.plan.clusters import open_cluster
 from kubedrift.report.progress import progress_bar
 from kubedrift.results import Plan
 
+EXAMPLES = {
+    "diff -R -f deploy": "Compare a folder of manifests with the current context",
+    "diff -k overlays/prod --helm-release 'shop/*'": "A kustomization and Helm releases, in one report",
+    "diff --flux clusters/prod --base main -o markdown": "What this branch will change, as a pull request comment",
+}
 _NO_MANAGED_FIELDS = "--show-managed-fields has no effect: each change names its manager, and --show-kept the others"
 
 

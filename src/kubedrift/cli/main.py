@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib import import_module
 
+from kubedrift.cli.help_layout import HelpFormatter, example_lines
 from kubedrift.cli.switches import LastValue, dropped_value_notes, normalize_arguments
 from kubedrift.errors import KubedriftError, describe_bug
 from kubedrift.report.terminal import defuse, escape
@@ -16,7 +17,8 @@ from kubedrift.version import __version__
 COULD_NOT_CHECK = 2
 INTERRUPTED = 130
 
-# Each command is a module of this package, with `configure(parser)` and a `run(args)` that returns the exit status.
+# Each command is a module of this package, with `EXAMPLES`, `configure(parser)`, and a `run(args)` that returns the
+# exit status.
 COMMANDS = {
     "diff": "show how the cluster differs from the manifests",
     "apply": "make the cluster match the manifests",
@@ -29,21 +31,10 @@ COMMANDS = {
     "demo": "show a diff of a bundled example; needs no cluster",
     "completion": "print a completion script for bash, zsh or fish",
     "schema": "print the JSON Schema of a report or of the configuration",
+    "help": "show a command's examples and flags",
+    "version": "print the release",
 }
-_OPERANDS = {"undo": "[BACKUP] [flags]", "completion": "SHELL", "schema": "NAME"}
-
-
-class _HelpFormatter(argparse.HelpFormatter):
-    """Keeps a description's paragraphs apart, and leaves room for long flags beside their help."""
-
-    def __init__(self, prog: str) -> None:
-        super().__init__(prog, max_help_position=32)
-        # argparse leaves out the indent when it measures the names of commands, so their column would be too narrow.
-        self._action_max_length = 14
-
-    def _fill_text(self, text: str, width: int, indent: str) -> str:
-        fill = super()._fill_text
-        return "\n\n".join(fill(paragraph, width, indent) for paragraph in text.split("\n\n"))
+_OPERANDS = {"undo": "[BACKUP] [flags]", "completion": "SHELL", "schema": "NAME", "help": "[COMMAND]", "version": ""}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -67,22 +58,23 @@ def build_parser(program: str, commands: Sequence[str] = tuple(COMMANDS)) -> arg
     parser = argparse.ArgumentParser(
         prog=program,
         description="Every real difference between Kubernetes manifests and a cluster, and nothing else.",
-        epilog=f"`{program} COMMAND --help` lists a command's flags. To try it with no cluster: {program} demo",
-        formatter_class=_HelpFormatter,
+        usage="%(prog)s COMMAND [flags]",
+        epilog=f"Start with `{program} scan -A`, or `{program} demo`. `{program} help COMMAND` has examples.",
+        formatter_class=HelpFormatter,
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"kubedrift {__version__}")
-    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True, prog=program)
     for name, summary in COMMANDS.items():
         usage = f"%(prog)s {_OPERANDS.get(name, '[flags]')}"
         subparser = subparsers.add_parser(
-            name, help=summary, usage=usage, formatter_class=_HelpFormatter, allow_abbrev=False
+            name, help=summary, usage=usage, formatter_class=HelpFormatter, allow_abbrev=False
         )
         if name in commands:
             subparser.register("action", None, LastValue)
             command = import_module(f"kubedrift.cli.{name}")
-            subparser.description = command.__doc__
-            subparser.set_defaults(run=command.run)
+            subparser.description = f"{example_lines(program, command.EXAMPLES)}\n\n{command.__doc__}"
+            subparser.set_defaults(run=command.run, program=program)
             command.configure(subparser)
     return parser
 
@@ -95,6 +87,8 @@ def command_parsers(parser: argparse.ArgumentParser) -> dict[str, argparse.Argum
 def parse(program: str, arguments: list[str]) -> argparse.Namespace:
     """Parses a command line. Raises KubedriftError for an unknown flag or an unexpected argument."""
     parser = build_parser(program, arguments[:1])
+    if arguments and arguments[0] not in COMMANDS and arguments[0] not in parser._option_string_actions:
+        raise KubedriftError(_not_a_command(program, arguments[0]))
     if arguments and arguments[0] in COMMANDS:
         arguments = [arguments[0], *normalize_arguments(command_parsers(parser)[arguments[0]], arguments[1:])]
     args, extras = parser.parse_known_args(arguments)
@@ -109,8 +103,20 @@ def parse(program: str, arguments: list[str]) -> argparse.Namespace:
     return args
 
 
+def _not_a_command(program: str, word: str) -> str:
+    if word.startswith("-"):
+        return f"a command comes first, as in `{program} diff -f deploy` (see {program} help)"
+    from difflib import get_close_matches
+
+    guess = "".join(f"; did you mean {name}?" for name in get_close_matches(word, COMMANDS, 1))
+    return f"unknown command {word!r}{guess} (see {program} help)"
+
+
 def dispatch(program: str, arguments: list[str]) -> int:
     """Parses a command line, runs its command, and returns the exit status."""
+    if not arguments:
+        build_parser(program, ()).print_help()
+        return COULD_NOT_CHECK  # A script whose arguments expanded to nothing must not pass for a clean diff.
     args = parse(program, arguments)
     return int(args.run(args))
 

@@ -19,6 +19,11 @@ from kubedrift.report.summary import message_lines
 from kubedrift.report.terminal import Paint, defuse, escape, use_colour
 from kubedrift.yamlio.writer import dump
 
+EXAMPLES = {
+    "render --flux clusters/prod --offline": "All that a Flux repository deploys, with no cluster",
+    "render --argocd apps": "The objects of Argo CD's Applications",
+}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("rendering")

@@ -17,6 +17,11 @@ from kubedrift.report.wording import LAST_DEPLOY
 from kubedrift.scan.kinds import ScanScope
 from kubedrift.scan.scanner import scan
 
+EXAMPLES = {
+    "scan -A": "Find drift in the whole cluster",
+    "scan -n shop --unmanaged": "One namespace, with the objects that people made by hand",
+}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("what to scan")

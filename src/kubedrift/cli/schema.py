@@ -4,6 +4,10 @@ import argparse
 import json
 from pathlib import Path
 
+EXAMPLES = {
+    "schema report": "The keys of -o json",
+    "schema config > kubedrift.schema.json": "Let an editor check .kubedrift.yaml",
+}
 SCHEMAS = Path(__file__).parent.parent / "schemas"
 
 

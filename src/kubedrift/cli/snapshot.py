@@ -21,6 +21,11 @@ from kubedrift.report.wording import plural
 from kubedrift.results import Plan
 from kubedrift.saved.snapshot import dump_snapshot
 
+EXAMPLES = {
+    "snapshot -R -f deploy --output-file prod.json": "Save the live objects for `diff --live prod.json`",
+    "snapshot -k overlays/prod --context prod > prod.json": "The same for a kustomization and another cluster",
+}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("output")

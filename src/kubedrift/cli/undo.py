@@ -19,6 +19,10 @@ from kubedrift.options import DiffOptions
 from kubedrift.report.terminal import escape
 from kubedrift.report.wording import BACKUP, plural
 
+EXAMPLES = {
+    "undo": "Take back the last apply",
+    "undo --list": "List the backups that can be restored",
+}
 _STATES = {"written": "written", "started": "may or may not be written"}
 
 

@@ -27,6 +27,10 @@ from kubedrift.watch.file_states import with_volumes_pinned
 from kubedrift.watch.loader import WatchedInput
 from kubedrift.watch.watcher import Watcher
 
+EXAMPLES = {
+    "watch -R -f deploy": "Print a line whenever an object drifts or recovers",
+    "watch --flux clusters/prod -o json --listen :9847": "Log events as JSON, and serve metrics to Prometheus",
+}
 _REQUEST_TIMEOUT = 30.0  # Also how long a dead connection can go unnoticed.
 _SHORTEST_TIMEOUT = 2.0
 
@@ -60,7 +64,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(engine="local")
     helps = {
         "--engine": "local sends only GETs; auto and server send dry runs, as in diff (default: local)",
-        "--request-timeout": "how long a request may take, or a connection be silent (default: 30s)",
     }
     reword(parser, helps)
 

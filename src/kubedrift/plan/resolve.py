@@ -51,7 +51,9 @@ def resolve_sets(sets: Sequence[ManifestSet], cluster: ClusterReader, options: D
     failed = [_failed_source(part.name, part.error) for part in sets if part.error]
     entries = _entries_of(sets)
     if not entries and not failed:
-        raise KubedriftError("; ".join(["the input holds no objects", *(note for part in sets for note in part.notes)]))
+        names = f": {', '.join(part.name for part in sets)}" if sets else ""
+        notes = (note for part in sets for note in part.notes)
+        raise KubedriftError("; ".join([f"the input holds no objects{names}", *notes]))
     manifests = [entry for _, entry in entries if isinstance(entry, Manifest)]
     if options.offline:
         from kubedrift.saved.offline import NoCluster

@@ -6,8 +6,10 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
+from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import ClusterReader, Resource
 from kubedrift.compare.ignore import ObjectFilter
 from kubedrift.errors import KubedriftError
@@ -66,7 +68,10 @@ def _with_parent(
     resource, name = _parent_resource(reference, cluster)
     namespace = cluster.default_namespace if resource.namespaced else ""
     set_id = _set_id(ObjectId(resource.group, resource.kind, namespace, name))
-    live = cluster.get(resource, namespace, name)
+    try:
+        live = cluster.get(resource, namespace, name)
+    except ApiError as error:
+        raise KubedriftError(f"--applyset needs its parent: {error}") from None
     if live and labels_of(live).get(APPLYSET_ID) != set_id:
         raise KubedriftError(f"--applyset: {resource.kind} {name} exists, and is not this ApplySet's parent")
     recorded = annotations_of(live)
@@ -121,10 +126,14 @@ def _set_id(parent: ObjectId) -> str:
 def _parent_resource(reference: str, cluster: ClusterReader) -> tuple[Resource, str]:
     written, _, name = reference.rpartition("/")
     kind, _, group = (written or "secrets").lower().partition(".")
+    if not name or not kind or "/" in written:
+        raise KubedriftError(f"--applyset takes [RESOURCE[.GROUP]/]NAME, as in configmaps/shop, not {reference!r}")
     served = cluster.api_resources()
-    for resource in served.resources:
-        if name and resource.group == group and kind in (resource.plural, resource.kind.lower()):
+    # Saved objects list only the kinds that were saved.
+    usual = filter(None, (cluster.resource("v1", usual_kind) for usual_kind in ("Secret", "ConfigMap")))
+    for resource in chain(served.resources, usual):
+        if resource.group == group and kind in (resource.plural, resource.kind.lower()):
             return resource, name
     if why := next((why for version, why in served.failures.items() if group_of(version) == group), None):
         raise KubedriftError(f"--applyset: {why}")
-    raise KubedriftError(f"--applyset takes [RESOURCE[.GROUP]/]NAME, as in configmaps/shop, not {reference!r}")
+    raise KubedriftError(f"--applyset: the cluster has no resource {written!r}; name the parent as in configmaps/shop")

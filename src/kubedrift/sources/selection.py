@@ -1,10 +1,13 @@
 """Turns the flags that name the manifests, or else the configuration's `sources`, into sources."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from kubedrift.config import Config, ConfiguredSource
 from kubedrift.errors import KubedriftError
+from kubedrift.manifests.load import load
+from kubedrift.manifests.model import Manifest
 from kubedrift.sources.applyset import ApplySet
 from kubedrift.sources.files import Files
 from kubedrift.sources.manifest_set import SourceSpec
@@ -55,6 +58,10 @@ def _check(flags: SourceFlags, listed: set[str]) -> None:
     has_kustomize = any(flags.kustomizations) or "kustomize" in listed
     has_helm = releases or any(flags.helmfiles) or "helmRelease" in listed
     has_gitops = any(flags.flux) or any(flags.argocd) or not listed.isdisjoint(("flux", "argocd"))
+    if flags.chart and (values := next(filter(_holds_no_manifest, flags.files), None)):
+        raise KubedriftError(
+            f"-f names manifests, and {values} holds none; for the chart's values, use --values {values}"
+        )
     conflicts = (
         (flags.chart and not releases, "--chart needs --helm-release, the name of the release to upgrade"),
         (
@@ -74,6 +81,11 @@ def _check(flags: SourceFlags, listed: set[str]) -> None:
     )
     if conflict := next((message for applies, message in conflicts if applies), None):
         raise KubedriftError(conflict)
+
+
+def _holds_no_manifest(name: str) -> bool:
+    """Recognises a chart's file of values, which helm itself takes with -f."""
+    return os.path.isfile(name) and not any(isinstance(entry, Manifest) for entry in load([name], recursive=False))  # noqa: PTH113
 
 
 def _from_flags(flags: SourceFlags) -> Iterator[SourceSpec]:

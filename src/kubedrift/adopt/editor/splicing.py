@@ -27,10 +27,11 @@ class _NewEntry(NamedTuple):
     new: Any
 
 
-def _new_entries(node: Node, old: Any, new: Any) -> list[_NewEntry]:
+def _new_entries(node: Node, old: Any, new: Any, *, follows_dash: bool = False) -> list[_NewEntry]:
     """Returns the entries of the new map or list in the order to write them.
 
-    Added keys go last, unless the map's keys are sorted. Raises NotEditable if the change would affect an anchor or a
+    Added keys go last, unless the map's keys are sorted. The key that follows a list item's dash stays first, so that
+    its line is not rewritten. Raises NotEditable if the change would affect an anchor or a
     merge key.
     """
     if node.is_shared:
@@ -52,7 +53,7 @@ def _new_entries(node: Node, old: Any, new: Any) -> list[_NewEntry]:
     is_sorted = len(keys) > 2 and keys == sorted(keys)
     for key in (key for key in new if key not in old):
         later = (place for place, member in enumerate(members) if is_sorted and (member.key or "") > key)
-        members.insert(next(later, len(members)), _NewEntry(None, key, None, new[key]))
+        members.insert(max(next(later, len(members)), follows_dash), _NewEntry(None, key, None, new[key]))
     return members
 
 
@@ -96,7 +97,7 @@ class Splicer:
             ends.append(floor := self._end_of(entry, indent))
         start = line_start(text, node.entries[0].start) - len(comments[0])
         gaps[0] = ""
-        members = _new_entries(node, old, new)
+        members = _new_entries(node, old, new, follows_dash=not starts_line(text, node.entries[0].start))
         staying = {member.origin for member in members if member.origin is not None}
         # Blank lines stay where they are. A comment moves with the entry below it, and stays if that is removed.
         between = [gap + ("" if place in staying else comments[place]) for place, gap in enumerate(gaps)]

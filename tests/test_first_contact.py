@@ -1,0 +1,70 @@
+"""What a new user types first: no command, help, and the usual mistakes."""
+
+import re
+import shlex
+
+import pytest
+
+from kubedrift.cli.demo import EXAMPLE
+from kubedrift.cli.main import COMMANDS, main, parse, plugin_main
+from kubedrift.version import __version__
+from tests.support.command import Result
+
+SAVED = f"--live={EXAMPLE / 'snapshot.json'}"
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda *args: Result(args, main(args), *capsys.readouterr())
+
+
+def test_no_command_lists_the_commands_and_is_no_success(command):
+    bare, asked = command(), command("help")
+    assert (bare.returncode, asked.returncode, bare.stdout) == (2, 0, asked.stdout)
+    assert re.findall(r"(?m)^    (\w+)  ", bare.stdout) == list(COMMANDS)
+
+
+def test_version(command):
+    assert command("version").stdout == f"kubedrift {__version__}\n"
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_starts_with_examples_that_parse(command, name):
+    _, first, *_ = command("help", name).stdout.split("\n\n")
+    examples = re.findall(r"(?m)^  kubedrift (.*?)(?: [>|] .*)?$", first)
+    assert first.startswith("examples:\n")
+    assert len(examples) in (2, 3)
+    for example in examples:
+        assert example == "--version" or parse("kubedrift", shlex.split(example)).run.__module__.endswith(name)
+
+
+def test_the_plugin_names_itself_in_its_examples(capsys):
+    assert plugin_main(["help", "diff"]) == 0
+    assert "  kubectl drift diff -R -f deploy\n" in capsys.readouterr().out
+
+
+def test_rare_connection_flags_have_a_page_of_their_own(command):
+    usual, page = command("help", "scan").stdout, command("help", "connection").stdout
+    assert ("--context NAME" in usual, "--as-group" in usual, "--as-group" in page) == (True, False, True)
+    assert "--as-group" in command("completion", "bash").stdout
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["dif"], "unknown command 'dif'; did you mean diff?"),
+        (["-f", "deploy"], "a command comes first, as in `kubedrift diff -f deploy`"),
+        (["diff", "--chart=c", "-f", "values.yaml"], "use --values values.yaml"),
+        (["diff", "--helm-release=web", "--chart=c", "-f", "values.yaml"], "use --values values.yaml"),
+        (["diff", "-f", "empty.yaml", SAVED], "the input holds no objects: empty.yaml"),
+        (["diff", f"-f{EXAMPLE / 'shop.yaml'}", "--applyset=shop", SAVED], "/shop is not among the saved objects"),
+        (["diff", f"-f{EXAMPLE / 'shop.yaml'}", "--applyset=things/shop", SAVED], "has no resource 'things'"),
+    ],
+)
+def test_a_mistake_is_named(command, write, args, message):
+    write("values.yaml", "replicaCount: 2\n")
+    write("empty.yaml", "# nothing yet\n")
+    done = command(*args)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr
