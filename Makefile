@@ -11,6 +11,8 @@ unexport PYTHONDONTWRITEBYTECODE
 
 demo: .venv/installed
 	@$(BIN)/kubedrift demo
+	@printf '\n$$ cd example && kubedrift diff --live live.json    # its .kubedrift.yaml lists two sources\n'
+	@cd example && ../$(BIN)/kubedrift diff --live live.json --fail-on none
 
 test: .venv/installed-dev
 	$(BIN)/pytest $(PYTEST_ARGS)

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -68,3 +69,11 @@ def test_a_mistake_is_named(command, write, args, message):
     done = command(*args)
     assert (done.returncode, done.stdout) == (2, "")
     assert message in done.stderr
+
+
+def test_the_example_of_make_demo_has_two_sources(command, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[1] / "example")
+    done = command("diff", "--live=live.json")
+    assert done.returncode == 1
+    assert re.findall(r"(?m)^## (.*)", done.stdout) == ["search", "shop"]
+    assert all(text in done.stdout for text in ("LOG_LEVEL", "kubectl-set", "3 objects share 1 change"))
