@@ -5,12 +5,15 @@ import time
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
+from typing import TypeVar
 
 from kubedrift.differ import Origin
 from kubedrift.manifests.helm_storage import manifests_of
 from kubedrift.manifests.model import Manifest
 from kubedrift.objects import Object, dig, id_of
 from kubedrift.sources.undeployed import named
+
+_Rendered = TypeVar("_Rendered")
 
 
 class Renderings:
@@ -21,7 +24,7 @@ class Renderings:
         self._renamed: list[str] = []
         self.first = self._second = render(None)
         if (_documents(self.first), _hooks(self.first)) != (_documents(self._stored), _hooks(self._stored)):
-            self._second = _render_at_another_time(render, self.first["manifest"])
+            self._second = render_at_another_time(render, self.first["manifest"])
             self._restore_names()
 
     def origins(self) -> Iterator[Origin]:
@@ -59,9 +62,7 @@ class Renderings:
         departed = [item for item in _manifests(self._stored) if id_of(item.body) not in rendered]
         for first, second in zip(firsts, seconds, strict=True):
             names = [item.body["metadata"]["name"] for item in (first, second)]
-            common = "".join(a for a, _ in takewhile(lambda both: both[0] == both[1], zip(*names, strict=False)))
-            # The random parts can begin alike by chance, so the fixed part ends at a separator.
-            prefix = re.sub(r"[^-.]*$", "", common).rstrip("0123456789-.")
+            prefix = fixed_part(*names)
             old = next((item for item in departed if _is_earlier_form(item, first, prefix)), None)
             if names[0] != names[1] and old:
                 departed.remove(old)
@@ -70,7 +71,7 @@ class Renderings:
                 self._renamed.append(named([old]))
 
 
-def _render_at_another_time(render: Callable[[str | None], Object], first: str) -> Object:
+def render_at_another_time(render: Callable[[str | None], _Rendered], first: str) -> _Rendered:
     """Renders again. If the first rendering may hold the time, the clock must show another second and another date."""
     now = datetime.now().astimezone()
     if not any(sign in first for sign in (f"{now:%Y-%m-%d}", f"{now:%Y%m%d}", str(int(now.timestamp()))[:6])):
@@ -79,6 +80,13 @@ def _render_at_another_time(render: Callable[[str | None], Object], first: str) 
     # These two zones are 26 hours apart, so one of them always has another date. The signs in their names are reversed.
     is_other_date_ahead = (datetime.now(UTC) + timedelta(hours=14)).date() != now.date()
     return render("Etc/GMT-14" if is_other_date_ahead else "Etc/GMT+12")
+
+
+def fixed_part(first: str, second: str) -> str:
+    """Returns the start that two renderings of a random name share."""
+    common = "".join(a for a, _ in takewhile(lambda both: both[0] == both[1], zip(first, second, strict=False)))
+    # The random parts can begin alike by chance, so the fixed part ends at a separator.
+    return re.sub(r"[^-.]*$", "", common).rstrip("0123456789-.")
 
 
 def _manifests(release: Object) -> list[Manifest]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from kubedrift.errors import KubedriftError
 from kubedrift.fields.paths import format_path
+from kubedrift.fields.values import Place
 from kubedrift.manifests.model import Manifest
 from kubedrift.objects import Object, ObjectId, dig, id_of
 from kubedrift.shapes import ListOf, Map, Shape, shape_error
@@ -86,11 +87,14 @@ class Application(NamedTuple):
         return str(self.spec["destination"].get("namespace", ""))
 
     @property
-    def sources(self) -> list[Object]:
-        """Returns the sources to render. What the hydrator commits is a rendering of its dry source."""
-        single = dig(self.spec, "sourceHydrator", "drySource")
-        if sources := [single] if single else self.spec.get("sources") or list(filter(None, [self.spec.get("source")])):
-            return sources
+    def sources(self) -> dict[Place, Object]:
+        """Returns the sources to render, by their place. What the hydrator commits is a rendering of its dry source."""
+        if "sourceHydrator" in self.spec:
+            return {("spec", "sourceHydrator", "drySource"): self.spec["sourceHydrator"]["drySource"]}
+        if self.spec.get("sources"):
+            return {("spec", "sources", index): source for index, source in enumerate(self.spec["sources"])}
+        if "source" in self.spec:
+            return {("spec", "source"): self.spec["source"]}
         raise KubedriftError(f"{self.manifest.source}: spec has neither source nor sources")
 
     def variables(self, source: Object, revision: str, instance: str) -> dict[str, str]:

@@ -1,13 +1,14 @@
 """Renders an Application's sources into its objects, as Argo CD's repository server does."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from kubedrift.cluster.interface import ClusterReader
 from kubedrift.errors import KubedriftError
+from kubedrift.fields.values import Place, same
 from kubedrift.knowledge.argocd import HOOK_MARKS, OWN_KINDS
 from kubedrift.knowledge.marks import first_mark
 from kubedrift.manifests.load import public_url
@@ -19,10 +20,11 @@ from kubedrift.sources.argocd.helm import HelmOptions
 from kubedrift.sources.argocd.kustomize import edited
 from kubedrift.sources.argocd.live import resource_of
 from kubedrift.sources.argocd.settings import Settings
-from kubedrift.sources.gitops.charts import Charts, LocalChart
+from kubedrift.sources.gitops.charts import Charts, LocalChart, Rendered, Rendering
 from kubedrift.sources.gitops.kustomize import KUSTOMIZATION_FILES, Build, Kustomize
 from kubedrift.sources.gitops.repositories import GitRef, Repositories
 from kubedrift.sources.gitops.tree import Tree
+from kubedrift.sources.helm_renderings import fixed_part, render_at_another_time
 from kubedrift.sources.manifest_set import Entries, ManifestSet
 from kubedrift.sources.undeployed import hooks_note, named
 from kubedrift.yamlio.reader import read_one
@@ -36,6 +38,7 @@ class Output(NamedTuple):
 
     manifest_set: ManifestSet
     second_renderings: Mapping[ObjectId, Object] = {}  # The objects that a chart gives differently each time.
+    random_names: Sequence[ObjectId] = ()  # The objects that it names anew each time, with the fixed start of the name.
 
 
 class _Files(NamedTuple):
@@ -65,27 +68,30 @@ class Builder(NamedTuple):
         failures: Entries = []
         objects: dict[ObjectId, Manifest] = {}
         seconds: dict[ObjectId, Object] = {}
-        hooks, repeated = [], []
-        for source in application.sources:
-            for entry, second in self._render(application, source, settings):
-                if isinstance(entry, Failure):
-                    failures.append(entry)
-                    continue
-                for body in filter(None, (entry.body, second)):
-                    self._place(body, application, settings)
-                if first_mark(entry.body, HOOK_MARKS):
-                    hooks.append(entry)
-                    continue
-                if (object_id := id_of(entry.body)) in objects:
-                    repeated.append(entry)
-                objects[object_id] = entry
-                seconds[object_id] = second or {}
+        hooks, repeated, renamed = [], [], []
+        for entry, second in (
+            pair for place in application.sources for pair in self._render(application, place, settings)
+        ):
+            if isinstance(entry, Failure):
+                failures.append(entry)
+                continue
+            for body in filter(None, (entry.body, second)):
+                self._place(body, application, settings)
+            object_id = id_of(entry.body)
+            if first_mark(entry.body, HOOK_MARKS):
+                hooks.append(entry)
+            elif second and id_of(second) != object_id:
+                renamed.append(object_id._replace(name=fixed_part(object_id.name, id_of(second).name)))
+            else:
+                repeated += [entry] * (object_id in objects)
+                objects[object_id], seconds[object_id] = entry, second or {}
         notes = [f"{hooks_note(len(hooks), 'Argo CD')}: {named(hooks)}"] if hooks else []
         notes += [f"it defines {named(repeated)} more than once; as in Argo CD, the last counts"] if repeated else []
+        notes += (f"{item.kind} {item.name}… is not compared, since every rendering names it anew" for item in renamed)
         # An object that has become a hook, or is marked to be skipped, has not left the manifests.
         kept = frozenset(id_of(hook.body) for hook in hooks)
         built = ManifestSet(set_name(application.id), [*objects.values(), *failures], (*notes,), never_pruned=kept)
-        return Output(built, {object_id: body for object_id, body in seconds.items() if body})
+        return Output(built, {object_id: body for object_id, body in seconds.items() if body}, renamed)
 
     def _place(self, body: Object, application: Application, settings: Settings) -> None:
         """Gives an object the destination's namespace if it has none, and takes that of a cluster-scoped one away."""
@@ -97,12 +103,13 @@ class Builder(NamedTuple):
             metadata["namespace"] = default or self.cluster.default_namespace
 
     def _render(
-        self, application: Application, source: Object, settings: Settings
+        self, application: Application, place: Place, settings: Settings
     ) -> Iterator[tuple[Manifest | Failure, Object | None]]:
         """Yields each entry, with its second rendering if that differs."""
+        source = application.sources[place]
         if source.get("ref") and source.get("chart"):
             raise KubedriftError("a source that has `ref` cannot have `chart`")
-        if not (source.get("path") or source.get("chart")) and (source.get("ref") or "sources" in application.spec):
+        if not (source.get("path") or source.get("chart")) and place[1] == "sources":
             return
         _refuse_plugin(source)
         files, instance = self._files(source), settings.instance_name(application.id)
@@ -112,8 +119,8 @@ class Builder(NamedTuple):
         options = source.get(source_type, {})
         tree, folder = files.tree, files.folder
         if source_type == "helm":
-            referenced = partial(self._referenced, application)
-            yield from self._template(application, files, HelmOptions(options, tree, folder, variables, referenced))
+            helm = HelmOptions(options, tree, folder, variables, partial(self._referenced, application))
+            yield from self._template(files, helm.rendering(application, place), skip_crds=options.get("skipCrds"))
         elif source_type == "kustomize":
             edit = partial(edited, tree, folder, options, variables)
             build = Build(tree, folder, edit, application.manifest)
@@ -127,16 +134,25 @@ class Builder(NamedTuple):
         return self.kustomize.build(build).entries
 
     def _template(
-        self, application: Application, files: _Files, helm: HelmOptions
+        self, files: _Files, rendering: Rendering, *, skip_crds: bool
     ) -> Iterator[tuple[Manifest | Failure, Object | None]]:
-        rendering = helm.rendering(application)
         chart = files.chart or self.charts.in_tree(files.tree, files.folder)
-        first, second = (self.charts.template(chart, rendering) for _ in range(2))
-        again = {id_of(entry.body): entry.body for entry in second.entries if isinstance(entry, Manifest)}
-        yield from ((entry, None) for entry in first.crds if not helm.options.get("skipCrds"))
+
+        def render(time_zone: str | None) -> Rendered:
+            return self.charts.template(chart, rendering._replace(time_zone=time_zone))
+
+        first = render(None)
+        firsts = _bodies(first.entries)
+        seconds = _bodies(render_at_another_time(render, repr(list(firsts.values()))).entries)
+        # Both renderings have the objects with random names in the same order.
+        others = (body for object_id, body in seconds.items() if object_id not in firsts)
+        yield from ((entry, None) for entry in first.crds if not skip_crds)
         for entry in first.entries:
-            other = again.get(id_of(entry.body)) if isinstance(entry, Manifest) else None
-            yield entry, None if isinstance(entry, Manifest) and other == entry.body else other
+            if isinstance(entry, Failure):
+                yield entry, None
+            else:
+                second = seconds.get(id_of(entry.body)) or next(others, None)
+                yield entry, None if same(second, firsts[id_of(entry.body)]) else second
 
     def _files(self, source: Object) -> _Files:
         url, path, version = source["repoURL"], source.get("path", ""), source.get("targetRevision", "")
@@ -161,7 +177,11 @@ class Builder(NamedTuple):
         return artifact or self.repositories.git(url, GitRef(any=source.get("targetRevision") or "HEAD"))
 
     def _referenced(self, application: Application, ref: str) -> Tree | None:
-        return next((self._tree(source) for source in application.sources if source.get("ref") == ref), None)
+        return next((self._tree(source) for source in application.sources.values() if source.get("ref") == ref), None)
+
+
+def _bodies(entries: Entries) -> dict[ObjectId, Object]:
+    return {id_of(entry.body): entry.body for entry in entries if isinstance(entry, Manifest)}
 
 
 def _refuse_plugin(source: Object) -> None:

@@ -4,17 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from kubedrift.compare.ignore import ObjectFilter
+from kubedrift.compare.ignore import IgnoreRule, ObjectFilter, Removal
 from kubedrift.differ import Origin
 from kubedrift.fields.values import same
 from kubedrift.knowledge.argocd import API_VERSION, APPLICATION
 from kubedrift.knowledge.inventories import INVENTORY_KINDS
 from kubedrift.knowledge.kinds import CRD, NAMESPACE
 from kubedrift.manifests.model import Failure, Manifest
-from kubedrift.objects import ObjectId, dig, id_of, kind_of
+from kubedrift.objects import Object, ObjectId, dig, id_of, kind_of
 from kubedrift.sources.argocd.application import Application, has_sync_option, set_name
 from kubedrift.sources.argocd.builder import Output
 from kubedrift.sources.argocd.destinations import Destinations
+from kubedrift.sources.argocd.generated_application import normalized
 from kubedrift.sources.argocd.live import namespace_is_missing, read_live
 from kubedrift.sources.argocd.pruning import NOTHING, Scopes
 from kubedrift.sources.argocd.settings import Settings
@@ -25,6 +26,16 @@ from kubedrift.sources.manifest_set import ManifestSet, SourceContext, attempt
 from kubedrift.sources.undeployed import named
 
 CONTROLLER = "Argo CD"
+
+
+def spelling_rules(manifest: Manifest) -> list[IgnoreRule]:
+    """Ignores the empty fields of an Application's spec, which Argo CD removes whenever it writes one."""
+
+    def without_empty_fields(body: Object) -> Object:
+        return body | {"spec": normalized(body["spec"])} if isinstance(body.get("spec"), dict) else body
+
+    is_application = kind_of(manifest.body) == APPLICATION
+    return [IgnoreRule(removal=Removal(without_empty_fields, manifest.body))] if is_application else []
 
 
 class Deployment:
@@ -94,10 +105,12 @@ class Deployment:
         rules, problems = argocd_rules(node.definition.body["spec"].get("ignoreDifferences"), self._settings.data)
         place = node.definition.locate(("spec", "ignoreDifferences"))
         unread = [Failure(place, problem, may_hide_objects=False) for problem in problems]
-        part = part._replace(entries=[*part.entries, *unread], ignore_rules=rules)
+        part = part._replace(
+            entries=[*part.entries, *unread], ignore_rules=lambda item: [*rules(item), *spelling_rules(item)]
+        )
         if self._scopes:
             live = self._live.get(node.id)
-            part = part._replace(prune_scope=self._scopes.of(application, live, is_empty=not built.entries))
+            part = part._replace(prune_scope=self._scopes.of(application, live, node.output))
             if self._scopes.unsearched and dig(live, "status", "resources") is None:
                 part = part.noting("it has no status, and not all kinds may be listed, so --prune may miss objects")
         return [self._with_namespace(part, application)]

@@ -8,7 +8,7 @@ from kubedrift.knowledge.argocd import SKIP_FILE
 from kubedrift.manifests.load import parse
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Object, Source
-from kubedrift.sources.argocd.globs import matches
+from kubedrift.sources.gitops.regexes import go_glob
 from kubedrift.sources.gitops.tree import Tree
 
 MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
@@ -17,12 +17,12 @@ _MANIFEST_SIGNS = (b"apiVersion:", b"kind:", b"metadata:")
 
 
 def read_directory(tree: Tree, folder: Path, options: Object) -> Iterator[Manifest | Failure]:
-    include, exclude = options.get("include"), options.get("exclude")
+    is_included, is_excluded = go_glob(options.get("include") or "*"), go_glob(options.get("exclude", ""))
     for path in tree.files(folder, recursive=options.get("recurse", False)):
         relative = path.relative_to(folder).as_posix()
         if not (relative.endswith((*MANIFEST_SUFFIXES, _JSONNET)) or options.get("disableExtensionFilter")):
             continue
-        if (exclude and matches(exclude, relative)) or (include and not matches(include, relative)):
+        if is_excluded(relative) or not is_included(relative):
             continue
         # Argo CD skips a link that leads nowhere.
         if not os.path.exists(tree.path(path)) or SKIP_FILE in (data := tree.read(path)):  # noqa: PTH110 (never raises)

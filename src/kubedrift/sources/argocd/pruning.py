@@ -1,7 +1,7 @@
 """Gives an Application's prune scope, and says what Argo CD itself would delete."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -18,6 +18,7 @@ from kubedrift.objects import Object, ObjectId, dig, id_of, kind_of
 from kubedrift.prune.scope import Scope
 from kubedrift.prune.search import search
 from kubedrift.sources.argocd.application import Application, has_sync_option, set_name
+from kubedrift.sources.argocd.builder import Output
 from kubedrift.sources.argocd.destinations import Destinations, Where
 from kubedrift.sources.argocd.settings import Settings
 from kubedrift.sources.argocd.tracking import Trackings, tracked_by
@@ -45,10 +46,11 @@ class Scopes:
             self._tracked[tracked_by(live)].add(id_of(live))
         self.unsearched = found.failures  # Only an Application's status tells of the objects of these kinds.
 
-    def of(self, application: Application, live: Object | None, *, is_empty: bool) -> Scope:
+    def of(self, application: Application, live: Object | None, output: Output) -> Scope:
         scope = self._owned(application.id, application.spec, live)
-        note = _what_argo_does(application.spec, is_empty=is_empty)
-        return self.with_deletions(scope._replace(note=note, spares=partial(_why_spared, application.spec)))
+        note = _what_argo_does(application.spec, is_empty=not output.manifest_set.entries)
+        spares = partial(_why_spared, application.spec, output.random_names)
+        return self.with_deletions(scope._replace(note=note, spares=spares))
 
     def with_deletions(self, scope: Scope) -> Scope:
         """Makes a scope tell what goes with an Application or ApplicationSet that is pruned from it."""
@@ -104,7 +106,9 @@ def _what_argo_does(spec: Object, *, is_empty: bool) -> str:
     return f"Argo CD would not delete it, since {reason}; a manual sync with pruning would"
 
 
-def _why_spared(spec: Object, live: Object) -> str:
+def _why_spared(spec: Object, random_names: Sequence[ObjectId], live: Object) -> str:
+    if any(id_of(live)[:3] == item[:3] and id_of(live).name.startswith(item.name) for item in random_names):
+        return "it may be the object that every rendering names anew"
     if option := has_sync_option(spec, "Prune=false", "Prune=confirm"):
         return f"its Application has the sync option {option}"
     if mark := IGNORE_EXTRANEOUS.on(live):

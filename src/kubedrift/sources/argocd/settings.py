@@ -16,8 +16,8 @@ from kubedrift.manifests.model import Manifest
 from kubedrift.objects import GroupKind, Object, ObjectId, dig, id_of, kind_of
 from kubedrift.shapes import ListOf, Map
 from kubedrift.sources.argocd.application import checked
-from kubedrift.sources.argocd.globs import matches
 from kubedrift.sources.argocd.live import read_live
+from kubedrift.sources.gitops.regexes import go_glob
 from kubedrift.sources.manifest_set import SourceContext
 from kubedrift.yamlio.reader import read_one
 
@@ -61,7 +61,7 @@ class Settings:
 
 
 def _any(resource_filter: Object, key: str, text: str) -> bool:
-    return not resource_filter.get(key) or any(matches(pattern, text) for pattern in resource_filter[key])
+    return not resource_filter.get(key) or any(go_glob(pattern)(text) for pattern in resource_filter[key])
 
 
 def _names(resource_filter: Object, group: str, kind: str) -> bool:

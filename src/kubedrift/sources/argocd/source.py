@@ -11,7 +11,7 @@ from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Source, id_of, kind_of
 from kubedrift.sources.argocd.application import set_name
 from kubedrift.sources.argocd.builder import Builder
-from kubedrift.sources.argocd.deployment import Deployment
+from kubedrift.sources.argocd.deployment import Deployment, spelling_rules
 from kubedrift.sources.argocd.destinations import Destinations, Where
 from kubedrift.sources.argocd.entry import Given, read_given
 from kubedrift.sources.argocd.live import read_live, resource_of
@@ -65,6 +65,7 @@ class ArgoCD(NamedTuple):
             entries=[*entries, *_endless(self.path, nodes, traversal)],
             source_notes=notes,
             prune_scope=NOTHING,
+            ignore_rules=spelling_rules,
             any_namespace=True,
             may_be_empty=True,
         )

@@ -10,7 +10,7 @@ from kubedrift.errors import KubedriftError
 from kubedrift.fields.values import canonical
 from kubedrift.knowledge.argocd import APPLICATION, APPLICATION_SET
 from kubedrift.manifests.model import Manifest
-from kubedrift.objects import Object, ObjectId, id_of, kind_of
+from kubedrift.objects import ObjectId, id_of, kind_of
 from kubedrift.sources.argocd.application import Application, set_name
 from kubedrift.sources.argocd.application_sets import generate
 from kubedrift.sources.argocd.builder import Builder, Output
@@ -106,16 +106,16 @@ class Traversal:
         return [node._replace(output=outputs.get(node.id)) for node in nodes]
 
     def _output(self, node: Node, settings: Settings) -> Output:
-        seconds: dict[ObjectId, Object] = {}
+        outputs: list[Output] = []
 
         def load() -> list[ManifestSet]:
             if node.id.group_kind == APPLICATION_SET:
                 return [generate(node.definition, self._builder.repositories, self._context)]
-            output = self._builder.build(Application.read(node.definition), settings)
-            seconds.update(output.second_renderings)
-            return [output.manifest_set]
+            outputs.append(self._builder.build(Application.read(node.definition), settings))
+            return []
 
-        return Output(attempt(set_name(node.id), load)[0], seconds)
+        sets = attempt(set_name(node.id), load)
+        return Output(sets[0]) if sets else outputs[0]
 
 
 def _key(definition: Manifest) -> object:
@@ -125,7 +125,7 @@ def _key(definition: Manifest) -> object:
 def _origin(definition: Manifest) -> object:
     """Returns what tells an Application's sources from others, whatever their parameters."""
     with suppress(KubedriftError):
-        sources = Application.read(definition).sources
+        sources = Application.read(definition).sources.values()
         return [[source.get(key) for key in ("repoURL", "path", "chart")] for source in sources]
     return id_of(definition.body)
 
