@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from kubedrift.errors import KubedriftError
 from kubedrift.sources.gitops.processes import run_limited
+from kubedrift.sources.programs import without_credentials
 
 _SECONDS = 300
 # Git sets these for a hook. They would point every command at the hook's repository.
@@ -54,7 +55,7 @@ def _reason(stderr: bytes) -> str:
     """Returns the first line that is no warning, since later ones only give general advice."""
     lines = stderr.decode(errors="replace").splitlines()
     line = next((line for line in lines if line.strip() and not line.lower().startswith(("warning:", "hint:"))), "")
-    return re.sub(r"^(?:fatal|error): |(?<=://)\S*@|(?<=\S)\?[^\s']+", "", line.strip())[:300]
+    return without_credentials(re.sub("^(?:fatal|error): ", "", line.strip()))[:300]
 
 
 def work_tree_of(path: str) -> Path | None:

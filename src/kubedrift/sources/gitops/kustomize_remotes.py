@@ -1,7 +1,7 @@
 """Downloads the remote files and bases that a kustomization names, so that they are checked like local ones."""
 
 import re
-from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import parse_qs
 
 from kubedrift.errors import KubedriftError
@@ -11,15 +11,35 @@ from kubedrift.sources.gitops.tree import Tree
 from kubedrift.sources.gitops.urls import shown_url
 from kubedrift.sources.manifest_set import SourceContext
 
-_SERVER = re.compile(
-    r"(?i)(?:git::)?(?P<server>[a-z+]+://[^/]*/|[a-z][a-z0-9-]*@[^/:]+[/:]|github\.com[/:])(?P<path>.*)"
-)
+_SERVER = re.compile(r"(?i)(?:git::)?([a-z+]+://[^/]*/|[a-z][a-z0-9-]*@[^/:]+[/:]|github\.com[/:])(.*)")
 # The first of these that matches splits a path into the repository and the folder in it.
-_REPOSITORY_ENDS = (r"(.*?_git/[^/]*)(.*)", r"(.*?)//(.*)", r"(.*?\.git)(/.*|)", r"([^/]+/[^/]+)(.*)")
+_MARKED_SPLITS = (r"(.*?_git/[^/]*)(.*)", r"(.*?)//(.*)", r"(.*?\.git)(/.*|)")
+_DEFAULT_SPLIT = r"([^/]*/?[^/]*)(.*)"
 
 
-def is_remote(name: str) -> bool:
-    return _SERVER.match(name) is not None
+class RemoteName(NamedTuple):
+    """A URL, read as kustomize reads the name of a remote base."""
+
+    repository: str
+    ref: str
+    path: str
+    may_be_base: bool = True
+    may_be_file: bool = False
+
+
+def remote_name(url: str) -> RemoteName | None:
+    """Splits a name in a kustomization into its parts. Returns None if it is a local path."""
+    address, _, query = url.partition("?")
+    if not (match := _SERVER.fullmatch(address)):
+        return None
+    split = next(filter(None, (re.fullmatch(split, match[2]) for split in (*_MARKED_SPLITS, _DEFAULT_SPLIT))))
+    server = re.sub(r"(?i)^github\.com[/:]", "https://github.com/", match[1])
+    parameters = parse_qs(query)
+    ref = (parameters.get("ref") or parameters.get("version") or [""])[0]
+    is_file = is_http(url) and address.endswith((".yaml", ".yml", ".json"))
+    may_be_file = is_file or (is_http(url) and split.re.pattern == _DEFAULT_SPLIT)
+    repository = (server if "://" in server else f"{server[:-1]}:") + split[1]
+    return RemoteName(repository, ref, split[2].lstrip("/"), not is_file, may_be_file)
 
 
 def is_http(name: str) -> bool:
@@ -39,26 +59,8 @@ class Remotes:
         except FetchError as error:
             raise KubedriftError(f"{shown_url(url)} cannot be downloaded: {error}") from None
 
-    def resource(self, url: str) -> bytes | tuple[Tree, Path]:
-        """Returns a file's content, or a folder of a Git repository. Like kustomize, it tries the file first."""
-        address, _, query = url.partition("?")
-        match = _SERVER.match(address)
-        is_file_name = address.endswith((".yaml", ".yml", ".json"))
-        split = match and next(filter(None, (re.fullmatch(end, match["path"]) for end in _REPOSITORY_ENDS)), None)
-        if is_http(url) and (is_file_name or not split or split.re.pattern == _REPOSITORY_ENDS[-1]):
-            try:
-                return self.file(url)
-            except KubedriftError:
-                if is_file_name or not split:
-                    raise
-        if not (match and split):
-            raise KubedriftError(f"{shown_url(url)} names no Git repository")
-        server = re.sub(r"(?i)^github\.com[/:]", "https://github.com/", match["server"])
-        server = server if "://" in server else f"{server[:-1]}:"
-        parameters = parse_qs(query)
-        ref = (parameters.get("ref") or parameters.get("version") or ["HEAD"])[0]
-        names = (
-            [] if re.fullmatch("[0-9a-f]{40}", ref) else [ref, f"refs/{ref}", f"refs/tags/{ref}", f"refs/heads/{ref}"]
-        )
-        tree = self._cache.fetched(server + split[1], names, ref)
-        return tree, tree.path(split[2].lstrip("/"))
+    def repository(self, name: RemoteName) -> Tree:
+        ref = name.ref or "HEAD"
+        is_commit = re.fullmatch("[0-9a-f]{40}", ref)
+        names = [] if is_commit else [start + ref for start in ("", "refs/", "refs/tags/", "refs/heads/")]
+        return self._cache.fetched(name.repository, names, ref)
