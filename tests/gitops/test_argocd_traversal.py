@@ -27,7 +27,7 @@ def test_a_root_that_manages_itself_and_its_siblings_defines_each_once(repositor
 
 
 def test_the_managed_definition_is_the_one_that_is_followed(repository, render):
-    patch = {"target": {"name": "web"}, "patch": "[{op: replace, path: /spec/source/path, value: next}]"}
+    patch = {"target": {"name": "web"}, "patch": "- {op: replace, path: /spec/source/path, value: next}"}
     root = application("root", "argocd", to="argocd", source={"kustomize": {"patches": [patch]}})
     repository.write("argocd/kustomization.yaml", {"resources": ["apps.yaml"]})
     repository.write("argocd/apps.yaml", root, application("web", "absent"))

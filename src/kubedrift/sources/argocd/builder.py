@@ -1,6 +1,7 @@
 """Renders an Application's sources into its objects, as Argo CD's repository server does."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -29,6 +30,7 @@ from kubedrift.sources.manifest_set import Entries, ManifestSet
 from kubedrift.sources.undeployed import hooks_note, named
 from kubedrift.yamlio.reader import read_one
 
+_LOCAL_REGISTRY = r"oci://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/.*)?"
 _TYPES = ("helm", "kustomize", "directory", "plugin")
 _NOT_OVERRIDDEN = ("repoURL", "path", "chart", "targetRevision")
 
@@ -162,7 +164,7 @@ class Builder(NamedTuple):
                 raise KubedriftError(f"{public_url(url)} is an OCI artifact; give its files with --checkout URL=DIR")
             url, _, name = url.rstrip("/").rpartition("/")
         if name:
-            chart = self.charts.download(url if "://" in url else f"oci://{url}", name, version)
+            chart = self._download(url if "://" in url else f"oci://{url}", name, version)
             return _Files(Tree(chart.path.resolve(), name), chart.path.resolve(), version, chart)
         if path.startswith("/"):
             raise KubedriftError(f"the path {path} is absolute; it must start at the repository's root, with no slash")
@@ -170,6 +172,15 @@ class Builder(NamedTuple):
         if not os.path.isdir(folder := tree.path(path)):  # noqa: PTH112 (never raises)
             raise KubedriftError(f"its path {tree.shown(folder)} does not exist, or is not a folder")
         return _Files(tree, folder, tree.commit or "")
+
+    def _download(self, url: str, name: str, version: str) -> LocalChart:
+        """An Application cannot say that a registry has no TLS. One on this machine may lack it, as with Docker."""
+        try:
+            return self.charts.download(url, name, version)
+        except KubedriftError:
+            if not re.fullmatch(_LOCAL_REGISTRY, url):
+                raise
+            return self.charts.download(url, name, version, plain_http=True)
 
     def _tree(self, source: Object) -> Tree:
         url = source["repoURL"]

@@ -1,7 +1,7 @@
 """Gives an Application's prune scope, and says what Argo CD itself would delete."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -21,14 +21,14 @@ from kubedrift.sources.argocd.application import Application, has_sync_option, s
 from kubedrift.sources.argocd.builder import Output
 from kubedrift.sources.argocd.destinations import Destinations, Where
 from kubedrift.sources.argocd.settings import Settings
-from kubedrift.sources.argocd.tracking import Trackings, tracked_by
+from kubedrift.sources.argocd.tracking import Trackings, tracked_by, tracked_namespace
 from kubedrift.sources.manifest_set import SourceContext
 
 NOTHING = Scope(members=frozenset())
 
 
 class Scopes:
-    """An Application's scope is what its status lists, and what else in `namespaces` has its tracking id."""
+    """An Application's scope is what its status lists, and what else in its namespaces has its tracking id."""
 
     def __init__(
         self,
@@ -41,13 +41,14 @@ class Scopes:
         self._settings, self._trackings, self._destinations = settings, trackings, destinations
         everything = Scope(admits=lambda live: bool(tracked_by(live)))
         found = search(context.cluster, everything, namespaces, replace(context.options, prune_allowlist=None))
-        self._tracked: Mapping[str, set[ObjectId]] = defaultdict(set)
+        self._tracked: dict[tuple[str, str], set[ObjectId]] = defaultdict(set)
         for _, live in found.objects:
-            self._tracked[tracked_by(live)].add(id_of(live))
+            self._tracked[tracked_by(live), tracked_namespace(live)].add(id_of(live))
         self.unsearched = found.failures  # Only an Application's status tells of the objects of these kinds.
 
     def of(self, application: Application, live: Object | None, output: Output) -> Scope:
-        scope = self._owned(application.id, application.spec, live)
+        namespaces = {id_of(item.body).namespace for item in output.manifest_set.manifests} - {""}
+        scope = self._owned(application.id, application.spec, live, namespaces)
         note = _what_argo_does(application.spec, is_empty=not output.manifest_set.entries)
         spares = partial(_why_spared, application.spec, output.random_names)
         return self.with_deletions(scope._replace(note=note, spares=spares))
@@ -58,10 +59,12 @@ class Scopes:
             deleted_with=self._deleted_with, more_notes=lambda live: (*scope.more_notes(live), *self._fate(live))
         )
 
-    def _owned(self, application: ObjectId, spec: object, live: Object | None) -> Scope:
+    def _owned(self, application: ObjectId, spec: object, live: Object | None, namespaces: Iterable[str] = ()) -> Scope:
         tracking, destination = self._trackings.of(application), self._destinations.of(spec)
         listed = {entry.object_id for entry in INVENTORY_KINDS[APPLICATION].entries(live or {})}
-        members = listed | self._tracked.get(tracking.instance, set())
+        # Another installation may have an Application of the same name, so only this one's namespaces count.
+        own = {*namespaces, str(dig(spec, "destination", "namespace"))}
+        members = listed.union(*(self._tracked.get((tracking.instance, name), ()) for name in own))
         server = destination.cluster or IN_CLUSTER_SERVER
         watched = frozenset(item for item in members if not self._settings.excludes(item.group_kind, server))
         return Scope(members=watched, admits=tracking.owns)

@@ -31,7 +31,7 @@ class Tracking(NamedTuple):
         if self.by_annotation:
             group, kind, namespace, name = id_of(body)
             value = f"{self.instance}:{group}/{kind}:{namespace or destination_namespace}/{name}"
-            # The id of a cluster-scoped object names a namespace that means nothing, and that differs by release.
+            # The id of a cluster-scoped object names a namespace too. Which one differs by release.
             if live and tracked_by(live) == self.instance:
                 value = annotations_of(live)[TRACKING_ID]
             installation = {INSTALLATION_ID: self.installation} if self.installation else {}
@@ -49,6 +49,11 @@ def tracked_by(live: Object) -> str:
     match = _TRACKING_ID.fullmatch(str(annotations_of(live).get(TRACKING_ID)))
     own = id_of(live)
     return match[1] if match and (match[2], match[3], own.namespace and match[4], match[5]) == own else ""
+
+
+def tracked_namespace(live: Object) -> str:
+    """Returns the namespace in the tracking id. For a cluster-scoped object, it is the Application's destination."""
+    return str(annotations_of(live)[TRACKING_ID]).split(":", 2)[2].partition("/")[0]
 
 
 def _as_label(instance: str) -> str:
