@@ -12,9 +12,10 @@ import yaml
 from kubedrift.errors import KubedriftError
 from kubedrift.sources.gitops import kustomize
 from kubedrift.sources.gitops.kustomize import Build, Kustomize
+from kubedrift.sources.gitops.repositories import Repositories
 from kubedrift.sources.gitops.tree import Tree
 from tests.gitops.git_servers import new_context, serving
-from tests.gitops.staging import Repository
+from tests.gitops.staging import URL, Repository
 from tests.support.command import run
 from tests.support.programs import kubernetes_program
 
@@ -244,6 +245,16 @@ def test_remote_bases_and_files(repository, tmp_path_factory):
             f"file://{remote.root}//base": "is not fetched",
         }.items():
             assert message in error_of(edits={"resources": [name]})
+
+
+def test_a_remote_base_in_the_work_trees_own_repository_has_its_edits(repository):
+    repository.write("base/kustomization.yaml", {"resources": ["a.yaml"]})
+    repository.write("base/a.yaml", config_map("a"))
+    repository.write("app/kustomization.yaml", {"resources": [f"{URL}//base?ref=main"]})
+    repositories = Repositories(".", (), context := new_context())
+    with Kustomize(context, repositories) as builder:
+        built = builder.build(Build(repositories.work_tree, repository.root / "app", lambda found: found))
+    assert [str(entry.source) for entry in built.entries] == ["base/a.yaml:1"]
 
 
 @pytest.mark.parametrize(

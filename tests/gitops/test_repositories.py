@@ -163,6 +163,22 @@ def test_with_a_base_revision_its_files_have_the_work_trees_names(repository, tm
     assert (tree.root, tree.shown(tree.path("version"))) == (copy / "vendor", "vendor/version")
 
 
+def test_a_checkout_that_the_base_revision_lacks_is_used_as_it_is(repository, tmp_path_factory):
+    revision = Revision(repository.root, repository.commit(), tmp_path_factory.mktemp("base"))
+    release(Repository(repository.root / "other"))
+    url = "https://git.example.com/shop/other"
+    assert version(Repositories(".", ((url, "other"),), new_context()._replace(revision=revision)), url) == "head"
+
+
+def test_a_submodule_that_is_not_checked_out_is_noted(repository):
+    repository.write(".gitmodules", '[submodule "a"]\n\tpath = empty\n[submodule "b"]\n\tpath = full\n')
+    repository.write("full/file", "")
+    Path("empty").mkdir()
+    found = repositories()
+    found.git(URL, GitRef())
+    assert found.notes() == ["the submodule empty is not checked out, so its files were not read"]
+
+
 def test_checkouts(repository, tmp_path_factory):
     other = Repository(tmp_path_factory.mktemp("a=b"), url=None)
     release(other, "v1")

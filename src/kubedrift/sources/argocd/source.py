@@ -44,7 +44,7 @@ class ArgoCD(NamedTuple):
                 return
             raise KubedriftError(f"{self.path} does not exist")
         repositories = Repositories(self.path, self.checkouts, context)
-        with Charts(context) as charts, Kustomize(context) as kustomize:
+        with Charts(context) as charts, Kustomize(context, repositories) as kustomize:
             builder = Builder(repositories, charts, kustomize, context.cluster)
             given = read_given(path, builder)
             own = without_undeployed(ManifestSet(self.path, given.entries), context.cluster)

@@ -23,6 +23,7 @@ from kubedrift.sources.gitops.kustomize_layers import Build
 from kubedrift.sources.gitops.kustomize_lines import Lines
 from kubedrift.sources.gitops.kustomize_remotes import Remotes
 from kubedrift.sources.gitops.processes import run_limited
+from kubedrift.sources.gitops.repositories import Repositories
 from kubedrift.sources.kustomize import find_builder
 from kubedrift.sources.manifest_set import Entries, SourceContext
 from kubedrift.yamlio.writer import dump
@@ -43,9 +44,10 @@ class Built(NamedTuple):
 class Kustomize:
     """Safe to call from many threads. Leaving the `with` block removes the files of builds that are still running."""
 
-    def __init__(self, context: SourceContext) -> None:
+    def __init__(self, context: SourceContext, repositories: Repositories | None = None) -> None:
+        """With `repositories`, a remote base may be read from the work tree or from a folder of --checkout."""
         self._show_secrets = context.options.show_secrets
-        self._remotes = Remotes(context)
+        self._remotes = Remotes(context, repositories)
         self._parsed = Once()
         self._folders: set[str] = set()
 

@@ -171,7 +171,8 @@ class Inputs:
                 if not remote.may_be_base:
                     raise
         tree = self._remotes.repository(remote)
-        self._remote_names[tree] = remote
+        if tree != self._build.tree:
+            self._remote_names[tree] = remote
         return tree, tree.path(remote.path)
 
     def _file(self, layer: Layer, name: str) -> Input:

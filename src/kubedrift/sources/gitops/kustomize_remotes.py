@@ -7,6 +7,7 @@ from urllib.parse import parse_qs
 from kubedrift.errors import KubedriftError
 from kubedrift.manifests.fetch import FetchError, fetch
 from kubedrift.sources.gitops.git_cache import GitCache
+from kubedrift.sources.gitops.repositories import GitRef, Repositories
 from kubedrift.sources.gitops.tree import Tree
 from kubedrift.sources.gitops.urls import shown_url
 from kubedrift.sources.manifest_set import SourceContext
@@ -49,7 +50,8 @@ def is_http(name: str) -> bool:
 class Remotes:
     """Safe to call from many threads. Each URL is downloaded once."""
 
-    def __init__(self, context: SourceContext) -> None:
+    def __init__(self, context: SourceContext, repositories: Repositories | None) -> None:
+        self._repositories = repositories
         self._cache = GitCache(context)
         self._once = context.once
 
@@ -61,6 +63,9 @@ class Remotes:
 
     def repository(self, name: RemoteName) -> Tree:
         ref = name.ref or "HEAD"
+        if self._repositories and self._repositories.is_local(name.repository):
+            is_partial = ref.startswith(("tags/", "heads/", "pull/"))
+            return self._repositories.git(name.repository, GitRef(any=f"refs/{ref}" if is_partial else ref))
         is_commit = re.fullmatch("[0-9a-f]{40}", ref)
         names = [] if is_commit else [start + ref for start in ("", "refs/", "refs/tags/", "refs/heads/")]
         return self._cache.fetched(name.repository, names, ref)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -60,7 +61,8 @@ class _Local:
         self.folder = folder
         self.is_repository = os.path.lexists(folder / ".git")
         self.branches_used: dict[str, set[str]] = {}  # These are by URL, as it is shown.
-        if context.revision and (copy := Path(context.local(str(folder)))) != folder:
+        # A revision lacks a folder that is in the work tree without being tracked, such as another checkout.
+        if context.revision and (copy := Path(context.local(str(folder)))) != folder and copy.is_dir():
             commit = context.revision.commit if folder == context.revision.work_tree else None
             self.tree = Tree(copy.resolve(), "", commit, folder)
         else:
@@ -124,14 +126,17 @@ class Repositories:
 
     def git(self, url: str, ref: GitRef) -> Tree:
         """Returns the files of a revision. For a repository that is on this machine, a branch means its folder."""
-        return self._once.get((url, ref), lambda: self._find(url.strip(), _in_one_field(ref)))
+        tree = self._once.get((url, ref), lambda: self._find(url.strip(), _in_one_field(ref)))
+        self._notes.update(self._once.get(tree.root, lambda: _missing_submodules(tree)))
+        return tree
 
     def checked_out(self, url: str) -> Tree | None:
         """Returns the folder that --checkout gives for a URL of any kind, such as that of an OCI artifact."""
         return local.tree if (local := self._checkout(url)) else None
 
-    def is_remote_of_work_tree(self, url: str) -> bool:
-        return self._remote(url) is not None
+    def is_local(self, url: str) -> bool:
+        """Tells whether a URL names the work tree's repository, or one that --checkout gives."""
+        return bool(self._checkout(url) or self._remote(url))
 
     def notes(self) -> list[str]:
         """Returns what the user should hear about the repositories that were used."""
@@ -157,13 +162,14 @@ class Repositories:
     def _remote(self, url: str) -> str | None:
         """Returns the work tree's own URL for the repository, with which the user is known to have access."""
         remotes = [value for name, value in self._settings if re.fullmatch(r"remote\..+\.(push)?url", name)]
-        for remote in remotes:
+        for remote in [*remotes, str(self._own.folder)]:
             if any(same_repository(one, other) for one in self._spellings(remote) for other in self._spellings(url)):
                 return remote
         return None
 
     def _spellings(self, url: str) -> list[str]:
         """Returns the URL as it is, and as each `insteadOf` setting rewrites it."""
+        url = str(self._own.folder / url) if url.startswith(("./", "../")) else url
         rules = ((re.fullmatch(r"url\.(.+)\.(?:push)?insteadof", name), start) for name, start in self._settings)
         return [url, *(rule[1] + url.removeprefix(start) for rule, start in rules if rule and url.startswith(start))]
 
@@ -215,6 +221,19 @@ class Repositories:
         if ref.semver and not names:
             raise KubedriftError(f"{shown_url(url)} has no tag in the range {ref.semver!r}")
         return self._cache.fetched(url, names, revision)
+
+
+def _missing_submodules(tree: Tree) -> list[str]:
+    """Returns a note for each submodule whose folder is empty."""
+    notes = []
+    with suppress(KubedriftError):  # Most repositories have no such file.
+        for name in re.findall(r"(?m)^[ \t]*path *= *(.*\S)", tree.read(Path(".gitmodules")).decode(errors="replace")):
+            with suppress(KubedriftError, OSError):
+                if not any(tree.path(name).iterdir()):
+                    notes.append(
+                        f"the submodule {tree.shown(Path(name))} is not checked out, so its files were not read"
+                    )
+    return notes
 
 
 def _root_without_git(path: Path, checkouts: Sequence[Path]) -> Path:
