@@ -7,12 +7,16 @@ PYTEST_ARGS ?= -n 2 --dist loadfile
 # Else every run of the command would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-browser fuzz lint
+.PHONY: demo cluster test test-browser fuzz lint
 
 demo: .venv/installed
 	@$(BIN)/kubedrift demo
 	@printf '\n$$ cd example && kubedrift diff --live live.json    # its .kubedrift.yaml lists two sources\n'
 	@cd example && ../$(BIN)/kubedrift diff --live live.json --fail-on none
+
+# A throwaway control plane with no nodes, to try things on. It runs until Ctrl-C.
+cluster: .venv/installed-dev
+	@$(BIN)/python -m tests.support.control_plane
 
 test: .venv/installed-dev
 	$(BIN)/pytest $(PYTEST_ARGS)
