@@ -21,7 +21,7 @@ SERIES = {
     "counter kubedrift_errors_total",
     "counter kubedrift_checks_total",
 }
-ADVICE = "Nothing may go. What is new goes in this test and in docs/compatibility.md, and lasts for good."
+ADVICE = "Nothing may go. What is new goes in this test and in docs/reference/watch.md, and lasts for good."
 
 
 def test_exit_statuses(kubedrift, kubectl, write):

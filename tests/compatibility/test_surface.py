@@ -1,4 +1,4 @@
-"""What a script or a program may rely on. docs/compatibility.md has the promise."""
+"""What a script or a program may rely on. docs/reference/compatibility.md has the promise."""
 
 import dataclasses
 import re
@@ -13,7 +13,7 @@ from tests.support.command import SCRIPTS, run
 
 BROKEN = "Released programs rely on these. Keep each working, beside its successor if it has one:"
 ADDED = (
-    "These are new, and a release makes them last for good. If that is meant, add them to docs/compatibility.md "
+    "These are new, and a release makes them last for good. If that is meant, document them "
     "and run `python -m tests.compatibility.surface`:"
 )
 
@@ -34,15 +34,33 @@ def test_each_addition_is_recorded(current):
         pytest.fail("\n".join([ADDED, *sorted(added)]), pytrace=False)
 
 
-def test_the_page_names_the_whole_surface(current):
-    text = (surface.ROOT / "docs/compatibility.md").read_text(encoding="utf-8")
-    named = {word for code in re.findall(r"`([^`]+)`", text) for word in re.findall(r"[\w-]+", code)}
-    listed = r"(?:program|extra|command|variable|event|library|action \w+|flag \S+) ([\w-]{2,})"
-    assert {found[1] for line in current if (found := re.match(listed, line))} - named == set()
+def named_in(page):
+    text = (surface.ROOT / "docs/reference" / page).read_text(encoding="utf-8")
+    return {word for code in re.findall(r"`([^`]+)`", text) for word in re.findall(r"[\w-]+", code)}
+
+
+def names_of(kinds, lines):
+    return {found[1] for line in lines if (found := re.match(rf"(?:{kinds}) ([\w-]{{2,}})", line))}
+
+
+@pytest.mark.parametrize(
+    ("page", "kinds"),
+    [("compatibility.md", "program|extra|command|variable"), ("watch.md", "event"), ("library.md", "library")],
+)
+def test_the_manual_names_the_surface(page, kinds, current):
+    assert names_of(kinds, current) - named_in(page) == set()
+
+
+@pytest.mark.parametrize("command", ["-", *COMMANDS])
+def test_each_flag_is_in_the_help_or_on_the_page(command, current, capsys):
+    main(["help"] if command == "-" else ["help", command])
+    main(["help", "connection"])
+    in_help = set(re.findall(r"[\w-]+", capsys.readouterr().out))
+    assert names_of(f"flag {command}", current) - in_help - named_in("compatibility.md") == set()
 
 
 def test_the_library_page_names_every_option_and_field(current):
-    text = (surface.ROOT / "docs/library.md").read_text(encoding="utf-8")
+    text = (surface.ROOT / "docs/reference/library.md").read_text(encoding="utf-8")
     names = {found[1] for line in current if (found := re.match(r"library \w+\.(\w+)", line))}
     assert {name for name in names if f"`{name}`" not in text} == set()
 

@@ -15,7 +15,8 @@ from kubedrift.results import KeptReason
 from tests.report.plans import SHOP
 
 REPORT, CONFIG = (json.loads((SCHEMAS / f"{name}.schema.json").read_text()) for name in ("report", "config"))
-DOCUMENTED = re.search(r"```yaml\n(.*?)```", (Path(__file__).parents[2] / "docs/configuration.md").read_text(), re.S)[1]
+PAGE = Path(__file__).parents[2] / "docs/reference/configuration.md"
+DOCUMENTED = re.search(r"```yaml\n(.*?)```", PAGE.read_text(), re.S)[1]
 
 
 def test_the_report_schema_names_every_key():

@@ -89,7 +89,8 @@ def test_the_read_only_role_is_enough_and_reads_no_secret(kubectl, kubedrift, na
 
 def test_actionlint_accepts_the_action_and_the_documented_workflow(write, tmp_path):
     assert not any("${{" in step["run"] for step in ACTION["runs"]["steps"])
-    documented = re.search(r"```yaml\n(name: .*?)```", (ROOT / "docs/pull-requests.md").read_text(), re.S)[1]
+    page = (ROOT / "docs/reference/pull-requests.md").read_text()
+    documented = re.search(r"```yaml\n(name: .*?)```", page, re.S)[1]
     write(".github/workflows/documented.yml", documented)
     shutil.copy(ROOT / "action.yml", write(".github/actions/kubedrift/action.yml", ""))
     # actionlint reads only an action's inputs and outputs, so its steps go in as a workflow's.

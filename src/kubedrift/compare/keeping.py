@@ -1,4 +1,4 @@
-"""Decides whether a live field that the manifest lacks is kept. docs/rules.md describes these rules.
+"""Decides whether a live field that the manifest lacks is kept. docs/reference/rules.md describes these rules.
 
 Keeping a field hides it from the report, so that needs evidence that a program put it there.
 """

@@ -1,4 +1,4 @@
-"""Limits on the size and depth of input. docs/input.md states the same figures."""
+"""Limits on the size and depth of input. docs/reference/sources.md states them too."""
 
 from io import BytesIO
 from pathlib import Path
