@@ -36,7 +36,7 @@ def test_each_addition_is_recorded(current):
 
 def named_in(page):
     text = (surface.ROOT / "docs/reference" / page).read_text(encoding="utf-8")
-    return {word for code in re.findall(r"`([^`]+)`", text) for word in re.findall(r"[\w-]+", code)}
+    return {word for code in re.findall(r"(?<!`)`([^`\n]+)`", text) for word in re.findall(r"[\w-]+", code)}
 
 
 def names_of(kinds, lines):
