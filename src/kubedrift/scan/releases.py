@@ -18,7 +18,7 @@ from kubedrift.manifests.helm_storage import Revision, StoredRelease, annotated_
 from kubedrift.manifests.model import Failure
 from kubedrift.objects import Object, ObjectId, dig, id_of, labels_of
 from kubedrift.results import ObjectResult
-from kubedrift.sources.manifest_set import stamp
+from kubedrift.sources.helm_release import stamp_as_helm
 
 _LABEL_VALUE = r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?"
 
@@ -156,9 +156,7 @@ class Releases:
             if isinstance(entry, Failure):
                 self._add_error(release.title, f"revision {revision.number}: {entry.source}: {entry.message}")
                 continue
-            # Helm adds these as it writes.
-            stamp(entry.body, "labels", HELM_LABELS)
-            stamp(entry.body, "annotations", {HELM_RELEASE_NAME: release.name, HELM_RELEASE_NAMESPACE: release.target})
+            stamp_as_helm(entry.body, release.target, release.name)
             object_id = id_of(entry.body)
             namespace = "" if object_id.group_kind in self._cluster_scoped else object_id.namespace or release.target
             bodies[object_id._replace(namespace=namespace)] = entry.body

@@ -65,16 +65,16 @@ def with_crds(release: ManifestSet, crds: list[Manifest], context: SourceContext
             continue
         if live is None:
             state = f"is missing, and comes from {_FOLDER}"
-        elif _has_all_of(live, crd.body, context):
+        elif has_all_of(live, crd.body, context):
             continue
-        elif _declared(live) <= _declared(crd.body):
+        elif declared_by(live) <= declared_by(crd.body):
             state = f"is behind {_FOLDER}"
-        elif lacking := _declared(crd.body) - _declared(live):
+        elif lacking := declared_by(crd.body) - declared_by(live):
             state = f"lacks {_named(lacking)} of {_FOLDER}"
             explanations[kind_defined_by(crd)] = f"its CRD, {name}, {state}"
             release = release.noting(
                 f"CRD {name} {state}; it is left alone, since it also has "
-                f"{_named(_declared(live) - _declared(crd.body))}, which the chart's lacks, and so may be the newer one"
+                f"{_named(declared_by(live) - declared_by(crd.body))}, which the chart's lacks, and so may be the newer one"
             )
             continue
         else:
@@ -91,7 +91,7 @@ def with_crds(release: ManifestSet, crds: list[Manifest], context: SourceContext
     )
 
 
-def _has_all_of(live: Object, crd: Object, context: SourceContext) -> bool:
+def has_all_of(live: Object, crd: Object, context: SourceContext) -> bool:
     """Tells whether the live CRD has every value of the chart's spec that the server would store."""
     if _is_within(crd.get("spec"), live.get("spec")):
         return True
@@ -109,7 +109,7 @@ def _is_within(part: Any, whole: Any) -> bool:
     return bool(part == whole)
 
 
-def _declared(crd: Object) -> set[str]:
+def declared_by(crd: Object) -> set[str]:
     """Returns the versions, fields and enum values that a CRD declares, as in `v1`, `v1.spec` and `v1.spec.size=S`."""
     versions = dig(crd, "spec", "versions")
     return {

@@ -7,13 +7,13 @@ from typing import Protocol
 from kubedrift.differ import Origin
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.tools import HELM_LABELS, HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE, HELM_UNKNOWN_KIND
-from kubedrift.manifests.helm_storage import StoredRelease, manifests_of
+from kubedrift.manifests.helm_storage import Revision, StoredRelease, annotated_release, manifests_of
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Object, ObjectId, Source, annotations_of, id_of
 from kubedrift.prune.scope import Scope
 from kubedrift.sources.helm_crds import CrdFile, crd_files_of, crds_in, kind_defined_by, with_crds
 from kubedrift.sources.helm_renderings import Renderings
-from kubedrift.sources.manifest_set import ManifestSet, SourceContext, stamp
+from kubedrift.sources.manifest_set import Entries, ManifestSet, SourceContext, stamp
 from kubedrift.sources.undeployed import hooks_note, named
 
 
@@ -34,6 +34,12 @@ def title_of(namespace: str, name: str) -> str:
     return f"Helm release {namespace}/{name}" if namespace else f"Helm release {name}"
 
 
+def stamp_as_helm(body: Object, namespace: str, name: str) -> None:
+    """Adds what Helm adds as it writes an object of a release. It later adopts only an object that has these."""
+    stamp(body, "labels", HELM_LABELS)
+    stamp(body, "annotations", {HELM_RELEASE_NAME: name, HELM_RELEASE_NAMESPACE: namespace})
+
+
 class Release:
     """One release, with what Helm has stored for it, if anything."""
 
@@ -46,7 +52,10 @@ class Release:
         *,
         skip_crds: bool,
         title: str = "",
+        decoded: Object | None = None,
     ) -> None:
+        """`decoded` is the current revision's release, if the caller has it already."""
+        self._decoded = decoded
         self._name, self._namespace, self._context, self._skip_crds = name, namespace, context, skip_crds
         self._title = title or title_of(namespace, name)
         self._history, self._current = (stored.revisions, stored.current) if stored else ([], None)
@@ -59,7 +68,7 @@ class Release:
             raise KubedriftError(f"{self._title} {why}")
         # A revision that failed may not have come as far as its Jobs.
         origin = Origin("release", was_deployed=current.status == "deployed")
-        release, latest = current.release(), self._history[-1]
+        release, latest = self._decode(current), self._history[-1]
         stored = self._manifest_set(release)
         origins = dict.fromkeys(stored.manifests, origin)
         stored = stored._replace(record_time=current.stored_at, origin_of=origins.get, may_be_empty=True)
@@ -75,18 +84,17 @@ class Release:
         )
 
     def upgraded(self, chart: Renderer) -> ManifestSet:
-        deployed = self._current.release() if self._current else None
+        deployed = self._decode(self._current) if self._current else None
         try:
             renderings = Renderings(chart.render, deployed)
         except KubedriftError as error:
             if refused := self._with_missing_crds(chart, error):
                 return refused
             raise
-        result = self._manifest_set(renderings.first)
-        origins = dict(zip(result.manifests, renderings.origins(), strict=True))
+        result = self.rendered(renderings)
         # A chart may have only hooks or CRDs. One that has lost all its objects is more likely broken.
         may_be_empty = not (result.entries or (deployed and any(manifests_of(deployed))))
-        result = result._replace(origin_of=origins.get, may_be_empty=may_be_empty).noting(*renderings.notes())
+        result = result._replace(may_be_empty=may_be_empty)
         if not deployed:
             result = result.noting(f"{self._title} is not installed: rendered as an install")
         if not (result.entries or may_be_empty):
@@ -97,6 +105,14 @@ class Release:
             files = crd_files_of(renderings.first)
             result = result.noting(f"the crds/ folders of subcharts were not checked: {error}")
         return self._with_crds(result, files)
+
+    def rendered(self, renderings: Renderings) -> ManifestSet:
+        result = self._manifest_set(renderings.first)
+        origins = dict(zip(result.manifests, renderings.origins(), strict=True))
+        return result._replace(origin_of=origins.get).noting(*renderings.notes())
+
+    def _decode(self, revision: Revision) -> Object:
+        return (revision is self._current and self._decoded) or revision.release()
 
     def _with_crds(self, result: ManifestSet, files: Iterable[CrdFile]) -> ManifestSet:
         if self._skip_crds and not self._context.options.prune:
@@ -129,30 +145,29 @@ class Release:
     def _manifest_set(self, release: Object) -> ManifestSet:
         # Flux can store a release in one namespace and deploy it to another.
         target = str(release.get("namespace") or self._namespace)
-        owner = {HELM_RELEASE_NAME: self._name, HELM_RELEASE_NAMESPACE: target}
-        scope = self._scope(target, owner) if self._context.options.prune else None
-        result = ManifestSet(self._title, list(manifests_of(release)), prune_scope=scope, any_namespace=True)
+        entries = list(manifests_of(release))
+        scope = self.scope(target, entries if release is self._decoded else None) if self._context.options.prune else None
+        result = ManifestSet(self._title, entries, prune_scope=scope, any_namespace=True)
         for manifest in result.manifests:
             manifest.body["metadata"]["namespace"] = manifest.body["metadata"].get("namespace") or target
-            # Helm adds these as it writes, and later adopts only an object that has them.
-            stamp(manifest.body, "labels", HELM_LABELS)
-            stamp(manifest.body, "annotations", owner)
+            stamp_as_helm(manifest.body, target, self._name)
         hooks = release.get("hooks")
         return result.noting(hooks_note(len(hooks))) if isinstance(hooks, list) and hooks else result
 
-    def _scope(self, target: str, owner: dict[str, str]) -> Scope:
+    def scope(self, target: str, parsed: Entries | None = None) -> Scope:
         """Returns the objects of the current revision and of the failed ones since.
 
-        A pending revision is left out, because Helm may be writing its objects at this moment.
+        A pending revision is left out, because Helm may be writing its objects at this moment. `parsed` are the
+        current revision's manifests, if the caller has them already.
         """
         current = self._current
         members: set[ObjectId] = set()
         for item in self._history:
             if item is current or (current and item.number > current.number and item.status == "failed"):
-                for entry in manifests_of(item.release()):
+                for entry in parsed if parsed and item is current else manifests_of(self._decode(item)):
                     if isinstance(entry, Failure):
                         raise KubedriftError(f"--prune: revision {item.number}: {entry.source}: {entry.message}")
                     object_id = id_of(entry.body)
                     members.add(object_id._replace(namespace=object_id.namespace or target))
         # The annotations are checked because an object may since have moved to another release or another tool.
-        return Scope(members=frozenset(members), admits=lambda live: owner.items() <= annotations_of(live).items())
+        return Scope(members=frozenset(members), admits=lambda live: annotated_release(live) == (target, self._name))

@@ -112,7 +112,8 @@ def _agree(first: object, second: object, stored: object) -> bool:
 
 
 def _is_earlier_form(old: Manifest, new: Manifest, prefix: str) -> bool:
-    is_alike = old.source.file == new.source.file and id_of(old.body)[:3] == id_of(new.body)[:3]
+    """A stored object that went through a post-renderer may not name its template."""
+    is_alike = old.source.file in (new.source.file, "<helm>") and id_of(old.body)[:3] == id_of(new.body)[:3]
     return is_alike and bool(old.body["metadata"]["name"].startswith(prefix))
 
 
