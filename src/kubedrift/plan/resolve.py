@@ -1,11 +1,12 @@
 """Sorts the entries of manifest sets into the objects to compare and the errors to report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import ClusterReader
+from kubedrift.compare.selection import Selection
 from kubedrift.differ import Desired, ObjectDiff, ObjectError, Resolver, error_result
 from kubedrift.errors import KubedriftError, describe_error
 from kubedrift.fields.values import same
@@ -106,6 +107,13 @@ def _secrets(sets: Sequence[ManifestSet], inputs: Mapping[ObjectId, Desired]) ->
     from kubedrift.plan.secrets import run_secrets
 
     return run_secrets(values, marked, inputs)
+
+
+def is_selected(row: Desired | ObjectResult, selection: Selection, always: Container[ObjectId] = ()) -> bool:
+    """Tells whether --object takes a row. Input that could not be read may hold any object, so its error stays."""
+    if isinstance(row, Desired):
+        return row.object_id in always or selection.takes_object(row.object_id)
+    return not row.name or selection.takes_object(id_of_result(row))
 
 
 def _failed_source(name: str, error: Exception) -> ObjectResult:

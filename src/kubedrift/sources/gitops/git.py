@@ -80,6 +80,15 @@ def commit_of(repository: Path, revision: str) -> str | None:
         return None
 
 
+def is_missing_from_head(repository: Path, commit: str) -> bool:
+    """Tells whether HEAD certainly does not descend from a commit. A shallow clone cannot tell."""
+    try:
+        is_shallow = run_git(repository, "rev-parse", "--is-shallow-repository") == "true"
+        return not is_shallow and bool(run_git(repository, "rev-list", "--max-count=1", commit, "^HEAD", "--"))
+    except GitError:  # A new branch has no commit yet.
+        return False
+
+
 def settings_of(repository: Path, pattern: str, *options: str) -> list[tuple[str, str]]:
     """Returns the name and value of each setting whose name matches a regular expression."""
     try:
