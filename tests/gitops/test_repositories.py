@@ -120,6 +120,17 @@ def test_the_variables_of_a_git_hook_do_not_move_the_root(repository, monkeypatc
     assert work_tree_of("apps") == repository.root
 
 
+def test_a_repositorys_own_files_do_not_move_the_root(repository, tmp_path_factory):
+    outside = Repository(tmp_path_factory.mktemp("outside")).root
+    repository.git("init", "--bare", "clusters")
+    repository.write("clusters/config", f"[core]\nrepositoryformatversion = 0\nworktree = {repository.root.parent}\n")
+    assert repositories(path="clusters").work_tree.root == repository.root
+    Path("link").symlink_to(outside)
+    with pytest.raises(KubedriftError, match="link leads outside the repository"):
+        repositories(path="link")
+    assert work_tree_of(os.path.relpath(outside)) == outside
+
+
 def test_outside_git_the_working_folder_is_the_root(tmp_path, monkeypatch):
     (tmp_path / "clusters").mkdir()
     monkeypatch.chdir(tmp_path)

@@ -59,12 +59,20 @@ def _reason(stderr: bytes) -> str:
 
 
 def work_tree_of(path: str) -> Path | None:
-    """Returns the resolved root of the work tree that holds `path`, which need not exist."""
-    full = Path(os.path.realpath(path))
-    if not any(os.path.lexists(folder / ".git") for folder in (full, *full.parents)):
-        return None
+    """Returns the resolved root of the work tree that holds `path`, which need not exist.
+
+    A repository's own files cannot move the root. A link that leads out of a work tree is not followed, and Git is not
+    started in a subfolder, where committed files could pose as a repository.
+    """
+    root, reached = None, Path()
+    for part in Path(path).absolute().parts:
+        reached = Path(os.path.realpath(reached / part))
+        # A home folder may be a work tree of settings, with the user's own links in it.
+        if root and part != ".." and not reached.is_relative_to(root) and root != Path.home():
+            break
+        root = next((folder for folder in (reached, *reached.parents) if os.path.lexists(folder / ".git")), None)
     try:
-        return Path(run_git(next(filter(os.path.isdir, (full, *full.parents))), "rev-parse", "--show-toplevel"))
+        return root and Path(run_git(root, "rev-parse", "--show-toplevel"))
     except GitError as error:
         if re.search("not a git repository|must be run in a work tree", str(error)):
             return None
@@ -128,8 +136,10 @@ def export(repository: Path, commit: str, into: Path) -> None:
         reason = error.strerror if isinstance(error, OSError) else "a link has an invalid target"
         raise KubedriftError(f"the files of commit {commit[:12]} cannot be written: {reason}") from None
     for mode, object_id, name in entries:
-        if mode == _SUBMODULE and (repository / name / ".git").exists() and commit_of(repository / name, object_id):
-            export(repository / name, object_id, into / name)
+        if mode == _SUBMODULE:
+            module = repository.resolve() / name
+            if work_tree_of(str(module)) == module and commit_of(module, object_id):
+                export(module, object_id, into / name)
 
 
 def _write_files(repository: Path, entries: Sequence[_Entry], into: Path) -> None:

@@ -114,6 +114,8 @@ class Repositories:
     def __init__(self, path: str, checkouts: Checkouts, context: SourceContext) -> None:
         folders = [Path(folder).resolve() for _, folder in checkouts]
         root = work_tree_of(path) or _root_without_git(Path(os.path.realpath(path)), folders)
+        if not Path(os.path.realpath(path)).is_relative_to(root):
+            raise KubedriftError(f"{path} leads outside the repository, through a symbolic link")
         known = {folder: _Local(folder, context) for folder in {root, *folders}}
         self._own = known[root]
         self._locals = list(known.values())
