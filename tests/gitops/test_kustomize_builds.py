@@ -30,6 +30,16 @@ def temporary(tmp_path_factory, monkeypatch):
     assert list(folder.iterdir()) == []
 
 
+@pytest.fixture(params=[("kustomize", "build"), ("kubectl", "kustomize")], ids=" ".join)
+def builder(request, repository, monkeypatch, tmp_path_factory):
+    """Leaves only one of the two programs that can build on PATH, and returns its command."""
+    folder, name = tmp_path_factory.mktemp("bin"), request.param[0]
+    for program in (name, "git", "helm"):
+        (folder / program).symlink_to(kubernetes_program(program) if program == "kubectl" else shutil.which(program))
+    monkeypatch.setenv("PATH", str(folder))
+    return request.param
+
+
 def config_map(name, **data):
     return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data}
 
@@ -55,8 +65,7 @@ def error_of(*args, **options):
     return str(raised.value)
 
 
-@pytest.mark.parametrize("program", ["kustomize", "kubectl"])
-def test_a_build_prints_what_kustomize_prints_in_the_work_tree(repository, program, monkeypatch, tmp_path_factory):
+def test_a_build_prints_what_kustomize_prints_in_the_work_tree(repository, builder):
     repository.write("shared/a.yaml", config_map("a", k="1"))
     repository.write("shared/patch.yaml", config_map("b", k="2"))
     repository.write("shared/vars.env", "A=1\n")
@@ -87,13 +96,8 @@ def test_a_build_prints_what_kustomize_prints_in_the_work_tree(repository, progr
     Path("app/base").symlink_to("../deep/base")
     Path("app/link.env").symlink_to("../shared/vars.env")
     repository.commit()
-    path = kubernetes_program("kubectl") if program == "kubectl" else shutil.which(program)
-    verb = "kustomize" if program == "kubectl" else "build"
-    expected = run(path, verb, "--load-restrictor=LoadRestrictionsNone", "app", cwd=repository.root)
-    (only := tmp_path_factory.mktemp("bin") / program).symlink_to(path)
-    with monkeypatch.context() as patch:
-        patch.setenv("PATH", str(only.parent))
-        built = build()
+    expected = run(*builder, "--load-restrictor=LoadRestrictionsNone", "app", cwd=repository.root)
+    built = build()
     assert (len(built.entries), "---\n".join(built.texts.values())) == (4, expected.stdout)
     assert repository.git("status", "--porcelain") == ""
 
@@ -192,7 +196,7 @@ def test_a_chart_cannot_give_helm_other_orders(repository, chart):
     assert f"whose {next(iter(chart))} is not safe" in error_of(enable_helm=True)
 
 
-def test_a_local_chart_is_built_only_if_helm_is_enabled(repository):
+def test_a_local_chart_is_built_only_if_helm_is_enabled(repository, builder):
     repository.write("charts/a/Chart.yaml", {"apiVersion": "v2", "name": "a", "version": "1.0.0"})
     repository.write("charts/a/values.yaml", {"k": "own"})
     repository.write("charts/a/templates/a.yaml", config_map("a", k="{{ .Values.k }}"))

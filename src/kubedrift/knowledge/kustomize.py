@@ -95,5 +95,4 @@ ERRORS = (
         "a patch is no valid strategic merge or JSON patch",
     ),
     (r"security; file '.*?' is not in or below", "a generator or transformer names a file outside its folder"),
-    (r"(this plugin requires helm V3)", r"this kustomize builds charts only with Helm 3"),
 )

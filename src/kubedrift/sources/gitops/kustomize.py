@@ -32,6 +32,8 @@ __all__ = ["KUSTOMIZATION_FILES", "Build", "Built", "Kustomize"]
 
 _SECONDS = 180
 _RUNNING = threading.BoundedSemaphore(os.cpu_count() or 1)
+# Before 5.8, kustomize refuses Helm 4 after asking for its version, although its other commands work with both.
+_HELM = '#!/bin/sh\nif [ "$1" = version ]; then echo v3.0.0; else exec helm "$@"; fi\n'
 # The groups are the annotation up to its path, and that path.
 _ORIGIN = re.compile(r"(?m)^(    config\.kubernetes\.io/origin: \|\n      (?:path|configuredIn): )(.*)$")
 
@@ -116,7 +118,13 @@ def _inline_only(patch: object) -> object:
 
 def _run(folder: Path, temporary: Path, *, enable_helm: bool) -> subprocess.CompletedProcess[bytes]:
     name, start = find_builder("building a kustomization")
-    command = [*start, *(["--enable-helm"] if enable_helm else []), str(folder)]
+    command = [*start, str(folder)]
+    if enable_helm:
+        if not shutil.which("helm"):
+            raise KubedriftError("a kustomization with Helm charts needs helm, which is not on PATH")
+        (helm := temporary / "helm").write_text(_HELM)
+        helm.chmod(0o700)
+        command += ["--enable-helm", f"--helm-command={helm}"]
     # kustomize tries to clone a file that it cannot read, if the name looks like a URL.
     environment = {**os.environ, "GIT_ALLOW_PROTOCOL": "none", "TMPDIR": str(temporary)}
     with _RUNNING:
