@@ -12,8 +12,10 @@ from kubedrift.adopt.selection import Choice
 from kubedrift.cluster.errors import Unreachable
 from kubedrift.cluster.interface import ClusterReader
 from kubedrift.compare.secrets import holds_secrets
-from kubedrift.differ import Desired, DiffDetail, Differ
+from kubedrift.differ import Desired, DiffDetail, Differ, FieldDiff
 from kubedrift.errors import KubedriftError
+from kubedrift.fields.paths import format_path
+from kubedrift.fields.values import same
 from kubedrift.manifests.model import Manifest
 from kubedrift.objects import Object, ObjectId, id_of
 from kubedrift.plan.edits import Edit
@@ -71,28 +73,44 @@ def propose(plan: UnmaskedPlan, choice: Choice, cluster: ClusterReader) -> Propo
             proposal.left.append(NotAdopted(object_id, "", "it is not in the cluster, and adopt deletes no manifest"))
         elif desired and live and detail and (chosen := _choose(proposal, choice, desired, live, detail)):
             try:
-                _adopt(proposal, desired, Reviser(differ, desired, live, detail), chosen)
+                _adopt(proposal, differ, desired, Reviser(differ, desired, live, detail), chosen)
             except Unreachable:
                 raise
             except KubedriftError as error:
                 proposal.errors.append(f"{object_id}: {error}")
+    if secrets := plan.secrets:
+        proposal.left = [item._replace(object_id=secrets.object_id(item.object_id)) for item in proposal.left]
+        proposal.errors = list(map(secrets.message, proposal.errors))
     return proposal
 
 
 def _choose(proposal: Proposal, choice: Choice, desired: Desired, live: Object, detail: DiffDetail) -> list[Edit]:
     chosen, left = choice.edits(live, detail)
     proposal.left += [NotAdopted(id_of(live), field.change.path, reason) for field, reason in left]
-    if not holds_secrets(desired.manifest.body, live):
+    is_secret = holds_secrets(desired.manifest.body, live)
+    # An encrypted manifest is refused later, with advice.
+    if not is_secret and desired.interpreter and desired.interpreter.is_encrypted:
         return chosen
-    paths = (field.change.path for edit in chosen for field in edit)
-    proposal.left += [NotAdopted(id_of(live), path, "a Secret is never written", was_chosen=True) for path in paths]
-    return []
+    reason, safe = "a Secret is never written" if is_secret else "a value from a Secret is never written", []
+    for edit in chosen:
+        if is_secret or any(map(_is_masked, edit)):
+            proposal.left += [NotAdopted(id_of(live), field.change.path, reason, was_chosen=True) for field in edit]
+        else:
+            safe.append(edit)
+    return safe
 
 
-def _adopt(proposal: Proposal, desired: Desired, reviser: Reviser, chosen: list[Edit]) -> None:
+def _is_masked(field: FieldDiff) -> bool:
+    return field.change.masked or field.change.path != format_path(field.difference.path)
+
+
+def _adopt(proposal: Proposal, differ: Differ, desired: Desired, reviser: Reviser, chosen: list[Edit]) -> None:
     manifest, object_id = desired.manifest, desired.object_id
     file, obstacle = None, "the input is rendered, piped or downloaded, so there is no file to edit"
-    if manifest.editable:
+    has_secret_fields = desired.secrets is not None and differ.holds_secret_values(desired)
+    if manifest.editable and has_secret_fields:
+        obstacle = "the object holds a value from a Secret, which must not reach its file"
+    elif manifest.editable:
         try:
             file = _open(proposal, manifest)
             manifest = file.as_written(manifest)
@@ -118,7 +136,18 @@ def _adopt(proposal: Proposal, desired: Desired, reviser: Reviser, chosen: list[
         else:
             proposal.changes += len(adopted)
             return
-    proposal.patches.append(Patch(object_id, obstacle, _target(manifest), [*json_patch(manifest.body, revision.body)]))
+    patch = Patch(object_id, obstacle, _target(manifest), [*json_patch(manifest.body, revision.body)])
+    if has_secret_fields:
+        _check_is_public(patch, differ, desired, revision.body)
+    proposal.patches.append(patch)
+
+
+def _check_is_public(patch: Patch, differ: Differ, desired: Desired, revised: Object) -> None:
+    """Raises KubedriftError unless the masked manifests give the same patch. One that replaces a list may not."""
+    before, after = (differ.shown(item) for item in (desired, desired._replace(manifest=desired.manifest.with_body(revised))))
+    is_named_openly = desired.secrets is None or desired.secrets.object_id(patch.object_id) == patch.object_id
+    if not (is_named_openly and same(patch.operations, [*json_patch(before, after)])):
+        raise KubedriftError("a patch would show a value from a Secret; edit the manifest yourself")
 
 
 def _open(proposal: Proposal, manifest: Manifest) -> ManifestFile:

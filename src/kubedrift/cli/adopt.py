@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
             planned = plan(sources, cluster, options, progress=progress)
         proposal = propose(planned, choice, cluster)
     files = proposal.edited
-    _show(proposal, planned.notes)
+    _show(proposal, planned.masked().notes)
     status = 2 if proposal.errors else int(not proposal.is_complete)
     if not files:
         say("nothing was written" if status else "nothing to adopt")

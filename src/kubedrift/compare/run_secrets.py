@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from kubedrift.compare.secret_values import SecretValues
@@ -59,34 +60,34 @@ class RunSecrets:
 
     @cached_property
     def in_fields(self) -> SecretValues:
-        return SecretValues(self.values)
+        return SecretValues(self.values | self._whole_names)
 
     @cached_property
     def _in_names(self) -> SecretValues:
-        return SecretValues(value for value in self.values if not _WORD.fullmatch(value.strip()))
+        return SecretValues(self._without_words | self._whole_names)
 
     @cached_property
-    def whole_names(self) -> frozenset[str]:
+    def _without_words(self) -> frozenset[str]:
+        return frozenset(value for value in self.values if not _WORD.fullmatch(value.strip()))
+
+    @cached_property
+    def _whole_names(self) -> frozenset[str]:
         """The names that came from a Secret, in a form that a search does not find."""
         names = (name for forms in self.marked.values() for form in forms for name in _marked_names(form))
-        return frozenset(name for name in names if not self._in_names.are_in(name))
-
-    @cached_property
-    def _in_messages(self) -> SecretValues:
-        return SecretValues(self.values | self.whole_names)
-
-    @cached_property
-    def _in_labels(self) -> SecretValues:
-        return SecretValues({value for value in self.values if not _WORD.fullmatch(value.strip())} | self.whole_names)
+        return frozenset(filterfalse(SecretValues(self._without_words).are_in, names))
 
     def name(self, text: str) -> str:
-        """Returns an object's name, a key or a source's name as reports may show it."""
-        return HIDDEN if text in self.whole_names else self._in_labels.masked(text)
+        """Returns an object's name or a key as reports may show it."""
+        return HIDDEN if text in self._whole_names else self._in_names.masked(text)
 
     def message(self, text: str) -> str:
         """Returns an error or a note as reports may show it."""
-        text = self._in_messages.masked(text)
-        for name in filter(text.__contains__, self.whole_names):  # Some are too short for the search.
+        return self.names_in(self.in_fields.masked(text))
+
+    def names_in(self, text: str) -> str:
+        """Masks the names in a text that quotes no values, such as a line of apply's log."""
+        text = self._in_names.masked(text)
+        for name in filter(text.__contains__, self._whole_names):  # Some are too short for the search.
             text = re.sub(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", HIDDEN, text)
         return text
 
@@ -102,7 +103,7 @@ class RunSecrets:
             namespace=result.namespace and self.name(result.namespace),
             name=self.name(result.name),
             source=self._source(result.source),
-            source_name=self.name(result.source_name),
+            source_name=self.names_in(result.source_name),
             changes=tuple(replace(change, source=self._source(change.source)) for change in result.changes),
             notes=tuple(map(self.message, result.notes)),
             error=result.error and self.message(result.error),
@@ -117,11 +118,11 @@ class RunSecrets:
                 seen[shown_id] += 1
                 shown = shown if seen[shown_id] == 1 else replace(shown, name=f"{shown.name} ({seen[shown_id]})")
             results.append(shown)
-        notes, sources = map(self.message, plan.notes), map(self.name, plan.deployed_sources)
+        notes, sources = map(self.message, plan.notes), map(self.names_in, plan.deployed_sources)
         return replace(plan, objects=tuple(results), notes=tuple(notes), deployed_sources=tuple(sources))
 
     def _source(self, source: Source | None) -> Source | None:
-        return source and Source(self.name(source.file), source.line)
+        return source and Source(self.names_in(source.file), source.line)
 
 
 def merged(many: Iterable[RunSecrets | None]) -> RunSecrets | None:

@@ -14,7 +14,7 @@ from kubedrift.compare.secrets import EMPTY, HIDDEN, HIDDEN_AFTER, HIDDEN_BEFORE
 from kubedrift.fields.alignment import align
 from kubedrift.fields.paths import Cursor, Key, Navigator, Path, item_keys, key_text
 from kubedrift.fields.schema import Schema
-from kubedrift.fields.values import Place, canonical, same
+from kubedrift.fields.values import Place, canonical, same, value_at
 from kubedrift.objects import ABSENT, Object
 
 _MARKERS = (HIDDEN, HIDDEN_BEFORE, HIDDEN_AFTER, EMPTY)
@@ -31,7 +31,7 @@ class _Mark(NamedTuple):
         inside: dict[str | int, list[Place]] = defaultdict(list)
         for step, *rest in filter(None, self.places):
             inside[step].append(tuple(rest))
-        found = ((step, Navigator(self.value).get((step,)), places) for step, places in inside.items())
+        found = ((step, value_at(self.value, (step,)), places) for step, places in inside.items())
         return {step: _Mark(value, places) for step, value, places in found if value is not ABSENT}
 
 
@@ -101,8 +101,15 @@ class SecretFields:
         """Returns the places whose values are masked in one form of the object."""
         return [place for place, _ in self._hidden(body, self._root, ())]
 
-    def with_masked_keys(self, body: Object) -> Any:
-        return self._shown(body, self._root, {}, ())
+    def secret_keys(self, body: Object) -> Iterator[str]:
+        """Yields the map keys that are masked in one form of the object."""
+        pending = [(body, self._root)]
+        while pending:
+            value, position = pending.pop()
+            for step, inner, inside in self._parts(value, position) if isinstance(value, dict | list) else ():
+                if isinstance(step, str) and self._shown_step(step, position) != step:
+                    yield step
+                pending.append((inner, inside))
 
     def _search(self, value: Any, place: Place) -> Iterator[Place]:
         if isinstance(value, dict | list):

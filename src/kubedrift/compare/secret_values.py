@@ -26,18 +26,19 @@ class SecretValues:
 
     @cached_property
     def _forms(self) -> frozenset[str]:
-        return frozenset(form.lower() for value in self._values for text in _parts(value) for form in _encodings(text))
+        return frozenset(_lower(form) for value in self._values for text in _parts(value) for form in _encodings(text))
 
     def are_in(self, text: str) -> bool:
-        return len(text) >= SHORTEST_SEARCHED and any(map(text.lower().__contains__, self._forms))
+        return len(text) >= SHORTEST_SEARCHED and any(map(_lower(text).__contains__, self._forms))
 
     def masked(self, text: str) -> str:
         """Returns the text with a marker in place of each value. Values that overlap get one marker."""
-        # One capital letter has a lower case of two characters, which would shift the positions.
-        lower, spans = text.replace("\u0130", "I").lower(), []
+        if not self.are_in(text):
+            return text
+        lower, spans = _lower(text), []
         for form in self._forms:
             start = -1
-            while (start := lower.find(form := form.replace("i\u0307", "i"), start + 1)) >= 0:
+            while (start := lower.find(form, start + 1)) >= 0:
                 spans.append((start, start + len(form)))
         pieces, position = list[str](), 0
         for start, end in sorted(spans):
@@ -45,6 +46,10 @@ class SecretValues:
                 pieces += text[position:start], HIDDEN
             position = max(position, end)
         return "".join(pieces) + text[position:]
+
+
+def _lower(text: str) -> str:
+    return text.replace("\u0130", "I").lower()  # That letter alone would become two, and shift the positions.
 
 
 def _parts(value: str) -> set[str]:

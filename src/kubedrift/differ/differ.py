@@ -9,7 +9,7 @@ from kubedrift.cluster.interface import ClusterReader, Resource
 from kubedrift.cluster.schemas import crd_schema
 from kubedrift.compare.changes import compare
 from kubedrift.compare.kept_fields import without_generated
-from kubedrift.compare.secrets import redact_secret
+from kubedrift.compare.secrets import is_secret, redact_secret
 from kubedrift.compare.target import KeptPath, Target
 from kubedrift.differ.blame import blame
 from kubedrift.differ.desired import Desired, ObjectError
@@ -18,7 +18,7 @@ from kubedrift.differ.object_diff import ObjectDiff, build_diff
 from kubedrift.differ.pair import Context, Pair, Prediction
 from kubedrift.differ.validation import check_keys, explain, explained_problems
 from kubedrift.fields.paths import format_path
-from kubedrift.fields.schema import Schema
+from kubedrift.fields.schema import UNKNOWN, Schema
 from kubedrift.fields.values import same, without_paths
 from kubedrift.knowledge.kinds import NAMESPACE
 from kubedrift.knowledge.tools import OWNING_INVENTORY
@@ -36,6 +36,7 @@ _READS_OF_A_BUSY_OBJECT = 8
 _CRD_IS_APPLIED = "its definition is applied"
 _COMPARED_BY_KEY = "compared by key only: the snapshot holds no Secret values"
 _NEVER_LOOKED_FOR = "the snapshot was taken without it, so the cluster may have it"
+_NAME_NOT_SAVED = "the snapshot does not hold it, since its name comes from a Secret"
 _OTHER_INVENTORY = "another kpt inventory owns it; `kpt live apply --inventory-policy=force-adopt` takes it over"
 
 
@@ -110,6 +111,26 @@ class Differ:
 
         return between(self._context, base, head, self._schema_in_revision)
 
+    def holds_secret_values(self, desired: Desired) -> bool:
+        """Tells whether a field of the manifest holds a value from a Secret, and is masked for that."""
+        known = _schema_of(desired, self._context.cluster)
+        fields = Pair(self._context, desired.object_id, desired.manifest.body, known, None, desired=desired).secret_fields
+        return bool(fields and fields.has_any)
+
+    def for_snapshot(self, desired: Desired, live: Object) -> Object:
+        """Returns the live object without the values that came from a Secret or from ciphertext. Raises ObjectError."""
+        if is_secret(live) or not (desired.secrets or desired.interpreter):
+            return live
+        from kubedrift.differ.snapshot_values import without_values
+
+        known = _schema_of(desired, self._context.cluster)
+        pair = Pair(self._context, desired.object_id, desired.manifest.body, known, live, desired=desired)
+        public = None
+        if pair.is_encrypted:  # A manifest that its source has decrypted does not show which values were plain.
+            is_decrypted = desired.origin and desired.origin.kind == "decrypted"
+            public = {"kind": live["kind"]} if is_decrypted else pair.normalize(desired.stated).body
+        return without_values(live, pair.schema, pair.secret_fields, public)
+
     def _schema_in_revision(self, desired: Desired) -> Schema | None:
         """Returns the schema of a CRD in the manifest's own revision, or else the cluster's."""
         return _schema_from_input(desired) or _schema_of(desired, self._context.cluster)
@@ -130,8 +151,10 @@ class PendingDiff:
         self._waits_until = None if desired.is_served else _CRD_IS_APPLIED
         if live is None:
             self._caveat = _NEVER_LOOKED_FOR if context.cluster.may_exist_unseen(desired.object_id) else None
+            if self._caveat and desired.secrets and desired.secrets.object_id(desired.object_id) != desired.object_id:
+                raise ObjectError(_NAME_NOT_SAVED)
         elif context.cluster.lacks_values(desired.object_id):
-            live, self._caveat = redact_secret(live, values_from=desired.stated), _COMPARED_BY_KEY
+            live, self._caveat = self._with_values_of_manifest(live), _COMPARED_BY_KEY
         if live is not None and not desired.is_served:
             live = {**live, "apiVersion": desired.resource.api_version}
             self._notes.append("compared in a version that its definition in the input is yet to add")
@@ -157,6 +180,14 @@ class PendingDiff:
             live = self._context.cluster.get(self._desired.resource, object_id.namespace, object_id.name)
             pending = PendingDiff(self._context, self._desired, live)
         raise ObjectChanged
+
+    def _with_values_of_manifest(self, saved: Object) -> Object:
+        """Fills in the values that a snapshot left out, so that they give no difference."""
+        from kubedrift.differ.snapshot_values import with_values
+
+        stated, schema = self._desired.stated, _schema_of(self._desired, self._context.cluster)
+        expected = normalize(stated, schema, minor=self._context.minor).body
+        return with_values(redact_secret(saved, values_from=stated), expected, schema or UNKNOWN)
 
     def _validated(self, live: Object | None) -> Pair:
         desired, manifest = self._desired, self._desired.manifest

@@ -187,3 +187,6 @@ REQUEST_AND_CAPACITY: dict[tuple[str, str], tuple[tuple[str, ...], tuple[str, ..
     ("", "PersistentVolumeClaim"): (("spec", "resources", "requests", "storage"), ("status", "capacity", "storage")),
 }
 """The path of a quantity that an update may lower, and the path of the one that it must stay above."""
+
+# These are the fields of `status` that the rules above read.
+STATUS_FIELDS = ("phase", "startTime", "capacity")

@@ -1,8 +1,9 @@
 """Gathers what the sources of a run say about values from Secrets, so that every output can mask them."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from kubedrift.cluster.schemas import builtin_schema
 from kubedrift.compare.run_secrets import Marked, RunSecrets, merged
@@ -14,7 +15,7 @@ from kubedrift.fields.schema import UNKNOWN
 from kubedrift.fields.values import Place
 from kubedrift.manifests.model import Manifest
 from kubedrift.manifests.sops import holds_ciphertext
-from kubedrift.objects import ABSENT, ObjectId, id_of
+from kubedrift.objects import ABSENT, Object, ObjectId, id_of
 from kubedrift.prune.candidates import PruneCandidate, Pruning
 
 
@@ -24,7 +25,8 @@ def run_secrets(
     forms, ids = defaultdict(list), {item.manifest: object_id for object_id, item in inputs.items()}
     for manifest, places in marked.items():
         forms[ids.get(manifest) or id_of(manifest.body)].append(Marked(manifest.body, list(map(tuple, places))))
-    return RunSecrets(values, dict(forms))
+    _mask_request_log(secrets := RunSecrets(values, dict(forms)))
+    return secrets
 
 
 def of_base(inputs: Mapping[ObjectId, Desired], secrets: RunSecrets | None) -> RunSecrets | None:
@@ -45,9 +47,34 @@ def masked_candidate(candidate: PruneCandidate, secrets: RunSecrets) -> PruneCan
     object_id, shown = id_of(candidate.live), candidate.result.live
     if secrets.is_encrypted(object_id):
         shown = mask_pair(shown, ABSENT)[0]
-    schema = builtin_schema(candidate.live["apiVersion"], object_id.kind) or UNKNOWN
-    fields = SecretFields(secrets, secrets.marks_of(object_id), [], comparable(candidate.live), schema)
+    fields = secret_fields(secrets, object_id, None, candidate.live)
     return candidate._replace(result=replace(candidate.result, live=fields.values(shown, ABSENT, ())[0]))
+
+
+def secret_fields(secrets: RunSecrets, object_id: ObjectId, manifest: Object | None, live: Object | None) -> SecretFields:
+    """Returns what masks an object that is not being compared."""
+    body = live or manifest
+    schema = (body and builtin_schema(body["apiVersion"], body["kind"])) or UNKNOWN
+    manifests = [manifest] if manifest else []
+    return SecretFields(secrets, secrets.marks_of(object_id), manifests, live and comparable(live), schema)
+
+
+def _mask_request_log(secrets: RunSecrets) -> None:
+    """Masks the names in the URLs that -v prints from now on."""
+    if (log := logging.getLogger("kubedrift.requests")).isEnabledFor(logging.DEBUG):
+        log.addFilter(_LogFilter(secrets.values, secrets))
+
+
+@dataclass(frozen=True)
+class _LogFilter:
+    """Two filters for the same values are equal, so that `watch` does not add one at each reading."""
+
+    values: frozenset[str]
+    secrets: RunSecrets = field(compare=False)
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        record.msg, record.args = self.secrets.names_in(record.getMessage()), ()
+        return True
 
 
 def _is_encrypted(item: Desired) -> bool:

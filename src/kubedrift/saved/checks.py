@@ -55,7 +55,8 @@ SNAPSHOT = Map(
             Map({"apiVersion": str, "kind": str, "plural": str, "namespaced": bool, "definition": _TEXT})
         ),
         "definitions": ListOf(Map({"name": str, "schema": SCHEMA_SHAPE})),
-    }
+    },
+    may_have={"masked": ListOf(Map(_OBJECT_ID))},
 )
 
 

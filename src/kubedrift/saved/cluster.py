@@ -43,6 +43,7 @@ class SavedCluster:
         # Object ids are indexed by kind and then by namespace. The namespace "" lists all objects of the kind.
         self._by_kind: dict[GroupKind, dict[str, list[ObjectId]]] = {}
         self._without_values: set[ObjectId] = set()
+        self._masked: set[ObjectId] = set()
         self._load(paths)
         self._schemas = {resource[:2]: (resource, s) for snap in self.snapshots for resource, s in snap.schemas.items()}
         self._examples = {(body["apiVersion"], body["kind"]): body for body in self._objects.values()}
@@ -68,6 +69,7 @@ class SavedCluster:
             self.snapshots.append(snapshot := read_snapshot(entry))
             for index in range(len(entry.body["objects"])):
                 self._add(entry.part("objects", index))
+            self._masked |= snapshot.masked
             if not snapshot.has_secret_values:
                 self._without_values.update(
                     object_id for object_id, body in snapshot.objects.items() if holds_secrets(body)
@@ -92,7 +94,7 @@ class SavedCluster:
         return namespaces.pop() if len(namespaces) == 1 else "default"
 
     def lacks_values(self, object_id: ObjectId) -> bool:
-        return object_id in self._without_values
+        return object_id in self._without_values or object_id in self._masked
 
     def may_exist_unseen(self, object_id: ObjectId) -> bool:
         return bool(self.snapshots) and not self._is_known_absent(object_id)
@@ -159,7 +161,9 @@ class SavedCluster:
 
     def _validated(self, object_id: ObjectId, resource: Resource) -> Object:
         body = self._objects[object_id]
-        check_contents(self._manifests[object_id], self._resource_and_schema(body["apiVersion"], resource.kind)[1])
+        # A marker is text, also where the schema asks for a number.
+        schema = None if object_id in self._masked else self._resource_and_schema(body["apiVersion"], resource.kind)[1]
+        check_contents(self._manifests[object_id], schema)
         return body
 
     def find_at_once(self, resource: Resource, ids: Collection[ObjectId]) -> dict[ObjectId, Object]:

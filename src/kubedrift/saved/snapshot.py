@@ -31,6 +31,7 @@ class Snapshot:
     absent: set[ObjectId] = field(default_factory=set)  # These objects did not exist in the cluster.
     unread: dict[ObjectId, str] = field(default_factory=dict)  # These objects could not be read, for the reason given.
     autoscalers_listed: set[str] = field(default_factory=set)  # For these namespaces, `objects` holds every autoscaler.
+    masked: set[ObjectId] = field(default_factory=set)  # These objects have markers in place of values from Secrets.
 
 
 def is_snapshot(body: Object) -> bool:
@@ -64,6 +65,8 @@ def dump_snapshot(snapshot: Snapshot) -> str:
         ],
         "definitions": [{"name": name, "schema": node} for name, node in sorted(definitions.items())],
     }
+    if snapshot.masked:
+        lists["masked"] = [object_id._asdict() for object_id in sorted(snapshot.masked)]
     members = [f'"{key}": {json.dumps(value)}' for key, value in head.items()]
     members += [f'"{key}": [' + ",".join(f"\n  {json.dumps(row)}" for row in rows) + "]" for key, rows in lists.items()]
     return "{\n" + ",\n".join(members) + "\n}\n"
@@ -98,6 +101,7 @@ def read_snapshot(saved: Manifest) -> Snapshot:
         absent={_object_id(row) for row in body["absent"]},
         unread={_object_id(row): row["error"] for row in body["unread"]},
         autoscalers_listed=set(body["autoscalersListed"]),
+        masked={_object_id(row) for row in body.get("masked", ())},
     )
 
 

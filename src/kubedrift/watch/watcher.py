@@ -221,6 +221,8 @@ class Watcher:
             self.last_good = time.time() - (now - min((informer.heard for informer in informers), default=now))
 
     def _record(self, key: ResultKey, diff: ObjectDiff) -> None:
+        if self._loaded and (secrets := self._loaded.resolved.secrets):
+            diff = diff._replace(result=secrets.result(diff.result))
         if event := self._latest.update(key, diff):
             self._emit(event)
 
@@ -231,4 +233,6 @@ class Watcher:
 
     def _emit(self, event: Event) -> None:
         self.events[event.type] += 1
+        if self._loaded and (secrets := self._loaded.resolved.secrets):
+            event = event._replace(message=secrets.message(event.message))
         self._tell(event)

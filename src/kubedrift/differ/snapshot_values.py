@@ -1,0 +1,79 @@
+"""Keeps values from Secrets out of a snapshot's objects, and takes the manifest's for them in a later diff."""
+
+import json
+from collections.abc import Iterator
+from copy import deepcopy
+from typing import Any
+
+from kubedrift.compare.run_secrets import NAME_PLACES
+from kubedrift.compare.secret_fields import SecretFields
+from kubedrift.compare.secrets import is_secret_path
+from kubedrift.compare.views import comparable, with_annotations
+from kubedrift.differ.desired import ObjectError
+from kubedrift.differ.lookups import last_applied_of
+from kubedrift.differ.stand_ins import Slot, fill
+from kubedrift.fields.paths import schema_at
+from kubedrift.fields.schema import Schema
+from kubedrift.fields.values import Place, leaves, value_at
+from kubedrift.knowledge.bookkeeping import LAST_APPLIED
+from kubedrift.knowledge.immutable import STATUS_FIELDS
+from kubedrift.objects import ABSENT, Object
+
+NOT_SAVED = "*** (not saved)"
+KEY_IS_SECRET = "a snapshot cannot hold it, since its name or a key in it comes from a Secret; --show-secrets saves it"
+
+
+def without_values(live: Object, schema: Schema, fields: SecretFields | None, public: Object | None) -> Object:
+    """Returns the live object with a marker for each value from a Secret, also in its last-applied annotation.
+
+    For an encrypted manifest, `public` has its plain values, and all others count. Raises ObjectError for a value that
+    a marker cannot replace, since it identifies a field.
+    """
+    known = {(_fields_in(place), str(value)) for place, value in leaves(public)}
+
+    def hidden(body: Object) -> Iterator[Place]:
+        view = comparable(body)
+        if fields and any(fields.secret_keys(view)):
+            raise ObjectError(KEY_IS_SECRET)
+        for place in fields.places(view) if fields else ():
+            yield from (inner for inner, _ in leaves(value_at(view, place), place))
+        for place, value in leaves(view) if public else ():
+            if is_secret_path(place) and (_fields_in(place), str(value)) not in known:
+                yield place
+
+    def blanked(body: Object) -> Object:
+        copy = deepcopy(body)
+        for place in hidden(body):
+            if _identifies(place, schema):
+                raise ObjectError(KEY_IS_SECRET)
+            value_at(copy, place[:-1])[place[-1]] = NOT_SAVED
+        return copy
+
+    saved, record = blanked(live), last_applied_of(live)
+    if record and (safe := blanked(record)) != record:
+        saved = with_annotations(saved, {LAST_APPLIED: json.dumps(safe)})
+    # A controller can copy a value into the status, in any form.
+    if isinstance(status := live.get("status"), dict) and (saved != live or (fields and fields.places(status))):
+        saved["status"] = {name: status[name] for name in STATUS_FIELDS if name in status}
+    return saved
+
+
+def with_values(saved: Object, expected: Object, schema: Schema) -> Object:
+    """Puts the manifest's values in place of the markers. A marker stays where the manifest has no such field."""
+
+    def filled(body: Object) -> Object:
+        slot = Slot("encrypted", "", lambda value: NOT_SAVED if value is ABSENT else value)
+        return fill(body, expected, schema, {place: slot for place, value in leaves(body) if value == NOT_SAVED})[0]
+
+    live, record = filled(saved), last_applied_of(saved)
+    return with_annotations(live, {LAST_APPLIED: json.dumps(filled(record))}) if record else live
+
+
+def _fields_in(place: Place) -> tuple[Any, ...]:
+    return tuple(step for step in place if isinstance(step, str))
+
+
+def _identifies(place: Place, schema: Schema) -> bool:
+    """Tells whether the value names the object or a list item, so that managedFields holds it too."""
+    is_key = len(place) > 1 and isinstance(place[-2], int) and place[-1] in schema_at(schema, place[:-2]).keys
+    return is_key or schema_at(schema, place[:-1]).list_type == "set" or place in NAME_PLACES
