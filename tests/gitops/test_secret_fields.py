@@ -27,7 +27,7 @@ def compared(live, manifest, variables=None, *, base=None, **options):
     options = DiffOptions(**options)
     head = resolved(manifest, variables or {"P": NEW}, options)
     if base:
-        head = head.with_base(base.inputs, base.secrets)
+        head = head.knowing(base.secrets)
     result = Differ(NoCluster("shop"), options, {}).between(resolved(live, {}).selected[0], head.selected[0]).result
     return head.secrets.result(result) if head.secrets else result
 

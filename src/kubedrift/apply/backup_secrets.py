@@ -13,7 +13,7 @@ from kubedrift.plan.secrets import secret_fields
 
 def saved_secrets(secrets: RunSecrets, writes: Iterable[Write]) -> Object:
     """Returns the backup's `secrets`. It has only those values that the written objects hold anyway."""
-    marked, texts, keys = [], [], set[str]()
+    marked, texts, keys = list[Object](), list[str](), set[str]()
     for write in writes:
         forms = list(secrets.marks_of(write.object_id))
         fields = secret_fields(secrets, write.object_id, write.desired and write.desired.stated, write.live)

@@ -16,11 +16,13 @@ from typing import NamedTuple
 
 from platformdirs import user_state_path
 
+from kubedrift.apply.backup_secrets import read_secrets, saved_secrets
 from kubedrift.apply.changeset import ChangeSet
 from kubedrift.apply.reversal import Saved
 from kubedrift.apply.writes import Write
 from kubedrift.atomic_files import write_private
 from kubedrift.cluster.interface import Resource
+from kubedrift.compare.run_secrets import RunSecrets
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.applying import HOLDS_KEYS
 from kubedrift.objects import Object, ObjectId, dig, group_of, id_of, kind_of
@@ -50,6 +52,7 @@ class Backup(NamedTuple):
     field_manager: str
     entries: list[BackupEntry]
     undone: bool
+    secrets: RunSecrets | None = None
 
     @property
     def touched(self) -> list[BackupEntry]:
@@ -100,6 +103,8 @@ class Journal:
                 *_saved_dependents(writes),
             ],
         }
+        if changes.plan.secrets:
+            head["secrets"] = saved_secrets(changes.plan.secrets, writes)
         try:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             write_private(self.path, json.dumps(head) + "\n")
@@ -179,7 +184,8 @@ def read_backup(path: Path) -> Backup:
         ]
         undone = any(line.get("undone") for line in journal)
         cluster = ClusterId(*(head["cluster"][name] for name in ClusterId._fields))
-        return Backup(path, head["command"], head["madeAt"], cluster, head["fieldManager"], entries, undone)
+        known = read_secrets(head["secrets"]) if "secrets" in head else None
+        return Backup(path, head["command"], head["madeAt"], cluster, head["fieldManager"], entries, undone, known)
     except OSError as error:
         raise KubedriftError(f"cannot read the backup {path}: {error.strerror}") from None
     except (KeyError, TypeError, ValueError, AttributeError):

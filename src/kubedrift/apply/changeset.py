@@ -48,12 +48,25 @@ class ChangeSet(NamedTuple):
 
     def is_encrypted(self, object_id: ObjectId) -> bool:
         interpreter = desired.interpreter if (desired := self.plan.inputs.get(object_id)) else None
-        return object_id in self.options.encrypted or bool(interpreter and interpreter.is_encrypted)
+        was_encrypted = self.plan.secrets is not None and self.plan.secrets.is_encrypted(object_id)
+        return object_id in self.options.encrypted or was_encrypted or bool(interpreter and interpreter.is_encrypted)
 
     def is_masked(self, object_id: ObjectId, *forms: Object | None) -> bool:
         """Tells whether what the cluster says about an object must be withheld, given its live and written forms."""
         is_confidential = self.is_encrypted(object_id) or any(map(holds_secrets, filter(None, forms)))
+        if (secrets := self.plan.secrets) and not is_confidential:
+            from kubedrift.plan.secrets import secret_fields
+
+            is_confidential = any(secret_fields(secrets, object_id, None, form).has_any for form in forms)
         return is_confidential and not self.plan.options.show_secrets
+
+    def shown(self, text: str) -> str:
+        """Masks the names that come from a Secret in a line about the apply."""
+        return self.plan.secrets.names_in(text) if self.plan.secrets else text
+
+    def quoted(self, text: str) -> str:
+        """Masks the values from Secrets in what the cluster says."""
+        return self.plan.secrets.message(text) if self.plan.secrets else text
 
 
 def may_need_transfer(field_manager: str, live: Object) -> bool:
@@ -118,9 +131,9 @@ def check_dependents(changes: ChangeSet, cluster: ClusterReader) -> None:
     for owner, dependents in Dependents(cluster, changes.plan.options.concurrency).of(deleted).items():
         for _, live in dependents:
             if kind_of(live) in (*HOLDS_DATA, HOLDS_KEYS) and known.get(id_of(live), ABSENT) != live.get("data"):
+                named = changes.shown(f"{id_of(live)} would be deleted with {owner}")
                 raise KubedriftError(
-                    f"nothing was deleted: {id_of(live)} would be deleted with {owner}, "
-                    "and is new or has changed since the plan was made; run again"
+                    f"nothing was deleted: {named}, and is new or has changed since the plan was made; run again"
                 )
 
 

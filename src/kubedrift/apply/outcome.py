@@ -12,19 +12,23 @@ def outcome_document(changes: ChangeSet, result: ApplyResult | None, rollout: Ro
     result = result or ApplyResult("refused")
     writes = result.writes or [WriteResult(write, "not-tried") for write in changes.writes]
     states, unready = (rollout.states, rollout.errors) if rollout else ({}, [])
+    shown = changes.shown
     return {
         "status": result.status,
         "backup": str(result.backup) if result.backup else None,
-        "errors": [*result.obstacles, *unready],
-        "warnings": list(changes.warnings),
-        "skipped": [{**_named(item.object_id), "path": item.path, "reason": item.reason} for item in changes.skipped],
-        "writes": [_write(item, states.get(item.write.object_id)) for item in writes],
+        "errors": [*map(shown, result.obstacles), *unready],
+        "warnings": list(map(shown, changes.warnings)),
+        "skipped": [
+            {**_named(changes, object_id), "path": path, "reason": shown(reason)}
+            for object_id, path, reason in changes.skipped
+        ],
+        "writes": [_write(changes, item, states.get(item.write.object_id)) for item in writes],
     }
 
 
-def _write(result: WriteResult, readiness: Readiness | None) -> Object:
+def _write(changes: ChangeSet, result: WriteResult, readiness: Readiness | None) -> Object:
     return {
-        **_named(result.write.object_id),
+        **_named(changes, result.write.object_id),
         "action": result.write.action,
         "state": result.state,
         "error": result.error,
@@ -33,5 +37,6 @@ def _write(result: WriteResult, readiness: Readiness | None) -> Object:
     }
 
 
-def _named(object_id: ObjectId) -> Object:
+def _named(changes: ChangeSet, object_id: ObjectId) -> Object:
+    object_id = ObjectId(*map(changes.shown, object_id))
     return {**object_id._asdict(), "namespace": object_id.namespace or None}

@@ -16,7 +16,7 @@ from kubedrift.errors import KubedriftError
 from kubedrift.fields.values import same
 from kubedrift.objects import ABSENT, Object, ObjectId, group_of
 from kubedrift.options import Engine
-from kubedrift.results import Change, ClusterId, ObjectResult
+from kubedrift.results import Change, ClusterId, ObjectResult, id_of_result
 
 _SCHEMA_VERSION = 1
 _ENGINES: tuple[Engine, ...] = ("local", "auto")
@@ -72,12 +72,16 @@ def _reviewed_object(item: Object) -> _ReviewedObject:
 def limited_to(review: Review, changes: ChangeSet, cluster: ClusterReader) -> ChangeSet:
     """Returns the change set with an obstacle for each thing that it would write and that the report does not show."""
     checker = _Checker(changes, cluster)
+    # A report masks a name that comes from a Secret, unless it was made with --show-secrets.
+    real, shown = changes.plan._replace(secrets=None).masked().objects, changes.plan.masked().objects
+    as_shown = (review.objects.get(id_of_result(result)) for result in shown)
+    reviewed = {**dict(zip(map(id_of_result, real), as_shown, strict=True)), **review.objects}
     obstacles = [
         f"not in {review.name}: {write.object_id}: {what}"
         for write in changes.writes
         # A transfer changes only managedFields, and an inventory only records the other writes.
         if write.action != "transfer" and not write.is_inventory
-        for what in checker.unreviewed(write, review.objects.get(write.object_id))
+        for what in checker.unreviewed(write, reviewed.get(write.object_id))
     ]
     return changes._replace(obstacles=[*changes.obstacles, *obstacles])
 

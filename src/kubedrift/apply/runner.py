@@ -116,7 +116,7 @@ class _Runner:
         except Unreachable:
             raise
         except KubedriftError as error:
-            return WriteResult(write, "failed", self._explain(write, error))
+            return WriteResult(write, "failed", self._changes.quoted(self._explain(write, error)))
 
     def _explain(self, write: Write, error: BaseException) -> str:
         if isinstance(error, ApiError):

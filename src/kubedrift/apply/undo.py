@@ -27,6 +27,7 @@ from kubedrift.manifests.load import parse
 from kubedrift.objects import ABSENT, Object, annotations_of, dig, id_of, kind_of
 from kubedrift.options import DiffOptions
 from kubedrift.plan.planner import UnmaskedPlan, plan
+from kubedrift.plan.secrets import masked_candidate
 from kubedrift.prune.candidates import Pruning, prune_candidate
 from kubedrift.results import ClusterId
 from kubedrift.sources.manifest_set import LocalPath, ManifestSet, SourceContext
@@ -77,10 +78,12 @@ class _SavedObjects(NamedTuple):
 
 
 def plan_undo(backup: Backup, cluster: ClusterReader, options: DiffOptions) -> UnmaskedPlan:
+    if options.show_secrets:
+        backup = backup._replace(secrets=None)
     if backup.saved_objects:
         restoring = _plan_reversals(backup, cluster, options)
     else:
-        restoring = UnmaskedPlan(cluster.name, options)
+        restoring = UnmaskedPlan(cluster.name, options, secrets=backup.secrets)
     deleted = _deleted_uids(backup)
     notes = [note for entry in backup.touched if (note := _beyond_restoring(entry, deleted))]
     notes += [
@@ -93,7 +96,7 @@ def plan_undo(backup: Backup, cluster: ClusterReader, options: DiffOptions) -> U
 
 def _plan_reversals(backup: Backup, cluster: ClusterReader, options: DiffOptions) -> UnmaskedPlan:
     """Compares the saved objects with the cluster, and then narrows each diff to what the apply wrote."""
-    whole = plan([_SavedObjects(backup)], cluster, options, keep_live=lambda _: True)
+    whole = plan([_SavedObjects(backup)], cluster, options, keep_live=lambda _: True, secrets=backup.secrets)
     differ, saved = Differ(cluster, options, whole.inputs), backup.saved_objects
 
     def narrowed(diff: ObjectDiff) -> ObjectDiff:
@@ -158,7 +161,7 @@ def _created_objects(backup: Backup, cluster: ClusterReader, options: DiffOption
             if entry.is_encrypted and not options.show_secrets:
                 masked, _ = mask_pair(candidate.result.live, ABSENT)
                 candidate = candidate._replace(result=replace(candidate.result, live=masked))
-            candidates.append(candidate)
+            candidates.append(masked_candidate(candidate, backup.secrets) if backup.secrets else candidate)
     return Pruning(tuple(candidates), notes=tuple(notes))
 
 

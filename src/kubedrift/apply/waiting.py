@@ -47,7 +47,7 @@ class Rollout:
         has_failed = any(state == "failed" for state, _ in self.states.values())
         waiting = "is not ready yet" if has_failed else f"is not ready after {self._timeout:g} s"
         return [
-            f"{object_id} {'failed' if state == 'failed' else waiting}: {reason}"
+            self._changes.shown(f"{object_id} {'failed' if state == 'failed' else waiting}: {reason}")
             for object_id, (state, reason) in self.states.items()
             if state != "ready"
         ]
@@ -72,7 +72,8 @@ class Rollout:
         for object_id in pending:
             if isinstance(live := read[object_id], dict) and not self._is_masked(live):
                 causes = list(dict.fromkeys([self.states[object_id].reason, *_causes(live, self._cluster)]))
-                self.states[object_id] = self.states[object_id]._replace(reason="; ".join(causes[: 1 + _MOST_CAUSES]))
+                reason = self._changes.quoted("; ".join(causes[: 1 + _MOST_CAUSES]))
+                self.states[object_id] = self.states[object_id]._replace(reason=reason)
 
     def _is_masked(self, live: Object) -> bool:
         return self._changes.is_masked(id_of(live), live)
@@ -86,7 +87,7 @@ class Rollout:
             if isinstance(live, dict) and live["metadata"]["uid"] != write.live["metadata"]["uid"]:
                 return READY
         if isinstance(live, Exception):
-            return Readiness("in-progress", f"it cannot be read: {live}")
+            return Readiness("in-progress", self._changes.quoted(f"it cannot be read: {live}"))
         if live is None:
             # An object that was not written may be meant to be absent, as a finished Job is.
             return self._state_of_absent(write.object_id) if write else READY
@@ -101,7 +102,9 @@ class Rollout:
             if schema and "status" in schema.fields:
                 return Readiness("in-progress", "it has no status yet")
         state = readiness(live)
-        return state._replace(reason=_WITHHELD) if state != READY and self._is_masked(live) else state
+        if state == READY:
+            return state
+        return state._replace(reason=_WITHHELD if self._is_masked(live) else self._changes.quoted(state.reason))
 
     def _state_of_absent(self, object_id: ObjectId) -> Readiness:
         """Judges a written object that is gone. Of a Job with a time to live, an event tells how it ended."""

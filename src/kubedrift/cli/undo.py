@@ -76,5 +76,6 @@ def _list_backups() -> int:
         # If an apply was killed, this list is the only way to learn how far it got.
         if any(entry.state != "written" for entry in backup.entries):
             for entry in backup.entries:
-                print(escape(f"    {_STATES.get(entry.state, 'not written')}: {entry.object_id}"))
+                named = backup.secrets.object_id(entry.object_id) if backup.secrets else entry.object_id
+                print(escape(f"    {_STATES.get(entry.state, 'not written')}: {named}"))
     return 0

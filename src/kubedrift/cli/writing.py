@@ -3,7 +3,7 @@
 import argparse
 import sys
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
@@ -88,7 +88,7 @@ def run_apply(
     """Shows the plan, applies the change set, waits up to `wait` seconds for it, and returns the exit status."""
     where = cluster.name if cluster.name == cluster.server else f"{cluster.name} ({cluster.server})"
     _show(changes, where, args)
-    log = _Log(changes.options.restoring is None, note_if_written)
+    log = _Log(changes.options.restoring is None, note_if_written, changes.shown)
     rollout = None if wait is None or args.dry_run else Rollout(changes, cluster, wait)
 
     def may_prune() -> bool:
@@ -124,7 +124,7 @@ def run_apply(
 def _conclude(changes: ChangeSet, result: ApplyResult, *, is_ready: bool) -> int:
     """Says how the apply ended, and returns the exit status."""
     for obstacle in result.obstacles:
-        say(f"error: {obstacle}")
+        say(f"error: {changes.shown(obstacle)}")
     if result.status == "refused":
         raise KubedriftError("nothing was written")
     endings = {
@@ -155,9 +155,9 @@ def _show(changes: ChangeSet, where: str, args: argparse.Namespace) -> None:
         print_summary(plan)
     say(f"cluster: {where}")
     for object_id, path, reason in changes.skipped:
-        say(f"left as it is: {object_id}{' ' if path else ''}{path}: {reason}")
+        say(changes.shown(f"left as it is: {object_id}{' ' if path else ''}{path}: {reason}"))
     for warning in changes.warnings:
-        say(f"warning: {warning}")
+        say(f"warning: {changes.shown(warning)}")
 
 
 def _wait(rollout: Rollout, objects: Mapping[ObjectId, Resource], until: str, cluster: LiveCluster) -> None:
@@ -186,6 +186,7 @@ class _Log:
 
     can_be_undone: bool
     note_if_written: str | None
+    shown: Callable[[str], str]  # It masks the names that come from a Secret.
     result: ApplyResult | None = None
 
     def backed_up(self, path: Path) -> None:
@@ -194,10 +195,10 @@ class _Log:
     def tried(self, result: WriteResult) -> None:
         write, state, error = result
         if error:
-            say(f"error: {write.object_id}: {error}")
+            say(f"error: {self.shown(str(write.object_id))}: {error}")
         else:
             verb = _PAST_TENSE[write.action] if state == "written" else "already done by someone else:"
-            say(f"{verb} {write.object_id}")
+            say(f"{verb} {self.shown(str(write.object_id))}")
 
     def ended(self, result: ApplyResult) -> None:
         self.result = result
@@ -211,11 +212,11 @@ class _Log:
             return
         for write, state, _ in result.writes:
             if state == "interrupted" and write.action == "recreate":
-                say(f"may be deleted, and not yet created again: {write.object_id}")
+                say(f"may be deleted, and not yet created again: {self.shown(str(write.object_id))}")
             elif state == "interrupted":
-                say(f"may or may not be written: {write.object_id}")
+                say(f"may or may not be written: {self.shown(str(write.object_id))}")
             elif state == "not-tried":
-                say(f"not {'pruned' if write.action == 'delete' else 'written'}: {write.object_id}")
+                say(f"not {'pruned' if write.action == 'delete' else 'written'}: {self.shown(str(write.object_id))}")
         first = "once the errors are mended, " if any(item.error for item in result.writes) else ""
         count = f"{len(written)} of {plural(len(result.writes), 'object')}"
         say(f"{count} written; {first}running it again finishes the job")

@@ -7,7 +7,7 @@ from itertools import chain, count
 
 from kubedrift.cluster.interface import ClusterReader
 from kubedrift.concurrency import Once, Progress, no_progress, parallel_map
-from kubedrift.errors import KubedriftError
+from kubedrift.errors import KubedriftError, describe_error
 from kubedrift.knowledge.tools import DEPLOYS_MORE
 from kubedrift.objects import kind_of
 from kubedrift.options import DiffOptions
@@ -38,6 +38,10 @@ def load_sources(
     if len(sets) > 1:
         return [_failed_if_empty(part) for part in sets]
     if sets and sets[0].error:
+        if sets[0].secret_values and not options.show_secrets:
+            from kubedrift.compare.secret_values import SecretValues
+
+            raise KubedriftError(SecretValues(sets[0].secret_values).masked(describe_error(sets[0].error)))
         raise sets[0].error
     return sets
 

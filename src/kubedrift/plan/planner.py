@@ -76,16 +76,18 @@ def plan(
     loading: Progress = no_progress,
     keep_live: Callable[[Object], bool] | None = None,
     read: Callable[[str, ReadEntries], Entries] = read_now,
+    secrets: "RunSecrets | None" = None,
 ) -> UnmaskedPlan:
     """Loads the sources, compares each object with the cluster, and finds what to prune.
 
     `loading` counts the sources, and `progress` then the objects. The live form of an unchanged object is dropped to
-    save memory, unless `keep_live` accepts it.
+    save memory, unless `keep_live` accepts it. `secrets` are masked besides those of the sources.
     """
     if options.base is None:
         if options.offline:
             raise KubedriftError(_NOTHING_TO_COMPARE_WITH)
-        return _compare(load_sources(sources, cluster, options, read, loading), cluster, options, progress, keep_live)
+        sets = load_sources(sources, cluster, options, read, loading)
+        return _compare(sets, cluster, options, progress, keep_live, secrets)
     from kubedrift.plan.base import load_base
     from kubedrift.plan.offline import compare_revisions
 
@@ -95,7 +97,7 @@ def plan(
             head = resolve_sets(sets, cluster, options).knowing(base.secrets)
             diffs, notes = compare_revisions(base, head, cluster, options), [*notes_of(sets), *base.notes]
             return UnmaskedPlan(base.name, options, head.inputs, diffs, notes=notes, secrets=head.secrets)
-        return _compare(base.as_prune_scope(sets, options), cluster, options, progress, keep_live, base)
+        return _compare(base.as_prune_scope(sets, options), cluster, options, progress, keep_live, base.secrets, base)
 
 
 def _compare(
@@ -104,11 +106,12 @@ def _compare(
     options: DiffOptions,
     progress: Progress,
     keep_live: Callable[[Object], bool] | None,
+    secrets: "RunSecrets | None",
     base: "Base | None" = None,
 ) -> UnmaskedPlan:
     if any(part.manifests for part in sets):
         cluster.minor_version()  # This request comes first and alone, so that a failed login is tried only once.
-    resolved = resolve_sets(sets, cluster, options).knowing(base.secrets if base else None)
+    resolved = resolve_sets(sets, cluster, options).knowing(secrets)
     differ = Differ(cluster, options, resolved.inputs)
     selection = options.selection
     if selection.objects:
@@ -185,7 +188,12 @@ def find_prunable(
     if not resolved.is_complete:  # An object may have moved from any source to the one that failed.
         return Pruning(errors=(ObjectResult(status="error", error=_NOT_PRUNED),))
     scopes = {part.name: part.prune_scope for part in sets}
-    return find_candidates(cluster, options, resolved.inputs, scopes, (i for part in sets for i in part.never_pruned))
+    found = find_candidates(cluster, options, resolved.inputs, scopes, (i for part in sets for i in part.never_pruned))
+    if options.show_secrets or not (resolved.secrets or any(item.interpreter for item in resolved.inputs.values())):
+        return found
+    from kubedrift.plan.secrets import masked_pruning
+
+    return masked_pruning(found, resolved.inputs, resolved.secrets)
 
 
 class _ParallelDiffs:

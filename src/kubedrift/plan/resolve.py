@@ -31,14 +31,8 @@ class Resolved(NamedTuple):
     def selected(self) -> list[Desired]:
         return [row for row in self.rows if isinstance(row, Desired)]
 
-    def with_base(self, inputs: Mapping[ObjectId, Desired], secrets: "RunSecrets | None") -> "Resolved":
-        """Also masks what came from a Secret in another revision, given that one's `inputs` and `secrets`."""
-        from kubedrift.plan.secrets import of_base
-
-        return self.knowing(of_base(inputs, secrets))
-
     def knowing(self, secrets: "RunSecrets | None") -> "Resolved":
-        """Returns the same objects, which now also mask what `secrets` knows."""
+        """Returns the same objects, which now also mask what `secrets` knows, as of another revision."""
         if secrets is None:
             return self
         secrets = self.secrets | secrets if self.secrets else secrets
