@@ -7,12 +7,13 @@ for an earlier form of the marked items of its list, unless it is certain that a
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from kubedrift.compare.run_secrets import NAME_PLACES, Marked, RunSecrets
 from kubedrift.compare.secrets import EMPTY, HIDDEN, HIDDEN_AFTER, HIDDEN_BEFORE
 from kubedrift.fields.alignment import align
-from kubedrift.fields.paths import Cursor, Key, Navigator, Path, item_keys, key_text
+from kubedrift.fields.paths import Cursor, Key, Navigator, Path, format_path, item_keys, key_text
 from kubedrift.fields.schema import Schema
 from kubedrift.fields.values import Place, canonical, same, value_at
 from kubedrift.objects import ABSENT, Object
@@ -64,10 +65,14 @@ class SecretFields:
         is_hand_made: Callable[[Path], bool] = lambda _: False,
     ) -> None:
         self._secrets, self._live, self._is_hand_made = secrets, Navigator(live, schema), is_hand_made
-        found = (Marked(body, list(self._search(body, ()))) for body in (*manifests, live) if body)
-        marks = [_Mark(body, list(_below_the_top(body, places))) for body, places in (*marked, *found) if places]
-        self._root = _Position(Cursor(schema), marks, [*manifests, *(form.body for form in marked)])
+        self._marked, self._manifests, self._schema = marked, manifests, schema
         self._identities: dict[int, tuple[list[Any], list[Hashable]]] = {}
+
+    @cached_property
+    def _root(self) -> _Position:
+        found = (Marked(body, list(self._search(body, ()))) for body in (*self._manifests, self._live.root) if body)
+        marks = [_Mark(body, list(_below_the_top(body, places))) for body, places in (*self._marked, *found) if places]
+        return _Position(Cursor(self._schema), marks, [*self._manifests, *(form.body for form in self._marked)])
 
     @property
     def has_any(self) -> bool:
@@ -89,9 +94,12 @@ class SecretFields:
         shown = {_joined(key): _joined(self._shown_key(key, self._item(position, key, ABSENT))) for key in keys}
         return [shown.get(name, HIDDEN) for name in names]
 
-    def path(self, path: Path, desired: Any = ABSENT, whole: Object | None = None) -> Path:
+    def path(self, path: Path, *, is_kept: bool = False) -> Path:
         """Masks the map keys and the list keys in a path."""
-        positions = self._along(path, desired, whole)
+        # Many clean objects have a kept field, and searching all their values would slow a large run down.
+        if is_kept and not self._marked and self._secrets.names_in(text := format_path(path)) == text:
+            return path
+        positions = self._along(path, ABSENT, None)
         return tuple(
             self._shown_key(step, inside) if isinstance(step, Key) else self._shown_step(step, outside)
             for step, outside, inside in zip(path, positions, positions[1:], strict=False)
@@ -158,11 +166,11 @@ class SecretFields:
         return fields
 
     def _shown_step(self, step: str | int, parent: _Position) -> str | int:
-        if isinstance(step, int):
+        if isinstance(step, int) or step in parent.cursor.schema.fields:
             return step
         if parent.is_marked or self._may_be_earlier_key(step, parent):
             return HIDDEN
-        return step if step in parent.cursor.schema.fields else self._secrets.name(step)
+        return self._secrets.name(step)
 
     def _may_be_earlier_key(self, name: str, parent: _Position) -> bool:
         """Tells whether no manifest has the key, and the live map lacks a key that holds a Secret's value."""

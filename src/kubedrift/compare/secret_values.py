@@ -25,23 +25,28 @@ class SecretValues:
         self._values = frozenset(values)
 
     @cached_property
-    def _forms(self) -> frozenset[str]:
-        return frozenset(_lower(form) for value in self._values for text in _parts(value) for form in _encodings(text))
+    def _by_start(self) -> dict[str, list[str]]:
+        """The forms by their first characters, so that a search takes no longer for many values than for one."""
+        forms: dict[str, list[str]] = {}
+        for form in {_lower(form) for value in self._values for text in _parts(value) for form in _encodings(text)}:
+            forms.setdefault(form[:SHORTEST_SEARCHED], []).append(form)
+        return forms
+
+    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
+        """Yields the start and end of each value in the text, in the order of the starts."""
+        lower, by_start = _lower(text), self._by_start
+        for start in range(len(text) - SHORTEST_SEARCHED + 1) if by_start else ():
+            for form in by_start.get(lower[start : start + SHORTEST_SEARCHED], ()):
+                if lower.startswith(form, start):
+                    yield start, start + len(form)
 
     def are_in(self, text: str) -> bool:
-        return len(text) >= SHORTEST_SEARCHED and any(map(_lower(text).__contains__, self._forms))
+        return any(self._spans(text))
 
     def masked(self, text: str) -> str:
         """Returns the text with a marker in place of each value. Values that overlap get one marker."""
-        if not self.are_in(text):
-            return text
-        lower, spans = _lower(text), []
-        for form in self._forms:
-            start = -1
-            while (start := lower.find(form, start + 1)) >= 0:
-                spans.append((start, start + len(form)))
         pieces, position = list[str](), 0
-        for start, end in sorted(spans):
+        for start, end in self._spans(text):
             if start > position or not pieces:
                 pieces += text[position:start], HIDDEN
             position = max(position, end)

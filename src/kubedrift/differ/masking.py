@@ -40,9 +40,9 @@ class Masker:
             (live, desired), is_masked = shown, is_masked or shown != (live, desired)
         return None if live is ABSENT else live, None if desired is ABSENT else desired, is_masked
 
-    def path(self, path: Path) -> str:
+    def path(self, path: Path, *, is_kept: bool = False) -> str:
         """Returns a path as reports may show it. A key in it can come from a Secret too."""
-        return format_path(fields.path(path) if (fields := self._pair.secret_fields) else path)
+        return format_path(fields.path(path, is_kept=is_kept) if (fields := self._pair.secret_fields) else path)
 
     def _of_secrets(self, live: Any, desired: Any, path: Path) -> tuple[Any, Any, bool]:
         """Masks the values of a Secret or an encrypted object, or else those of the Secrets that are embedded."""

@@ -164,7 +164,10 @@ def build_result(
         engine="server" if prediction.by_server else "local",
         verified=not prediction.unverified_reasons,
         changes=changes,
-        kept=tuple(Kept(path=Masker(pair).path(path), reason=why, manager=by) for path, why, by in prediction.kept),
+        kept=tuple(
+            Kept(path=Masker(pair).path(path, is_kept=True), reason=why, manager=by)
+            for path, why, by in prediction.kept
+        ),
         notes=(*prediction.notes, *_notes(pair, prediction, manifest)),
         needs_recreate=prediction.needs_recreate and is_refused,
         restarts_pods=manifest is not None and _restarts_pods(prediction.normalized, written),
