@@ -26,8 +26,9 @@ class Decrypted(NamedTuple):
 class Decryptor:
     """Runs sops once for each ciphertext, however often the object is compared."""
 
-    def __init__(self, *, may_decrypt: bool) -> None:
-        self._may_decrypt, self._once = may_decrypt, Once()
+    def __init__(self, obstacle: str = "") -> None:
+        """If there is an `obstacle`, it says why nothing can be decrypted, and sops is not run."""
+        self._obstacle, self._once = obstacle, Once()
 
     def decrypt(self, body: Object, schema: Schema | None, live: Object | None) -> Decrypted:
         if _is_decrypted_in_cluster(body, schema, live):
@@ -36,8 +37,8 @@ class Decryptor:
 
         def attempt(decrypt: Callable[..., Any], *arguments: Any) -> Any:
             try:
-                if not self._may_decrypt:
-                    raise sops.NotDecrypted("the snapshot holds no values to compare with")
+                if self._obstacle:
+                    raise sops.NotDecrypted(self._obstacle)
                 return self._once.get(repr(arguments), lambda: decrypt(*arguments))
             except sops.NotDecrypted as error:
                 failures.append(str(error))

@@ -8,11 +8,11 @@ from kubedrift.differ.ciphertext import Decryptor
 from kubedrift.differ.deploy_evidence import DeployEvidence
 from kubedrift.differ.meaning import Meaning, Origin, Unstated, is_removed_when_finished
 from kubedrift.differ.stand_ins import Place, Slot, fill
-from kubedrift.differ.templates import kpt_slots, placeholder_slots, regenerated_slots, texts_of
+from kubedrift.differ.templates import kpt_slots, placeholder_slots, regenerated_slots, texts_of, unknown_slots
 from kubedrift.fields.paths import format_path
 from kubedrift.fields.schema import UNKNOWN, Schema
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
-from kubedrift.knowledge.marks import CREATE_ONLY, NO_DRIFT_DETECTION, NOT_APPLIED, first_mark
+from kubedrift.knowledge.marks import CREATE_ONLY, NO_DRIFT_DETECTION, NOT_APPLIED, Mark, first_mark
 from kubedrift.knowledge.placeholders import FLUX_ESCAPE, SYNTAXES, Syntax
 from kubedrift.objects import Object, ObjectId, annotations_of
 from kubedrift.yamlio.document import ReadError
@@ -20,25 +20,26 @@ from kubedrift.yamlio.reader import read_one
 
 _FINISHED = "it was deployed, and ttlSecondsAfterFinished has removed it since; apply does not run it again"
 _MAY_HAVE_FINISHED = "ttlSecondsAfterFinished may have removed it, but nothing shows that it has run; apply runs it"
+_NO_VALUES = "the snapshot holds no values to compare with"
 _MOST_PATHS_IN_A_NOTE = 3
 
 
 class ManifestInterpreter:
     def __init__(self, object_id: ObjectId, origin: Origin, evidence: DeployEvidence, *, may_decrypt: bool) -> None:
         self._object_id, self._origin, self._evidence = object_id, origin, evidence
-        self._decryptor = Decryptor(may_decrypt=may_decrypt)
+        self._decryptor = Decryptor(origin.not_decrypted if may_decrypt else _NO_VALUES)
         # It stays set, because apply compares the decrypted body again after a conflict.
-        self.is_encrypted = origin.kind == "decrypted"
+        self.is_encrypted = origin.kind == "decrypted" or origin.was_decrypted
 
     def meaning(self, body: Object, schema: Schema | None, live: Object | None) -> Meaning:
         if self._origin.kind == "decrypted":
             return Meaning(body, is_encrypted=True)
         meaning = Meaning(body) if self._origin.kind == "release" else self._filled(body, schema, live)
         ignoring = {"files": NOT_APPLIED, "release": NO_DRIFT_DETECTION, "chart": ()}[self._origin.kind]
-        if mark := first_mark(body, ignoring):
+        if mark := self._mark(body, ignoring):
             note = f"it is marked {mark.on(body)}, so it is neither compared nor written"
             return meaning._replace(left_alone="ignored", notes=(note,), is_verified=True)
-        if live is not None and self._origin.kind == "files" and first_mark(body, CREATE_ONLY):
+        if live is not None and self._origin.kind == "files" and self._mark(body, CREATE_ONLY):
             return meaning._replace(left_alone="create-only", notes=(), is_verified=True)
         if live is None and is_removed_when_finished(body):
             if self._origin.was_deployed or (
@@ -49,18 +50,22 @@ class ManifestInterpreter:
                 return meaning._replace(notes=(*meaning.notes, _MAY_HAVE_FINISHED))
         return meaning
 
+    def _mark(self, body: Object, marks: Sequence[Mark]) -> Mark | None:
+        return first_mark(body, (mark for mark in marks if self._origin.built_by in ("", mark.tool)))
+
     def _filled(self, body: Object, schema: Schema | None, live: Object | None) -> Meaning:
         decrypted = self._decryptor.decrypt(body, schema, live)
         self.is_encrypted |= decrypted.was_encrypted
         slots: dict[Place, Slot] = {}
         if self._origin.second_rendering:
             slots |= regenerated_slots(decrypted.body, fold_string_data(self._origin.second_rendering))
-        if self._origin.kind == "files":
+        if self._origin.kind == "files" and not self._origin.built_by:
             string_data = frozenset(texts if isinstance(texts := body.get("stringData"), dict) else ())
             for syntax in SYNTAXES:
                 slots |= self._placeholders(decrypted.body, syntax, string_data, live)
             slots |= kpt_slots(decrypted.body)
-        slots |= decrypted.slots
+        unknown, reasons = unknown_slots(decrypted.body, self._origin.unknown)
+        slots |= unknown | decrypted.slots
         if not slots:
             return Meaning(decrypted.body if decrypted.was_encrypted else body, is_encrypted=self.is_encrypted)
         view = comparable(live) if live else {"metadata": {}}
@@ -68,8 +73,8 @@ class ManifestInterpreter:
         return Meaning(
             filled,
             unstated,
-            tuple(_notes(unstated, decrypted.failure, exists=live is not None)),
-            is_verified=not decrypted.slots,
+            tuple(_notes(unstated, decrypted.failure, reasons, exists=live is not None)),
+            is_verified=not (decrypted.slots or unknown),
             is_encrypted=self.is_encrypted,
             cannot_create=live is None and bool(unstated),
         )
@@ -114,14 +119,17 @@ def _last_applied(live: Object) -> Object:
     )
 
 
-def _notes(unstated: Sequence[Unstated], failure: str, *, exists: bool) -> Iterator[str]:
+def _notes(unstated: Sequence[Unstated], failure: str, why_unknown: Sequence[str], *, exists: bool) -> Iterator[str]:
     encrypted = [entry for entry in unstated if entry.reason == "encrypted"]
     placeholders = [entry for entry in unstated if entry.reason == "placeholder"]
     regenerated = [entry for entry in unstated if entry.reason == "regenerated"]
     if encrypted:
         outcome = "encrypted values are not compared, and apply leaves them" if exists else "apply does not create it"
         yield f"it is encrypted with SOPS, and {failure}: {outcome}"
-    if placeholders and not exists:
+    if placeholders and why_unknown:
+        outcome = "is not compared, and apply leaves it" if exists else "is not known, so apply does not create it"
+        yield f"what variables put into {_named_paths(placeholders)} {outcome}: {'; '.join(why_unknown)}"
+    elif placeholders and not exists:
         yield f"apply does not create it, since only {placeholders[0].tool} can fill in {_named_paths(placeholders)}"
     if regenerated:
         yield f"a real upgrade would change {_named_paths(regenerated)}, which every rendering makes anew"

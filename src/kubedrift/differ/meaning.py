@@ -1,6 +1,6 @@
 """What a manifest means where that is not what it says, and a quick test for the manifests that need a closer look."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from kubedrift.compare.changes import Difference
@@ -24,6 +24,13 @@ class Origin(NamedTuple):
     kind: Literal["files", "chart", "release", "decrypted"]
     was_deployed: bool = False  # The tool's record shows that the object was deployed as the manifest has it.
     second_rendering: Object | None = None  # Set if rendering the manifest again gave something else.
+    # The tool whose build this manifest is, as the tables of marks name it. Only that tool's marks then count, and
+    # what looks like a placeholder is literal text.
+    built_by: str = ""
+    # The expressions, such as ${DOMAIN}, that the build has left in the manifest, each with why its value is not known.
+    unknown: Mapping[str, str] = {}
+    was_decrypted: bool = False  # The source has decrypted it, so its values are masked.
+    not_decrypted: str = ""  # Why the source has left its ciphertext. sops is then not run again.
 
 
 class Unstated(NamedTuple):
@@ -61,12 +68,12 @@ def needs_interpreting(body: Object, origin: Origin) -> bool:
     """Tells whether the manifest may mean something else than it says. Few do, so this must be quick."""
     if origin.second_rendering or not (_KEYS.isdisjoint(annotations_of(body)) and _KEYS.isdisjoint(labels_of(body))):
         return True
-    if origin.kind == "decrypted" or is_removed_when_finished(body):
+    if origin.kind == "decrypted" or origin.was_decrypted or origin.unknown or is_removed_when_finished(body):
         return True
     if origin.kind == "release":
         return False
     text = repr(body) + "".join(decoded_data(body).values())
-    return "sops" in body or any(map(text.__contains__, _SIGNS))
+    return "sops" in body or any(map(text.__contains__, (SOPS_SIGN,) if origin.built_by else _SIGNS))
 
 
 def is_removed_when_finished(body: Object) -> bool:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -46,6 +46,16 @@ def placeholder_slots(body: Object, syntax: Syntax, string_data: frozenset[str])
         if found := set(re.findall(syntax.pattern, text)):
             slots[place] = _placeholder(syntax.tool, text, syntax.pattern, is_decoded), found
     return slots
+
+
+def unknown_slots(body: Object, unknown: Mapping[str, str]) -> tuple[dict[Place, Slot], list[str]]:
+    """Returns the slots of the expressions that a build could not evaluate, and the reasons for those that it has."""
+    if not unknown:
+        return {}, []
+    pattern = "|".join(map(re.escape, sorted(unknown, key=len, reverse=True)))
+    found = placeholder_slots(body, Syntax("Flux", "${", pattern, in_base64=True), frozenset())
+    reasons = sorted({unknown[token] for _, tokens in found.values() for token in tokens})
+    return {place: slot for place, (slot, _) in found.items()}, reasons
 
 
 def kpt_slots(body: Object) -> dict[Place, Slot]:

@@ -28,11 +28,16 @@ def as_files(manifest_set: ManifestSet, cluster: ClusterReader) -> ManifestSet:
             else new
         )
 
+    return with_generated_names(manifest_set, cluster)._replace(origin_of=origin_of)
+
+
+def with_generated_names(manifest_set: ManifestSet, cluster: ClusterReader) -> ManifestSet:
+    """Gives the Secrets that are named after ciphertext their live names."""
     if generated := list(filter(_is_named_after_ciphertext, manifest_set.manifests)):
         from kubedrift.sources.generated_names import with_live_names
 
-        manifest_set = with_live_names(manifest_set, generated, cluster)
-    return manifest_set._replace(origin_of=origin_of)
+        return with_live_names(manifest_set, generated, cluster)
+    return manifest_set
 
 
 def _is_named_after_ciphertext(manifest: Manifest) -> bool:

@@ -1,11 +1,27 @@
 """Looks up the objects that Kustomizations and HelmReleases refer to. The work tree's outrank the cluster's."""
 
-from collections.abc import Mapping
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from kubedrift.cluster.errors import ApiError
+from kubedrift.cluster.interface import Resource
+from kubedrift.compare.secrets import decoded_data, fold_string_data
+from kubedrift.concurrency import Once
+from kubedrift.errors import KubedriftError
+from kubedrift.knowledge.flux import ARTIFACT_GENERATOR, BOOTSTRAP_NAME, SOURCE_GROUP, VERSIONS
+from kubedrift.knowledge.kinds import SECRET
+from kubedrift.knowledge.marks import CREATE_ONLY, PAUSED, first_mark
+from kubedrift.knowledge.placeholders import SOPS_SIGN
+from kubedrift.manifests import sops
 from kubedrift.manifests.model import Manifest
-from kubedrift.objects import Object
+from kubedrift.objects import GroupKind, Object, ObjectId, dig, group_of, id_of, kind_of
+from kubedrift.sources.flux.artifacts import Artifact, Artifacts
+from kubedrift.sources.flux.definitions import Definition
 from kubedrift.sources.gitops.tree import Tree
+from kubedrift.sources.manifest_set import SourceContext
 
 
 class Data(NamedTuple):
@@ -16,23 +32,182 @@ class Data(NamedTuple):
     unknown: str = ""  # Why values are missing: the user has no key, or may not read the object.
     unknown_keys: frozenset[str] | None = frozenset()  # The keys whose values are missing. None if even they are.
     manifest: Manifest | None = None  # Set if the work tree has the object.
+    expressions: Mapping[str, str] = {}  # Those that are left in `values`, each with why its value is not known.
+
+
+@dataclass
+class Lookups:
+    """What the loading of one set has looked up."""
+
+    # The content that the work tree had for each object, or None. If that changes, the set must be loaded again.
+    seen: dict[ObjectId, object] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    expressions: dict[str, str] = field(default_factory=dict)
 
 
 class References:
     """Safe to call from many threads."""
 
+    def __init__(self, artifacts: Artifacts, work_tree: Tree, context: SourceContext) -> None:
+        self._artifacts, self._work_tree, self._context = artifacts, work_tree, context
+        self._once, self._thread = Once(), threading.local()
+        # The traversal replaces these two between its rounds.
+        self.defined: Mapping[ObjectId, Definition] = {}
+        self.root_source: ObjectId | None = None
+
+    @contextmanager
+    def recording(self) -> Iterator[Lookups]:
+        """Records what this thread looks up."""
+        self._thread.lookups = lookups = Lookups()
+        try:
+            yield lookups
+        finally:
+            del self._thread.lookups
+
+    @property
+    def _lookups(self) -> Lookups:
+        return getattr(self._thread, "lookups", None) or Lookups()
+
+    def is_current(self, lookups: Lookups) -> bool:
+        return all(self._content(object_id) == content for object_id, content in lookups.seen.items())
+
+    def _content(self, object_id: ObjectId) -> object:
+        found = self.defined.get(object_id)
+        return (found.content if found else None), object_id == self.root_source
+
+    def in_work_tree(self, object_id: ObjectId) -> Definition | None:
+        self._lookups.seen[object_id] = self._content(object_id)
+        return self.defined.get(object_id)
+
     def source(self, kind: str, namespace: str, name: str) -> Object:
         """Returns a GitRepository, OCIRepository, HelmRepository, HelmChart or Bucket, or raises KubedriftError."""
-        raise NotImplementedError
+        object_id = source_id(kind, namespace, name)
+        if defined := self.in_work_tree(object_id):
+            return self.completed(defined).body
+        if live := self.readable(object_id):
+            return live
+        is_roots = object_id == self.root_source or (self.root_source is None and name == BOOTSTRAP_NAME)
+        if is_roots and kind == "GitRepository":
+            metadata = {"namespace": namespace, "name": name}
+            return {"apiVersion": f"{SOURCE_GROUP}/v1", "kind": kind, "metadata": metadata, "spec": _NO_URL}
+        where = "not in the repository" if self._context.options.offline else "in neither the repository nor the cluster"
+        raise KubedriftError(f"its source, {object_id}, is {where}")
 
     def tree(self, source: Object) -> Tree:
         """Returns the files of a source that holds files."""
-        raise NotImplementedError
+        return self.artifact(source).tree
+
+    def artifact(self, source: Object, *, in_work_tree: bool = False) -> Artifact:
+        tree = self._work_tree if in_work_tree or source.get("spec") is _NO_URL else None
+        return self._artifacts.of(source, self.source, tree=tree)
 
     def data(self, kind: str, namespace: str, name: str) -> Data | None:
         """Returns None if neither the work tree nor the cluster has the ConfigMap or Secret."""
-        raise NotImplementedError
+        object_id = ObjectId("", kind, namespace, name)
+        if (defined := self.in_work_tree(object_id)) is None:
+            return self._live_data(object_id)
+        # Flux does not update such an object, and one without keys is there for another program to fill.
+        is_only_created = first_mark(defined.body, (*CREATE_ONLY, *PAUSED)) or not _texts(defined.body)
+        if is_only_created and (live := self._live_data(object_id)) and not live.unknown:
+            return live
+        if defined.unknown and object_id.group_kind != SECRET:
+            defined = self.completed(defined)
+        texts = _texts(defined.body)
+        secret = frozenset(key for key in texts if kind == "Secret" or defined.is_secret_at("data", key))
+        expressions = defined.unknown_in(texts)
+        missing = {key for key, text in texts.items() if SOPS_SIGN in text and defined.not_decrypted}
+        if kind == "Secret":
+            missing |= {key for key, text in texts.items() if defined.unknown_in(text)}
+        why = f"{object_id} is encrypted, and {defined.not_decrypted}" if defined.not_decrypted else ""
+        why = why or f"{object_id} needs a variable that is not known"
+        live = self._live_data(object_id) if missing else None
+        if taken := {key: value for key, value in (live.values if live else {}).items() if key in missing}:
+            self._lookups.notes.append(f"{why}, so the cluster's values of it are used, and edits to them do not show")
+        self._lookups.expressions.update(expressions)
+        values = {key: text for key, text in texts.items() if key not in missing} | taken
+        unknown = frozenset(missing - taken.keys())
+        return Data(values, secret | missing, why if unknown else "", unknown, defined.manifest, expressions)
+
+    def _live_data(self, object_id: ObjectId) -> Data | None:
+        if self._context.options.offline:
+            return Data({}, unknown=f"{object_id} is not in the repository", unknown_keys=None)
+        try:
+            live = self._get(Resource("v1", object_id.kind, f"{object_id.kind.lower()}s", True), object_id)
+        except ApiError as error:
+            if not error.lacks_permission:
+                raise
+            return Data({}, unknown=f"{object_id} cannot be read from the cluster", unknown_keys=None)
+        if live is None:
+            return None
+        texts = _texts(live)
+        secret = frozenset(texts if object_id.group_kind == SECRET else ())
+        if self._context.cluster.lacks_values(object_id):
+            return Data({}, secret, f"the snapshot holds no values of {object_id}", frozenset(texts))
+        return Data(texts, secret)
+
+    def completed(self, defined: Definition) -> Definition:
+        """Returns the definition with the live values of its fields that are encrypted or not known."""
+        return defined if defined.is_complete else defined.with_live_values(self.readable(defined.object_id))
+
+    def readable(self, object_id: ObjectId) -> Object | None:
+        """Returns the cluster's object, or None if there is none or the user may not read it."""
+        try:
+            return self.live(f"{object_id.group}/v1".lstrip("/"), *object_id[1:])
+        except ApiError as error:
+            if not error.lacks_permission:
+                raise
+            return None
 
     def live(self, api_version: str, kind: str, namespace: str, name: str) -> Object | None:
         """Returns the cluster's own object. One list serves all of a kind, where the user may list them."""
-        raise NotImplementedError
+        if (resource := self._resource(api_version, kind)) is None:
+            return None
+        object_id = ObjectId(resource.group, kind, namespace, name)
+        listed = self._listed(resource) if resource.group in VERSIONS else None
+        return self._get(resource, object_id) if listed is None else listed.get(object_id)
+
+    def all_live(self, group_kind: GroupKind) -> list[Object]:
+        """Returns the cluster's objects of one of Flux's kinds, or none if the user may not list them."""
+        resource = self._resource(f"{group_kind[0]}/v1", group_kind[1])
+        return list((self._listed(resource) or {}).values()) if resource else []
+
+    def _resource(self, api_version: str, kind: str) -> Resource | None:
+        """Looks a kind up. One of Flux's is read in the newest version that is served."""
+        group = group_of(api_version)
+        versions = [f"{group}/{version}" for version in VERSIONS.get(group, ())]
+        found = (self._context.cluster.resource(version, kind) for version in (*versions, api_version))
+        return self._once.get((group, kind), lambda: next(filter(None, found), None))
+
+    def _get(self, resource: Resource, object_id: ObjectId) -> Object | None:
+        return self._once.get(object_id, lambda: self._context.cluster.get(resource, *object_id[2:]))
+
+    def _listed(self, resource: Resource) -> dict[ObjectId, Object] | None:
+        def read() -> dict[ObjectId, Object] | None:
+            try:
+                return {id_of(live): live for live in self._context.cluster.list(resource, "")}
+            except ApiError as error:
+                if not error.lacks_permission:
+                    raise
+                return None
+
+        # Saved objects cannot be listed across namespaces.
+        return self._once.get(resource, read) if self._context.cluster.connection else None
+
+
+# The spec of the root's GitRepository where nothing defines it. It stands for the work tree.
+_NO_URL: Object = {"url": ""}
+
+
+def source_id(kind: str, namespace: str, name: str) -> ObjectId:
+    return ObjectId(ARTIFACT_GENERATOR[0] if kind == ARTIFACT_GENERATOR[1] else SOURCE_GROUP, kind, namespace, name)
+
+
+def _texts(body: Object) -> dict[str, str]:
+    """Returns the text of each key of a ConfigMap or a Secret, without the metadata of an encrypted dotenv file."""
+    data = dig(body := fold_string_data(body), "data")
+    texts = {key: text for key, text in data.items() if isinstance(text, str)} if isinstance(data, dict) else {}
+    if kind_of(body) == SECRET:
+        texts |= decoded_data(body)
+    if sops.is_ciphertext(texts.get("sops_mac")):
+        return {key: text for key, text in texts.items() if not key.startswith(sops.DOTENV_METADATA)}
+    return texts

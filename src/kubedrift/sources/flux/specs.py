@@ -1,0 +1,69 @@
+"""Checks the types of the fields that are read from Flux's objects."""
+
+from typing import Any
+
+from kubedrift.errors import KubedriftError
+from kubedrift.fields.paths import format_path
+from kubedrift.objects import Object, id_of
+from kubedrift.shapes import ListOf, Map, shape_error
+
+_TEXTS = Map(others=str)
+_NAMED = Map({"name": str})
+_SOURCE_REFERENCE = Map({"kind": str, "name": str}, {"namespace": str})
+_VARIABLES_REFERENCE = Map({"kind": frozenset({"ConfigMap", "Secret"}), "name": str}, {"optional": bool})
+_COPY = Map({"from": str, "to": str}, {"exclude": ListOf(str), "strategy": str})
+
+_SHAPES = {
+    "Kustomization": Map(
+        {"sourceRef": _SOURCE_REFERENCE},
+        {
+            **dict.fromkeys(("path", "targetNamespace", "namePrefix", "nameSuffix", "deletionPolicy"), str),
+            **dict.fromkeys(("prune", "suspend", "ignoreMissingComponents"), bool),
+            **dict.fromkeys(("components", "buildMetadata"), ListOf(str)),
+            "patches": ListOf(Map({"patch": str}, {"target": _TEXTS})),
+            "patchesStrategicMerge": ListOf(dict),
+            "patchesJson6902": ListOf(Map({"patch": list, "target": _TEXTS})),
+            "images": ListOf(Map({"name": str}, others=str)),
+            "commonMetadata": Map(may_have={"labels": _TEXTS, "annotations": _TEXTS}),
+            "decryption": Map({"provider": frozenset({"sops"})}),
+            "dependsOn": ListOf(Map({"name": str}, {"namespace": str})),
+            "postBuild": Map(
+                may_have={"substitute": _TEXTS, "substituteFrom": ListOf(_VARIABLES_REFERENCE), "substituteStrategy": str}
+            ),
+        },
+    ),
+    "GitRepository": Map(
+        {"url": str},
+        {
+            "ref": _TEXTS,
+            "ignore": str,
+            "sparseCheckout": ListOf(str),
+            "include": ListOf(Map({"repository": _NAMED}, {"fromPath": str, "toPath": str})),
+        },
+    ),
+    "OCIRepository": Map({"url": str}, {"ignore": str}),
+    "Bucket": Map({"endpoint": str, "bucketName": str}, {"ignore": str}),
+    "ArtifactGenerator": Map(
+        {
+            "sources": ListOf(Map({"alias": str, "kind": str, "name": str}, {"namespace": str})),
+            "artifacts": ListOf(Map({"name": str, "copy": ListOf(_COPY)})),
+        }
+    ),
+}
+
+
+def spec_of(body: Object) -> Object:
+    """Returns an object's spec without nulls, which the server drops. Raises KubedriftError for a wrong field."""
+    spec: Object = _without_nulls(body.get("spec") or {})
+    if error := shape_error(spec, _SHAPES.get(body["kind"], Map())):
+        raise KubedriftError(f"{id_of(body)} has an invalid {format_path(('spec', *error.path))}: {error.reason}")
+    return spec
+
+
+def _without_nulls(value: Any) -> Any:
+    """In a patch, a null removes a field, so those of `patchesStrategicMerge` and `patchesJson6902` stay."""
+    if isinstance(value, dict):
+        fields = ((name, field) for name, field in value.items() if field is not None)
+        stay = ("patchesStrategicMerge", "patch")
+        return {name: field if name in stay else _without_nulls(field) for name, field in fields}
+    return list(map(_without_nulls, value)) if isinstance(value, list) else value
