@@ -7,10 +7,11 @@ from kubedrift.compare.views import comparable
 from kubedrift.differ.ciphertext import Decryptor
 from kubedrift.differ.deploy_evidence import DeployEvidence
 from kubedrift.differ.meaning import Meaning, Origin, Unstated, is_removed_when_finished
-from kubedrift.differ.stand_ins import Place, Slot, fill
+from kubedrift.differ.stand_ins import Slot, fill
 from kubedrift.differ.templates import kpt_slots, placeholder_slots, regenerated_slots, texts_of, unknown_slots
 from kubedrift.fields.paths import format_path
 from kubedrift.fields.schema import UNKNOWN, Schema
+from kubedrift.fields.values import Place
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.marks import CREATE_ONLY, NO_DRIFT_DETECTION, NOT_APPLIED, Mark, first_mark
 from kubedrift.knowledge.placeholders import FLUX_ESCAPE, SYNTAXES, Syntax
@@ -34,6 +35,9 @@ class ManifestInterpreter:
     def meaning(self, body: Object, schema: Schema | None, live: Object | None) -> Meaning:
         if self._origin.kind == "decrypted":
             return Meaning(body, is_encrypted=True)
+        if creator := self._origin.created_by:
+            notes = () if live else (f"apply does not create it, but leaves that to the controller of {creator}",)
+            return Meaning(body, notes=notes, cannot_create=live is None)
         meaning = Meaning(body) if self._origin.kind == "release" else self._filled(body, schema, live)
         ignoring = {"files": NOT_APPLIED, "release": NO_DRIFT_DETECTION, "chart": ()}[self._origin.kind]
         if mark := self._mark(body, ignoring):

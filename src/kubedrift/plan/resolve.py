@@ -1,11 +1,12 @@
 """Sorts the entries of manifest sets into the objects to compare and the errors to report."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import ClusterReader
+from kubedrift.compare.selection import Selection
 from kubedrift.differ import Desired, ObjectDiff, ObjectError, Resolver, error_result
 from kubedrift.errors import KubedriftError, describe_error
 from kubedrift.fields.values import same
@@ -16,15 +17,34 @@ from kubedrift.options import DiffOptions
 from kubedrift.results import ObjectResult, id_of_result
 from kubedrift.sources.manifest_set import ManifestSet
 
+if TYPE_CHECKING:
+    from kubedrift.compare.run_secrets import RunSecrets
+
 
 class Resolved(NamedTuple):
     rows: list[Desired | ObjectResult]  # What the report lists, in the input's order.
     inputs: dict[ObjectId, Desired]  # Every object of the input, including those that -l leaves out.
     is_complete: bool  # False if a part of the input, selected or not, could not be resolved to an object.
+    secrets: "RunSecrets | None" = None  # Its `plan` and `result` mask the names and messages of what is reported.
 
     @property
     def selected(self) -> list[Desired]:
         return [row for row in self.rows if isinstance(row, Desired)]
+
+    def with_base(self, inputs: Mapping[ObjectId, Desired], secrets: "RunSecrets | None") -> "Resolved":
+        """Also masks what came from a Secret in another revision, given that one's `inputs` and `secrets`."""
+        from kubedrift.plan.secrets import of_base
+
+        return self.knowing(of_base(inputs, secrets))
+
+    def knowing(self, secrets: "RunSecrets | None") -> "Resolved":
+        """Returns the same objects, which now also mask what `secrets` knows."""
+        if secrets is None:
+            return self
+        secrets = self.secrets | secrets if self.secrets else secrets
+        inputs = {object_id: item._replace(secrets=secrets) for object_id, item in self.inputs.items()}
+        rows = [row._replace(secrets=secrets) if isinstance(row, Desired) else row for row in self.rows]
+        return Resolved(rows, inputs, self.is_complete, secrets)
 
 
 def resolve_sets(sets: Sequence[ManifestSet], cluster: ClusterReader, options: DiffOptions) -> Resolved:
@@ -48,6 +68,7 @@ def resolve_sets(sets: Sequence[ManifestSet], cluster: ClusterReader, options: D
         name = manifest_set.name
         if isinstance(entry, Failure):
             rows.append(ObjectResult(status="error", source=entry.source, source_name=name, error=entry.message))
+            unresolved -= not entry.may_hide_objects
             continue
         try:
             desired = _with_source(resolver.resolve(entry, manifest_set.origin_of(entry)), manifest_set, inventory_ids)
@@ -74,7 +95,25 @@ def resolve_sets(sets: Sequence[ManifestSet], cluster: ClusterReader, options: D
         earlier.append(desired)
     if not rows and not failed:
         raise KubedriftError("no object in the input matches the selector")
-    return Resolved([*rows, *failed], inputs, is_complete=not (unresolved or failed))
+    resolved = Resolved([*rows, *failed], inputs, is_complete=not (unresolved or failed))
+    return resolved if options.show_secrets else resolved.knowing(_secrets(sets, inputs))
+
+
+def _secrets(sets: Sequence[ManifestSet], inputs: Mapping[ObjectId, Desired]) -> "RunSecrets | None":
+    marked = {item: places for part in sets for item in part.manifests if (places := part.secret_places(item))}
+    values = frozenset[str]().union(*(part.secret_values for part in sets))
+    if not (marked or values):
+        return None
+    from kubedrift.plan.secrets import run_secrets
+
+    return run_secrets(values, marked, inputs)
+
+
+def is_selected(row: Desired | ObjectResult, selection: Selection, always: Container[ObjectId] = ()) -> bool:
+    """Tells whether --object takes a row. Input that could not be read may hold any object, so its error stays."""
+    if isinstance(row, Desired):
+        return row.object_id in always or selection.takes_object(row.object_id)
+    return not row.name or selection.takes_object(id_of_result(row))
 
 
 def _failed_source(name: str, error: Exception) -> ObjectResult:
