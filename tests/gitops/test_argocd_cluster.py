@@ -163,6 +163,10 @@ def test_an_application_that_has_left_takes_its_objects_only_with_the_finalizer(
     result = argo.diff("--prune", "--prune-allowlist=argoproj.io/v1alpha1/Application")
     assert findings(result) == {"without": "prune", "moves": "changed"}
     assert "its controller would then delete ConfigMap" in "".join(result.report["notes"])
+    assert set(findings(argo.diff("--prune", "--object=Application/generated"))) == {"generated", "deep"}
+    assert argo.kubedrift("apply", "--argocd", "argocd", "--prune", "--yes").returncode == 0
+    left = kubectl("get", "configmaps", "-o", "jsonpath={.items[*].metadata.name}").split()
+    assert set(left) - {"kube-root-ca.crt"} == {"delete", "moves", "stays"}
 
 
 def test_a_destination_may_name_the_connected_cluster_by_its_address(argo, repository, controllers, kubectl):

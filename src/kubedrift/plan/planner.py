@@ -155,7 +155,7 @@ def _compare(
 
 def _selected_pruning(pruning: Pruning, diffs: list[ObjectDiff], selection: Selection) -> Pruning:
     """Narrows the candidates that the whole input gives. --path selects fields, and so no object to delete."""
-    candidates = [item for item in pruning.candidates if selection.takes_object(id_of_result(item.result))]
+    candidates = [c for c in pruning.candidates if any(map(selection.takes_object, (id_of(c.live), *c.goes_with)))]
     results = [item.result for item in diffs] + [item.result for item in candidates]
     if all(result.name for result in (*results, *pruning.errors)):
         selection.check_objects([id_of_result(result) for result in results])

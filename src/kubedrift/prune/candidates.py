@@ -36,6 +36,7 @@ class PruneCandidate(NamedTuple):
     resource: Resource
     live: Object
     source_name: str
+    goes_with: tuple[ObjectId, ...] = ()  # The candidates whose deletion makes a controller delete this one.
 
 
 class Pruning(NamedTuple):
@@ -84,7 +85,7 @@ def find_candidates(
     candidates, notes = chosen.candidates, chosen.notes
     for object_id, why in _tied_to_input(cluster, inputs, candidates).items():
         notes.append(f"{object_id} is not pruned: {why}")
-        del candidates[object_id]
+        candidates = {key: item for key, item in candidates.items() if object_id not in (key, *item.goes_with)}
     warnings = [_NO_SCOPE_WARNING] if is_guess else []
     return Pruning(tuple(candidates.values()), _search_errors(chosen.failures), (*warnings, *notes), is_guess)
 
@@ -110,17 +111,18 @@ class _Choice:
         if why := _why_spared(live, scope, creator, other_releases, options):
             self.notes.append(f"{object_id} is not pruned: {why}")
         elif creator is None:
-            along = list(self._deleted_with(live, scope, {object_id}))
-            if kept := next((item for _, item, _ in along if self._must_stay(id_of(item))), None):
+            along = list(self._deleted_with(live, scope, (object_id,), {object_id}))
+            if kept := next((item for _, item, _, _ in along if self._must_stay(id_of(item))), None):
                 self.notes.append(f"{object_id} is not pruned: its controller would then delete {id_of(kept)}")
                 return
-            for its_resource, item, its_scope in [(resource, live, scope), *along]:
+            for its_resource, item, its_scope, owners in [(resource, live, scope, ()), *along]:
                 notes = filter(None, (its_scope.note, *its_scope.more_notes(item)))
-                self.candidates[id_of(item)] = prune_candidate(its_resource, item, source_name, options, *notes)
+                candidate = prune_candidate(its_resource, item, source_name, options, *notes)
+                self.candidates[id_of(item)] = candidate._replace(goes_with=owners)
 
     def _deleted_with(
-        self, owner: Object, scope: Scope, seen: set[ObjectId]
-    ) -> Iterator[tuple[Resource, Object, Scope]]:
+        self, owner: Object, scope: Scope, owners: tuple[ObjectId, ...], seen: set[ObjectId]
+    ) -> Iterator[tuple[Resource, Object, Scope, tuple[ObjectId, ...]]]:
         """Yields what controllers delete along with an object, whatever -l and --prune-allowlist select."""
         if (inner := scope.deleted_with(owner)) is None:
             return
@@ -134,8 +136,8 @@ class _Choice:
             if why := _why_spared(live, inner, None, (), self._options):
                 self.notes.append(f"{id_of(live)} is not pruned: {why}")
             else:
-                yield resource, live, inner
-                yield from self._deleted_with(live, inner, seen)
+                yield resource, live, inner, owners
+                yield from self._deleted_with(live, inner, (*owners, id_of(live)), seen)
 
     def _must_stay(self, object_id: ObjectId) -> bool:
         allowed = self._options.prune_allowlist

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import ClusterReader
+from kubedrift.cluster.live import LiveCluster
 from kubedrift.compare.secrets import decoded_data, fold_string_data
 from kubedrift.knowledge.argocd import CLUSTER_SECRET, IN_CLUSTER_NAME, IN_CLUSTER_SERVER, IN_CLUSTER_SERVERS
 from kubedrift.manifests.load import public_url
@@ -32,7 +33,7 @@ class Destinations:
     def __init__(self, context: SourceContext, namespace: str, manifests: Iterable[Manifest], chosen: str = "") -> None:
         self._context, self._namespace, self._chosen = context, namespace, chosen
         self._stated = _servers_by_name(item.body for item in manifests)
-        self._own_server = _plain(getattr(context.cluster, "server", ""))
+        self._own_server = _plain(context.cluster.server) if isinstance(context.cluster, LiveCluster) else None
 
     def of(self, spec: object) -> Destination:
         server, name = (str(dig(spec, "destination", key) or "") for key in ("server", "name"))

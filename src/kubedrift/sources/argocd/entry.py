@@ -31,14 +31,12 @@ class Given(NamedTuple):
 def read_given(path: str, builder: Builder) -> Given:
     """Takes all of a file or a kustomization. Of any other folder, it takes only Argo CD's own objects."""
     tree, start = builder.repositories.work_tree, Path(os.path.realpath(path))
-    if not start.exists():
-        raise KubedriftError("no such file or folder")
     if not start.is_dir():
         return Given(list(parse(tree.read(start), tree.shown(start))), [])
     if has_kustomization(start):
         return Given(_built(tree, start, builder), [])
     if has_chart(start):
-        raise KubedriftError("it is a Helm chart; name the file of the Application that deploys it")
+        raise KubedriftError(f"{tree.shown(start)} is a Helm chart; name the file of the Application that deploys it")
     given = Given([], [])
     for entry in _nested(tree, start, builder):
         if isinstance(entry, Manifest) and not _is_own(entry):

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import NAMESPACES, ClusterReader, Resource, read_batches
 from kubedrift.concurrency import parallel_map
+from kubedrift.knowledge.kinds import NAMESPACE
 from kubedrift.objects import Object, ObjectId
 from kubedrift.sources.manifest_set import SourceContext
 
@@ -32,7 +33,9 @@ def read_live(context: SourceContext, wanted: Iterable[tuple[str, ObjectId]]) ->
 def namespace_is_missing(cluster: ClusterReader, name: str) -> bool:
     """A namespace that the user may not read is taken to exist."""
     try:
-        return cluster.get(NAMESPACES, "", name) is None
+        return cluster.get(NAMESPACES, "", name) is None and not cluster.may_exist_unseen(
+            ObjectId(*NAMESPACE, "", name)
+        )
     except ApiError as error:
         if not error.lacks_permission:
             raise
