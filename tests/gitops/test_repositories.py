@@ -120,6 +120,17 @@ def test_the_variables_of_a_git_hook_do_not_move_the_root(repository, monkeypatc
     assert work_tree_of("apps") == repository.root
 
 
+def test_a_repositorys_own_files_do_not_move_the_root(repository, tmp_path_factory):
+    outside = Repository(tmp_path_factory.mktemp("outside")).root
+    repository.git("init", "--bare", "clusters")
+    repository.write("clusters/config", f"[core]\nrepositoryformatversion = 0\nworktree = {repository.root.parent}\n")
+    assert repositories(path="clusters").work_tree.root == repository.root
+    Path("link").symlink_to(outside)
+    with pytest.raises(KubedriftError, match="link leads outside the repository"):
+        repositories(path="link")
+    assert work_tree_of(os.path.relpath(outside)) == outside
+
+
 def test_outside_git_the_working_folder_is_the_root(tmp_path, monkeypatch):
     (tmp_path / "clusters").mkdir()
     monkeypatch.chdir(tmp_path)
@@ -161,6 +172,22 @@ def test_with_a_base_revision_its_files_have_the_work_trees_names(repository, tm
     assert (found.git(URL, GitRef()).root, found.work_tree.commit) == (copy, commit)
     tree = found.checked_out("oci://registry.example.com/a")
     assert (tree.root, tree.shown(tree.path("version"))) == (copy / "vendor", "vendor/version")
+
+
+def test_a_checkout_that_the_base_revision_lacks_is_used_as_it_is(repository, tmp_path_factory):
+    revision = Revision(repository.root, repository.commit(), tmp_path_factory.mktemp("base"))
+    release(Repository(repository.root / "other"))
+    url = "https://git.example.com/shop/other"
+    assert version(Repositories(".", ((url, "other"),), new_context()._replace(revision=revision)), url) == "head"
+
+
+def test_a_submodule_that_is_not_checked_out_is_noted(repository):
+    repository.write(".gitmodules", '[submodule "a"]\n\tpath = empty\n[submodule "b"]\n\tpath = full\n')
+    repository.write("full/file", "")
+    Path("empty").mkdir()
+    found = repositories()
+    found.git(URL, GitRef())
+    assert found.notes() == ["the submodule empty is not checked out, so its files were not read"]
 
 
 def test_checkouts(repository, tmp_path_factory):
