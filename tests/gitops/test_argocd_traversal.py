@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from tests.gitops.applications import IN_CLUSTER, TRACKING_ID, application, config_map, rendered, settings
+from tests.gitops.staging import custom
 
 ELSEWHERE = {"server": "https://edge.example.com", "namespace": "shop"}
 NAMESPACE = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop"}}
@@ -62,6 +63,16 @@ def test_a_cycle_is_an_error_and_its_objects_are_still_there(repository, render)
     result = render()
     assert set(rendered(result, 2)) == {"one", "two", "a"}
     assert "cycle: Application argocd/" in result.stderr
+
+
+def test_an_application_set_may_generate_the_application_that_deploys_it(repository, render):
+    template = {key: application("{{name}}", to="argocd")[key] for key in ("metadata", "spec")}
+    generators = [{"list": {"elements": [{"name": "argocd"}, {"name": "web"}]}}]
+    repository.write("argocd/set.yaml", custom("ApplicationSet", "all", None, generators=generators, template=template))
+    repository.write("web/a.yaml", config_map("a"))
+    objects = rendered(render())
+    assert set(objects) == {"all", "argocd", "web", "a"}
+    assert objects["all"]["metadata"]["annotations"][TRACKING_ID].startswith("argocd:")
 
 
 def test_a_chart_that_calls_itself_is_cut_short(repository, render):

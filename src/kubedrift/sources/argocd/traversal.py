@@ -131,11 +131,16 @@ def _origin(definition: Manifest) -> object:
 
 
 def cycle_among(nodes: Sequence[Node]) -> list[ObjectId]:
-    """Returns Applications of which each defines the next, and the last is the first. One may define itself."""
+    """Returns Applications of which each defines the next, and the last is the first.
+
+    One may define itself, or the ApplicationSet that generates it.
+    """
+    children = {node.id: [object_id for object_id, _ in followed(node.manifests)] for node in nodes}
     definers: dict[ObjectId, list[ObjectId]] = {}
-    for node in nodes:
-        for object_id, _ in followed(node.manifests):
-            definers.setdefault(object_id, []).extend({node.id} - {object_id})
+    for parent in (object_id for object_id in children if object_id.group_kind == APPLICATION):
+        for child in children[parent]:
+            for application in [child] if child.group_kind == APPLICATION else children.get(child, ()):
+                definers.setdefault(application, []).extend({parent} - {application})
     try:
         TopologicalSorter(definers).prepare()
     except CycleError as error:
