@@ -107,6 +107,21 @@ def test_a_source_that_cannot_be_built_is_a_named_error(repository, render, tmp_
     assert message in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ({"destination": {"namespace": "a/../b"}}, "spec.destination.namespace is not"),
+        ({"destination": []}, "spec.destination: expected a map"),
+        ({"syncPolicy": {"automated": True}}, "spec.syncPolicy.automated: expected a map"),
+        ({"sources": []}, "neither source nor sources"),
+        ({"sources": [{"repoURL": URL, "ref": "a", "chart": "a"}]}, "cannot have `chart`"),
+    ],
+)
+def test_a_wrong_spec_is_an_error_that_names_the_field(render, spec, message):
+    result = render(**spec)
+    assert (result.returncode, message in result.stderr) == (2, True)
+
+
 def test_a_link_in_a_directory_may_not_lead_outside(repository, render, tmp_path_factory):
     (outside := tmp_path_factory.mktemp("outside") / "a.yaml").write_text(yaml.dump(config_map("private")))
     repository.write("web/b.yaml", config_map("b"))
@@ -279,3 +294,14 @@ def test_only_harmless_build_options_are_taken_from_the_settings(repository, ren
     repository.write("web/kustomization.yaml", {"generators": ["generator.yaml"]})
     assert render(None, allowing).returncode == 2
     assert not [*repository.root.glob("**/*.ran"), *repository.root.glob("**/written")]
+
+
+@pytest.mark.usefixtures("chart")
+def test_settings_that_an_application_deploys_can_enable_helm_for_another(repository, render):
+    inflation = {"helmGlobals": {"chartHome": "charts"}, "helmCharts": [{"name": "web", "releaseName": "r"}]}
+    repository.write("inflated/kustomization.yaml", inflation)
+    (repository.root / "inflated/charts").mkdir()
+    (repository.root / "web").rename(repository.root / "inflated/charts/web")
+    assert "values" not in rendered(render({"path": "inflated"}, settings({})), 2)
+    repository.write("own/settings.yaml", settings({"kustomize.buildOptions": "--enable-helm"}))
+    assert "values" in rendered(render({"path": "inflated"}, settings({}), application("own")))

@@ -76,7 +76,11 @@ class Application(NamedTuple):
     @classmethod
     def read(cls, manifest: Manifest) -> "Application":
         stated = {"spec": manifest.body.get("spec")}
-        return cls(manifest, checked(stated, Map({"spec": _SPEC}), str(manifest.source))["spec"])
+        application = cls(manifest, checked(stated, Map({"spec": _SPEC}), str(manifest.source))["spec"])
+        # The name becomes a part of requests' URLs, where other characters could address a different object.
+        if not re.fullmatch(r"[a-z0-9-]*", application.destination_namespace):
+            raise KubedriftError(f"{manifest.source}: spec.destination.namespace is not a namespace's name")
+        return application
 
     @property
     def id(self) -> ObjectId:

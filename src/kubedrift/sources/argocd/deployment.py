@@ -69,7 +69,8 @@ class Deployment:
         self._scopes = None
         if context.options.prune and not context.options.offline:
             namespaces = {object_id.namespace for object_id in self._definers}
-            namespaces |= {str(dig(n.definition.body, "spec", "destination", "namespace") or "") for n in applications}
+            built = (node for node in applications if node.output and not node.output.manifest_set.error)
+            namespaces |= {Application.read(node.definition).destination_namespace for node in built}
             self._scopes = Scopes(context, settings, self._trackings, destinations, namespaces - {""})
 
     def sets(self) -> Iterator[ManifestSet]:
