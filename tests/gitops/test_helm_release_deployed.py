@@ -28,7 +28,9 @@ def diff(in_process):
 def helm_runs(monkeypatch):
     """Lists each command that kubedrift gives to helm."""
     commands, start = [], Helm._start
-    monkeypatch.setattr(Helm, "_start", lambda self, words, *rest: commands.append(words[0]) or start(self, words, *rest))
+    monkeypatch.setattr(
+        Helm, "_start", lambda self, words, *rest: commands.append(words[0]) or start(self, words, *rest)
+    )
     return commands
 
 
@@ -63,7 +65,11 @@ def test_a_range_stays_at_the_version_that_flux_chose(fleet, controllers, diff, 
 
 
 def test_any_edit_of_a_local_chart_shows(fleet, controllers, diff, repository, helm_runs):
-    files = {"templates/motd.yaml": config_map("motd", text='.Files.Get "motd"'), "motd": "hello", ".helmignore": "*.md"}
+    files = {
+        "templates/motd.yaml": config_map("motd", text='.Files.Get "motd"'),
+        "motd": "hello",
+        ".helmignore": "*.md",
+    }
     fleet.chart(files=files)
     fleet.deploy(controllers)
     repository.write("charts/web/README.md", "Helm ignores this.")
@@ -135,7 +141,9 @@ def test_old_and_derived_secrets_stay_hidden(fleet, controllers, diff, kubectl):
     forms = {"plain": ".Values.pin", "coded": ".Values.pin | toString | b32enc", "short": ".Values.code"}
     fleet.chart(files={"templates/a.yaml": config_map("a", **forms)})
     kubectl("create", "secret", "generic", "login", "--from-literal=values.yaml={pin: made-up-otter, code: zq7}")
-    fleet.deploy(controllers, {"pin": "made-up-otter", "code": "zq7", "mode": "a"}, valuesFrom=LOGIN, values={"mode": "a"})
+    fleet.deploy(
+        controllers, {"pin": "made-up-otter", "code": "zq7", "mode": "a"}, valuesFrom=LOGIN, values={"mode": "a"}
+    )
     hidden = ("otter", "NVQWIZJN", "zq7")
     edit(kubectl, "a", coded="x", short="y")
     done = diff()

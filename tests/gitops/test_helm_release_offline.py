@@ -8,7 +8,7 @@ import pytest
 from kubedrift.errors import KubedriftError
 from kubedrift.sources.flux.helm_set_syntax import assign, assignments
 from kubedrift.sources.flux.helm_spec import HelmSpec
-from tests.gitops.chart_servers import chart_files, serving_charts
+from tests.gitops.chart_servers import serving_charts
 from tests.gitops.helm_staging import ECHO, FLUX, Fleet, config_map, rendered
 from tests.gitops.staging import HELM, custom
 
@@ -46,7 +46,10 @@ def test_names():
 
 
 def test_the_digest_of_post_renderers_is_that_of_gos_json():
-    given = {"images": [{"newTag": "2", "name": "a"}], "patches": [{"target": {"name": "b", "kind": "C"}, "patch": "<"}]}
+    given = {
+        "images": [{"newTag": "2", "name": "a"}],
+        "patches": [{"target": {"name": "b", "kind": "C"}, "patch": "<"}],
+    }
     text = r'[{"kustomize":{"patches":[{"patch":"\u003c","target":{"kind":"C","name":"b"}}],'
     text += '"images":[{"name":"a","newTag":"2"}]}}]\n'
     digests = spec_with(postRenderers=[{"kustomize": given}]).post_rendering.digests()
@@ -93,7 +96,13 @@ def test_values_are_merged_as_flux_does(fleet, offline):
         ],
         values={"a": "inline", "top": "inline", "own": {"x": "inline"}, "made": {"x": "inline"}},
     )
-    assert values_seen(offline) == {"a": "inline", "b": 2, "top": "inline", "own": {"x": "set"}, "made": {"x": "inline"}}
+    assert values_seen(offline) == {
+        "a": "inline",
+        "b": 2,
+        "top": "inline",
+        "own": {"x": "set"},
+        "made": {"x": "inline"},
+    }
 
 
 def test_a_large_integer_of_a_target_path_is_no_float(fleet, offline):
@@ -172,7 +181,8 @@ def test_values_files_replace_the_defaults_and_flux_adds_to_the_version(fleet, o
 
 @pytest.mark.parametrize("kind", ["http", "oci", "OCIRepository", "HelmChart", "Bucket"])
 def test_each_kind_of_source(fleet, offline, server, kind, tmp_path_factory):
-    digest, flags, version = [server.publish("web", version) for version in ("1.1.0", "2.0.0")][0], (), "1.1.0"
+    digest, flags, version = server.publish("web", "1.1.0"), (), "1.1.0"
+    server.publish("web", "2.0.0")
     if kind == "OCIRepository":
         fleet.others.append(custom(kind, "web", "apps", url=f"{server.oci}/web", insecure=True, ref={"semver": "1.x"}))
         version += f"+{digest[7:19]}"
@@ -199,7 +209,9 @@ def test_a_changed_value_points_at_its_line(fleet, offline, repository):
     fleet.chart(files={"templates/echo.yaml": config_map("a", fixed='"two"', **fields)})
     fleet.write(values={"inline": "after"})
     repository.write("cluster/shared.yaml", shared + "    other: 1\n    shared: later\n")
-    [item] = [item for item in offline("diff", *FLUX, "--base", base, "-o", "json").report["objects"] if item["name"] == "a"]
+    [item] = [
+        item for item in offline("diff", *FLUX, "--base", base, "-o", "json").report["objects"] if item["name"] == "a"
+    ]
     line = (repository.root / "cluster/release.yaml").read_text().splitlines().index("    inline: after") + 1
     assert {change["path"]: change["source"] for change in item["changes"]} == {
         "data.fixed": {"file": "charts/web/templates/echo.yaml", "line": 1},
@@ -211,7 +223,10 @@ def test_a_changed_value_points_at_its_line(fleet, offline, repository):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"valuesFrom": [{"kind": "ConfigMap", "name": 1}]}, "HelmRelease apps/web has an invalid spec.valuesFrom[0].name"),
+        (
+            {"valuesFrom": [{"kind": "ConfigMap", "name": 1}]},
+            "HelmRelease apps/web has an invalid spec.valuesFrom[0].name",
+        ),
         ({"values": []}, "HelmRelease apps/web has an invalid spec.values: expected a map"),
         ({"chart": None}, "exactly one of spec.chart and spec.chartRef"),
         ({"valuesFrom": [{"kind": "ConfigMap", "name": "a"}]}, "valuesFrom[0], ConfigMap a: it has no key values.yaml"),

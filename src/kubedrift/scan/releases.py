@@ -13,7 +13,6 @@ from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.inventories import HELM_RELEASE_NAMESPACE_LABEL
 from kubedrift.knowledge.marks import NO_DRIFT_DETECTION, first_mark
-from kubedrift.knowledge.tools import HELM_LABELS, HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE
 from kubedrift.manifests.helm_storage import Revision, StoredRelease, annotated_release, find_releases, manifests_of
 from kubedrift.manifests.model import Failure
 from kubedrift.objects import Object, ObjectId, dig, id_of, labels_of

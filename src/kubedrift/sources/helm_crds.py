@@ -72,9 +72,10 @@ def with_crds(release: ManifestSet, crds: list[Manifest], context: SourceContext
         elif lacking := declared_by(crd.body) - declared_by(live):
             state = f"lacks {_named(lacking)} of {_FOLDER}"
             explanations[kind_defined_by(crd)] = f"its CRD, {name}, {state}"
+            extra = declared_by(live) - declared_by(crd.body)
             release = release.noting(
                 f"CRD {name} {state}; it is left alone, since it also has "
-                f"{_named(declared_by(live) - declared_by(crd.body))}, which the chart's lacks, and so may be the newer one"
+                f"{_named(extra)}, which the chart's lacks, and so may be the newer one"
             )
             continue
         else:

@@ -9,7 +9,7 @@ from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.tools import HELM_LABELS, HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE, HELM_UNKNOWN_KIND
 from kubedrift.manifests.helm_storage import Revision, StoredRelease, annotated_release, manifests_of
 from kubedrift.manifests.model import Failure, Manifest
-from kubedrift.objects import Object, ObjectId, Source, annotations_of, id_of
+from kubedrift.objects import Object, ObjectId, Source, id_of
 from kubedrift.prune.scope import Scope
 from kubedrift.sources.helm_crds import CrdFile, crd_files_of, crds_in, kind_defined_by, with_crds
 from kubedrift.sources.helm_renderings import Renderings
@@ -146,7 +146,9 @@ class Release:
         # Flux can store a release in one namespace and deploy it to another.
         target = str(release.get("namespace") or self._namespace)
         entries = list(manifests_of(release))
-        scope = self.scope(target, entries if release is self._decoded else None) if self._context.options.prune else None
+        scope = (
+            self.scope(target, entries if release is self._decoded else None) if self._context.options.prune else None
+        )
         result = ManifestSet(self._title, entries, prune_scope=scope, any_namespace=True)
         for manifest in result.manifests:
             manifest.body["metadata"]["namespace"] = manifest.body["metadata"].get("namespace") or target

@@ -84,6 +84,13 @@ class Artifacts:
         copied = self._copy(str(object_id), [_Copy(everything, "", ""), *copies])
         return self._filtered(copied.tree, spec.get("ignore", ""), ())
 
+    def has_files_of(self, source: Object) -> bool:
+        spec, kind, repositories = spec_of(source), source["kind"], self._repositories
+        if kind == "GitRepository":
+            return repositories.is_local(spec["url"])
+        is_generated = dig(spec, "sourceRef", "kind") == ARTIFACT_GENERATOR[1]
+        return is_generated or (kind != "HelmRepository" and bool(repositories.checked_out(_address(source, spec))))
+
     def _tree(self, source: Object, spec: Object) -> Tree:
         if source["kind"] == "GitRepository":
             ref = {key: value for key, value in spec.get("ref", {}).items() if key in GitRef._fields}

@@ -118,10 +118,8 @@ class ChartFinder(NamedTuple):
 
     def fetch(self, source: ChartSource, preferred: Iterable[str] = ()) -> LocalChart:
         """Returns the chart with its `valuesFiles`. Each preferred version is tried before the source's own."""
-        if folder := self.folder(source):
-            chart = self.charts.in_tree(*folder)
-        else:
-            chart = self._download(source, preferred)
+        folder = self.folder(source)
+        chart = self.charts.in_tree(*folder) if folder else self._download(source, preferred)
         if not source.values_files:
             return chart
         files = chart.files

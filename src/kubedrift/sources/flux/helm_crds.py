@@ -45,7 +45,9 @@ def with_crds(
         body = {**crd.body, "metadata": dict(crd.body["metadata"])}
         stamp(body, "labels", spec.origin_labels)
         added.append(crd.with_body(body))
-        explanations[id_of(body)._replace(namespace="")] = f"it is in the chart's crds/ folder, with the policy {policy}"
+        explanations[id_of(body)._replace(namespace="")] = (
+            f"it is in the chart's crds/ folder, with the policy {policy}"
+        )
     return loaded._replace(
         entries=[*added, *loaded.entries],
         supplements=frozenset(added),

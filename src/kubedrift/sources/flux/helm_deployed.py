@@ -104,7 +104,9 @@ class Deployed:
         """Tells whether the stored manifest went through the post-renderers that the live HelmRelease has now."""
         if not (self.live and self._is_settled):
             return False
-        recorded = tuple(dig(self._status, f"observed{part}Digest") or "" for part in ("PostRenderers", "CommonMetadata"))
+        recorded = tuple(
+            dig(self._status, f"observed{part}Digest") or "" for part in ("PostRenderers", "CommonMetadata")
+        )
         if any(recorded):
             return recorded == self.live.post_rendering.digests()
         # Either none were deployed, or the controller is too old to record them.
@@ -221,7 +223,9 @@ class Deployed:
     def public_texts(self, secret: Collection[str]) -> Iterator[str]:
         """Yields all that went into the stored manifest, apart from the secret values."""
         yield from (data.decode(errors="replace") for data in self.chart_files.values())
-        yield from (repr(place) + (key_text(leaf) not in secret) * key_text(leaf) for place, leaf in leaves(self.values))
+        yield from (
+            repr(place) + (key_text(leaf) not in secret) * key_text(leaf) for place, leaf in leaves(self.values)
+        )
         yield repr((self.target, self.live and (self.live.id, self.live.post_rendering)))
 
 

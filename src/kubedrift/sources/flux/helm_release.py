@@ -11,17 +11,16 @@ from kubedrift.knowledge.helm_controller import HELM_RELEASE_KEEP_MARKS
 from kubedrift.knowledge.inventories import HELM_RELEASE, INVENTORY_KINDS
 from kubedrift.manifests.helm_storage import annotated_release
 from kubedrift.manifests.model import Failure, Manifest
-from kubedrift.objects import ABSENT, Object, ObjectId, Source, dig, id_of
+from kubedrift.objects import Object, ObjectId, Source, dig, id_of
 from kubedrift.prune.scope import Scope
 from kubedrift.sources.flux.definitions import Definition
 from kubedrift.sources.flux.helm_chart_source import ChartFinder, ChartFolder, ChartSource, chart_source
 from kubedrift.sources.flux.helm_crds import with_crds
 from kubedrift.sources.flux.helm_deployed import Deployed
-from kubedrift.sources.flux.helm_rendering import Objects
 from kubedrift.sources.flux.helm_secrets import derived_words, places_with
 from kubedrift.sources.flux.helm_spec import HelmSpec
 from kubedrift.sources.flux.helm_upgrade import Loaded, Upgrade
-from kubedrift.sources.flux.helm_values import Values, compose, mapped, merge
+from kubedrift.sources.flux.helm_values import Values, compose, merge
 from kubedrift.sources.flux.references import References
 from kubedrift.sources.gitops.chart_files import map_in
 from kubedrift.sources.gitops.chart_lines import StatedValues, ValueLines
@@ -33,7 +32,6 @@ from kubedrift.sources.manifest_set import ManifestSet, SourceContext
 from kubedrift.yamlio.reader import read_one
 
 _CONTROLLER = "Flux"
-_SUSPENDED = "it is suspended, so Flux neither deploys its changes nor corrects its drift"
 _NOT_BUMPED = "its chart has changed, but Flux deploys that only once the version in Chart.yaml changes too"
 
 
@@ -51,14 +49,13 @@ class HelmReleases:
         references = self._references
         definition = references.completed(Definition.of(release, parent))
         spec, live = HelmSpec(definition.body), references.readable(definition.object_id)
-        if "kubeConfig" in spec.fields:
-            note = "it is left out, since its kubeConfig deploys it to another cluster"
-            return ManifestSet(str(spec.id), [], (note,), may_be_empty=True, controller=_CONTROLLER)
         live_spec = HelmSpec(live) if live and not dig(live, "spec", "kubeConfig") else None
         deployed = Deployed(spec.target, live_spec, references, self._context)
         # A release that gets another name or namespace is uninstalled, and installed anew.
         is_moved = live_spec is not None and live_spec.target != spec.target
-        earlier = Deployed(live_spec.target, live_spec, references, self._context) if live_spec and is_moved else deployed
+        earlier = (
+            Deployed(live_spec.target, live_spec, references, self._context) if live_spec and is_moved else deployed
+        )
         recover = partial(earlier.recover, spec)
         values = compose(spec, definition, references, recover, offline=self._context.options.offline)
         if dig(spec.fields, "upgrade", "preserveValues"):
@@ -73,7 +70,7 @@ class HelmReleases:
             ignore_rules=_ignore_rules(dig(spec.fields, "driftDetection", "ignore"), loaded.changed),
             may_be_empty=True,
             controller=_CONTROLLER,
-        ).noting(*values.notes, *[_SUSPENDED] * spec.fields.get("suspend", False))
+        ).noting(*values.notes)
         return self._with_scope(result, release.source, spec, [deployed, *[earlier] * is_moved])
 
     def uninstalled(self, live: Object) -> ManifestSet:
@@ -117,7 +114,9 @@ class HelmReleases:
         if live and deployed.unreadable and not self._context.options.show_secrets:
             dropped = (entry for entry in live.values_from if entry not in spec.values_from)
             if name := next((entry["name"] for entry in dropped if entry["kind"] == "Secret"), None):
-                raise KubedriftError(f"the values that it had from Secret {name} cannot be masked: {deployed.unreadable}")
+                raise KubedriftError(
+                    f"the values that it had from Secret {name} cannot be masked: {deployed.unreadable}"
+                )
         texts = values.secret_texts | deployed.texts_at(values.secret_places)
         if loaded.chart:
             texts |= deployed.secret_texts()
@@ -225,7 +224,9 @@ def _ignore_rules(entries: Any, changed: Mapping[ObjectId, tuple[Object, Object]
         def is_unchanged(pointer: str) -> bool:
             return same(*(_pointed_at(body, pointer) for body in versions))
 
-        return flux_rules([{**entry, "paths": list(filter(is_unchanged, entry["paths"]))} for entry in entries])(manifest)
+        return flux_rules([{**entry, "paths": list(filter(is_unchanged, entry["paths"]))} for entry in entries])(
+            manifest
+        )
 
     return rules
 

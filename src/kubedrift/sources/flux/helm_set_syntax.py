@@ -34,12 +34,13 @@ def assignments(target_path: str, text: str, *, is_literal: bool) -> Iterator[tu
 
 def place_of(key: str) -> Place:
     steps = list(_STEP.finditer(key))
-    place = tuple(
-        part for step in steps for part in (_unescaped(step["name"]), *map(int, re.findall("[0-9]+", step["indexes"])))
-    )
+    place: list[str | int] = []
+    for step in steps:
+        place.append(_unescaped(step["name"]))
+        place += map(int, re.findall("[0-9]+", step["indexes"]))
     if not 0 < len(place) <= _MAX_STEPS or "".join(step[0] for step in steps) != key:
         raise KubedriftError("it names no valid path")
-    return place
+    return tuple(place)
 
 
 def key_of(place: Place) -> str:

@@ -79,7 +79,7 @@ class HelmSpec:
 
 def _kustomization(given: Object) -> Object:
     """The two older kinds of patches, which v2beta1 and v2beta2 have, become `patches` too."""
-    patches = [
+    patches: list[Object] = [
         *given.get("patches", ()),
         *({"patch": json.dumps(patch)} for patch in given.get("patchesStrategicMerge", ())),
         *({**item, "patch": json.dumps(item["patch"])} for item in given.get("patchesJson6902", ())),

@@ -29,7 +29,7 @@ from kubedrift.sources.flux.helm_rendering import (
 from kubedrift.sources.flux.helm_secrets import all_places, altered, places_that_differ
 from kubedrift.sources.flux.helm_spec import HelmSpec
 from kubedrift.sources.flux.helm_values import Values
-from kubedrift.sources.gitops.chart_files import dependencies_in, map_in
+from kubedrift.sources.gitops.chart_files import map_in
 from kubedrift.sources.gitops.charts import LocalChart
 from kubedrift.sources.gitops.kustomize import Kustomize
 from kubedrift.sources.helm_crds import CrdFile
@@ -99,7 +99,9 @@ class Upgrade:
         if suffix and deployed.version:
             old_version, _, old_suffix = deployed.version.partition("+")
             is_same_version = without_suffix(old_version) == without_suffix(_version_of(chart))
-            if source.is_same_as(before) and (source.kind != "OCIRepository" or (is_same_version and ":" not in chosen)):
+            if source.is_same_as(before) and (
+                source.kind != "OCIRepository" or (is_same_version and ":" not in chosen)
+            ):
                 suffix = old_suffix
             elif before and before.kind == source.kind == "OCIRepository" and not old_suffix:
                 suffix = ""  # A feature gate of helm-controller turns the suffix off.

@@ -90,12 +90,18 @@ class References:
         if is_roots and kind == "GitRepository":
             metadata = {"namespace": namespace, "name": name}
             return {"apiVersion": f"{SOURCE_GROUP}/v1", "kind": kind, "metadata": metadata, "spec": _NO_URL}
-        where = "not in the repository" if self._context.options.offline else "in neither the repository nor the cluster"
+        where = (
+            "not in the repository" if self._context.options.offline else "in neither the repository nor the cluster"
+        )
         raise KubedriftError(f"its source, {object_id}, is {where}")
 
     def tree(self, source: Object) -> Tree:
         """Returns the files of a source that holds files."""
         return self.artifact(source).tree
+
+    def has_files_of(self, source: Object) -> bool:
+        """Tells whether a source's files are on this machine, so that `tree` fetches nothing."""
+        return source.get("spec") is _NO_URL or self._artifacts.has_files_of(source)
 
     def artifact(self, source: Object, *, in_work_tree: bool = False) -> Artifact:
         tree = self._work_tree if in_work_tree or source.get("spec") is _NO_URL else None

@@ -5,30 +5,72 @@ from typing import Any
 from kubedrift.errors import KubedriftError
 from kubedrift.fields.paths import format_path
 from kubedrift.objects import Object, id_of
-from kubedrift.shapes import ListOf, Map, shape_error
+from kubedrift.shapes import ListOf, Map, Shape, shape_error
 
 _TEXTS = Map(others=str)
 _NAMED = Map({"name": str})
 _SOURCE_REFERENCE = Map({"kind": str, "name": str}, {"namespace": str})
 _VARIABLES_REFERENCE = Map({"kind": frozenset({"ConfigMap", "Secret"}), "name": str}, {"optional": bool})
 _COPY = Map({"from": str, "to": str}, {"exclude": ListOf(str), "strategy": str})
+_PATCHES: dict[str, Shape] = {
+    "patches": ListOf(Map({"patch": str}, {"target": _TEXTS})),
+    "patchesStrategicMerge": ListOf(dict),
+    "patchesJson6902": ListOf(Map({"patch": list, "target": _TEXTS})),
+    "images": ListOf(Map({"name": str}, others=str)),
+}
+_COMMON_METADATA = Map(may_have={"labels": _TEXTS, "annotations": _TEXTS})
+_CHART = Map(
+    {"chart": str, "sourceRef": _SOURCE_REFERENCE},
+    {
+        **dict.fromkeys(("version", "valuesFile"), str),
+        "valuesFiles": ListOf(str),
+        "ignoreMissingValuesFiles": bool,
+        "reconcileStrategy": frozenset({"ChartVersion", "Revision"}),
+    },
+)
+_HELM_ACTION = Map(
+    may_have={
+        "crds": frozenset({"", "Skip", "Create", "CreateReplace"}),
+        **dict.fromkeys(("skipCRDs", "preserveValues", "disableSchemaValidation"), bool),
+    }
+)
 
 _SHAPES = {
+    "HelmRelease": Map(
+        may_have={
+            **dict.fromkeys(("releaseName", "targetNamespace", "storageNamespace"), str),
+            **dict.fromkeys(("install", "upgrade"), _HELM_ACTION),
+            **dict.fromkeys(("values", "driftDetection"), dict),
+            "suspend": bool,
+            "chart": Map({"spec": _CHART}),
+            "chartRef": _SOURCE_REFERENCE,
+            "valuesFrom": ListOf(
+                Map(
+                    _VARIABLES_REFERENCE.needs, {"valuesKey": str, "targetPath": str, "optional": bool, "literal": bool}
+                )
+            ),
+            "postRenderers": ListOf(Map(may_have={"kustomize": Map(may_have=_PATCHES)})),
+            "commonMetadata": _COMMON_METADATA,
+        }
+    ),
+    "HelmChart": _CHART,
+    "HelmRepository": Map({"url": str}, {"insecure": bool}),
     "Kustomization": Map(
         {"sourceRef": _SOURCE_REFERENCE},
         {
             **dict.fromkeys(("path", "targetNamespace", "namePrefix", "nameSuffix", "deletionPolicy"), str),
             **dict.fromkeys(("prune", "suspend", "ignoreMissingComponents"), bool),
             **dict.fromkeys(("components", "buildMetadata"), ListOf(str)),
-            "patches": ListOf(Map({"patch": str}, {"target": _TEXTS})),
-            "patchesStrategicMerge": ListOf(dict),
-            "patchesJson6902": ListOf(Map({"patch": list, "target": _TEXTS})),
-            "images": ListOf(Map({"name": str}, others=str)),
-            "commonMetadata": Map(may_have={"labels": _TEXTS, "annotations": _TEXTS}),
+            **_PATCHES,
+            "commonMetadata": _COMMON_METADATA,
             "decryption": Map({"provider": frozenset({"sops"})}),
             "dependsOn": ListOf(Map({"name": str}, {"namespace": str})),
             "postBuild": Map(
-                may_have={"substitute": _TEXTS, "substituteFrom": ListOf(_VARIABLES_REFERENCE), "substituteStrategy": str}
+                may_have={
+                    "substitute": _TEXTS,
+                    "substituteFrom": ListOf(_VARIABLES_REFERENCE),
+                    "substituteStrategy": str,
+                }
             ),
         },
     ),
@@ -41,7 +83,7 @@ _SHAPES = {
             "include": ListOf(Map({"repository": _NAMED}, {"fromPath": str, "toPath": str})),
         },
     ),
-    "OCIRepository": Map({"url": str}, {"ignore": str}),
+    "OCIRepository": Map({"url": str}, {"ignore": str, "ref": _TEXTS, "insecure": bool}),
     "Bucket": Map({"endpoint": str, "bucketName": str}, {"ignore": str}),
     "ArtifactGenerator": Map(
         {
