@@ -14,6 +14,9 @@ VERSIONS = {
     ARTIFACT_GENERATOR[0]: ("v1", "v1beta1"),
 }
 
+# Besides Flux's own kinds, a build reads these: for variables and values, and for the controller's settings.
+REFERENCED_KINDS: frozenset[GroupKind] = frozenset({("", "ConfigMap"), ("", "Secret"), ("apps", "Deployment")})
+
 # `flux bootstrap` and the Flux Operator give this name to the root Kustomization, its source and its namespace.
 BOOTSTRAP_NAME = "flux-system"
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from kubedrift.concurrency import Once
 from kubedrift.errors import KubedriftError
-from kubedrift.knowledge.flux import ARTIFACT_GENERATOR
+from kubedrift.knowledge.flux import ARTIFACT_GENERATOR, SOURCE_GROUP
 from kubedrift.objects import Object, dig, id_of
 from kubedrift.sources.flux.source_ignore import SourceIgnore
 from kubedrift.sources.flux.specs import spec_of
@@ -64,12 +64,9 @@ class Artifacts:
             namespace = reference.get("namespace") or object_id.namespace
             return self.of(find(kind, namespace, reference["name"]), find, depth=depth + 1)
 
-        if object_id.kind == "ExternalArtifact" and not tree:
-            if (tree := self._repositories.checked_out(_address(source, spec))) is None and (
-                dig(spec, "sourceRef", "kind") == ARTIFACT_GENERATOR[1]
-            ):
-                generator = find(ARTIFACT_GENERATOR[1], object_id.namespace, str(dig(spec, "sourceRef", "name")))
-                return self._copy(str(object_id), list(_generated(generator, object_id.name, other)))
+        if (name := _generator_of(spec)) and not (tree or self._repositories.checked_out(_address(source, spec))):
+            generator = find(ARTIFACT_GENERATOR[1], object_id.namespace, name)
+            return self._copy(str(object_id), list(_generated(generator, object_id.name, other)))
         whole = self._filtered(
             tree or self._tree(source, spec), spec.get("ignore", ""), tuple(spec.get("sparseCheckout", ()))
         )
@@ -83,6 +80,14 @@ class Artifacts:
         everything = self._filtered(whole.tree, "!*", tuple(spec.get("sparseCheckout", ())))
         copied = self._copy(str(object_id), [_Copy(everything, "", ""), *copies])
         return self._filtered(copied.tree, spec.get("ignore", ""), ())
+
+    def has_files_of(self, source: Object) -> bool:
+        """Tells whether a source's files are on this machine, so that nothing needs to be fetched."""
+        if source["kind"] not in ("GitRepository", "OCIRepository", "Bucket", "ExternalArtifact"):
+            return False
+        address = _address(source, spec := spec_of(source))
+        is_own = source["kind"] == "GitRepository" and self._repositories.is_remote_of_work_tree(address)
+        return is_own or _generator_of(spec) is not None or self._repositories.checked_out(address) is not None
 
     def _tree(self, source: Object, spec: Object) -> Tree:
         if source["kind"] == "GitRepository":
@@ -135,6 +140,23 @@ def _address(source: Object, spec: Object) -> str:
     if source["kind"] == "Bucket":
         return f"{spec['endpoint']}/{spec['bucketName']}"
     return str(spec.get("url") or "{kind}/{namespace}/{name}".format(**id_of(source)._asdict()))
+
+
+def _generator_of(spec: Object) -> str | None:
+    """Returns the name of the ArtifactGenerator that makes an ExternalArtifact."""
+    return str(dig(spec, "sourceRef", "name")) if dig(spec, "sourceRef", "kind") == ARTIFACT_GENERATOR[1] else None
+
+
+def generated_artifacts(generator: Object) -> Iterator[Object]:
+    """Yields the ExternalArtifacts that an ArtifactGenerator makes, with only the fields that are read here."""
+    own, listed = id_of(generator), dig(generator, "spec", "artifacts")
+    for name in (dig(item, "name") for item in listed) if isinstance(listed, list) else ():
+        yield {
+            "apiVersion": f"{SOURCE_GROUP}/v1",
+            "kind": "ExternalArtifact",
+            "metadata": {"namespace": own.namespace, "name": str(name)},
+            "spec": {"sourceRef": {"kind": own.kind, "name": own.name}},
+        }
 
 
 def _relative(path: str) -> str:

@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
+from kubedrift.fields.values import Place
 from kubedrift.manifests import sops
 from kubedrift.manifests.model import Manifest
 from kubedrift.objects import ABSENT, Object, ObjectId, id_of
 from kubedrift.sources.manifest_set import ManifestSet
 
-Place = tuple[str | int, ...]
 
 
 class Definition(NamedTuple):

@@ -1,11 +1,13 @@
 """Loads the objects of a Kustomization, in the controller's order: build, decrypt, substitute, add metadata."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from kubedrift.cluster.errors import Unreachable
 from kubedrift.concurrency import Once
 from kubedrift.differ import Origin
 from kubedrift.errors import KubedriftError
@@ -21,17 +23,18 @@ from kubedrift.knowledge.placeholders import (
 from kubedrift.manifests import sops
 from kubedrift.manifests.load import parse
 from kubedrift.manifests.model import Failure, Manifest
+from kubedrift.fields.values import Place, leaves
 from kubedrift.objects import Object, dig, group_of, id_of, kind_of
 from kubedrift.sources.flux.artifacts import Artifact
 from kubedrift.sources.flux.decryption import Decrypted, Decryption
-from kubedrift.sources.flux.definitions import Definition, Place
+from kubedrift.sources.flux.definitions import Definition
 from kubedrift.sources.flux.generation import BUILD_FIELDS, kustomization_for
-from kubedrift.sources.flux.references import References
+from kubedrift.sources.flux.references import References, source_of, work_tree_source
 from kubedrift.sources.flux.specs import spec_of
 from kubedrift.sources.flux.strictness import is_strict
 from kubedrift.sources.flux.substitution import Substitution, Variables, collect
 from kubedrift.sources.gitops.ignore_rules import flux_rules
-from kubedrift.sources.gitops.kustomize import Build, Built, Kustomize
+from kubedrift.sources.gitops.kustomize import Build, Built, Kustomize, with_valid_names
 from kubedrift.sources.manifest_set import Entries, ManifestSet, SourceContext, stamp
 from kubedrift.sources.origins import with_generated_names
 from kubedrift.yamlio.writer import dump
@@ -49,9 +52,9 @@ class Kustomizations:
     def load(self, owner: Definition, flux_namespace: str, *, is_root: bool) -> ManifestSet:
         """The root is built from the work tree, whatever its source is, since the user has named its folder."""
         spec, references = spec_of(owner.body), self._references
-        reference = spec["sourceRef"]
-        namespace = reference.get("namespace") or owner.object_id.namespace
-        source = references.source(reference["kind"], namespace, reference["name"])
+        source_id = source_of(owner.body)
+        is_in_git = source_id.kind == "GitRepository" or not is_root
+        source = references.source(*source_id[1:]) if is_in_git else work_tree_source()
         artifact = references.artifact(source, in_work_tree=is_root)
         folder = artifact.tree.path(spec.get("path", "").lstrip("/"))
         variables = None
@@ -125,13 +128,18 @@ class _PostBuild:
         entries: Entries = []
         finished: dict[Manifest, _Finished] = {}
         for entry in built.entries:
+            if isinstance(entry, Failure):
+                entries.append(entry)
+                continue
             try:
-                if isinstance(entry, Manifest):
-                    done = self._finish(entry, built.texts[entry])
-                    finished[done.manifest] = done
-                entries.append(done.manifest if isinstance(entry, Manifest) else entry)
+                done = self._finish(entry, built.texts[entry])
+            except Unreachable:
+                raise
             except KubedriftError as error:
                 entries.append(Failure(entry.source, f"{id_of(entry.body)} is not checked: {error}"))
+            else:
+                finished[done.manifest] = done
+                entries.append(done.manifest)
         if self._owner and self._variables:
             source = self._owner.manifest.locate(("spec", "postBuild", "substituteFrom"))
             entries += (Failure(source, f"Flux cannot build it: {why}") for why in self._variables.problems)
@@ -151,7 +159,7 @@ class _PostBuild:
         self._secret_values |= values
         places = list(_places_with(manifest.body, {SOPS_SIGN})) if origin.was_decrypted or failure else []
         text = dump(body) if origin.was_decrypted else text
-        unknown = {expression: why for expression, why in self._inherited.items()}
+        unknown = dict(self._inherited)
         if self._variables and "$" in text and not NO_SUBSTITUTION.on(body):
             substitution = Substitution(self._variables, self._inherited, self._is_strict)
             try:
@@ -161,7 +169,7 @@ class _PostBuild:
             places += substitution.secret_places(body)
             unknown |= substitution.unknown
             self._unset |= substitution.unset
-            body = body if substituted == text else _read_again(substituted)
+            body = body if substituted == text else _read_again(with_valid_names(substituted))
         body = self._with_metadata(body)
         if self._planted:
             places += _places_with(body, self._planted)
@@ -218,10 +226,10 @@ def _read_again(text: str) -> Object:
 
 def _left_in(body: Object, unknown: dict[str, str]) -> dict[str, str]:
     """Returns the expressions that the object has. Raises KubedriftError if it cannot be compared around one."""
-    identity, keys, text = str(id_of(body)) + body["apiVersion"], "\n".join(_keys(body)), repr(body)
+    identity, keys, text = str(id_of(body)), "\n".join(_keys(body)), repr(body)
     for expression, why in unknown.items():
-        if expression in identity or expression in keys:
-            raise KubedriftError(f"{'its name' if expression in identity else 'a key'} needs {expression}, but {why}")
+        if (is_in_name := re.sub("[/%]", "_", expression) in identity) or expression in keys:
+            raise KubedriftError(f"{'its name' if is_in_name else 'a key'} needs {expression}, but {why}")
     return {expression: why for expression, why in unknown.items() if expression in text}
 
 
@@ -232,10 +240,8 @@ def _keys(value: Any) -> Iterator[str]:
         yield from _keys(inner)
 
 
-def _places_with(value: Any, texts: set[str], place: Place = ()) -> Iterator[Place]:
+def _places_with(body: Object, texts: set[str]) -> Iterator[Place]:
     """Yields the place of each scalar that has one of the texts in it."""
-    if isinstance(value, dict | list):
-        for step, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _places_with(inner, texts, (*place, step))
-    elif any(text in value if isinstance(value, str) else text == json.dumps(value) for text in texts):
-        yield place
+    for place, value in leaves(body):
+        if any(text in value if isinstance(value, str) else text == json.dumps(value) for text in texts):
+            yield place

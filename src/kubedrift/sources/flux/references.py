@@ -88,14 +88,17 @@ class References:
             return live
         is_roots = object_id == self.root_source or (self.root_source is None and name == BOOTSTRAP_NAME)
         if is_roots and kind == "GitRepository":
-            metadata = {"namespace": namespace, "name": name}
-            return {"apiVersion": f"{SOURCE_GROUP}/v1", "kind": kind, "metadata": metadata, "spec": _NO_URL}
+            return work_tree_source(namespace, name)
         where = "not in the repository" if self._context.options.offline else "in neither the repository nor the cluster"
         raise KubedriftError(f"its source, {object_id}, is {where}")
 
     def tree(self, source: Object) -> Tree:
         """Returns the files of a source that holds files."""
         return self.artifact(source).tree
+
+    def has_files_of(self, source: Object) -> bool:
+        """Tells whether a source's files are on this machine, so that nothing needs to be fetched."""
+        return source.get("spec") is _NO_URL or self._artifacts.has_files_of(source)
 
     def artifact(self, source: Object, *, in_work_tree: bool = False) -> Artifact:
         tree = self._work_tree if in_work_tree or source.get("spec") is _NO_URL else None
@@ -196,6 +199,17 @@ class References:
 
 # The spec of the root's GitRepository where nothing defines it. It stands for the work tree.
 _NO_URL: Object = {"url": ""}
+
+
+def work_tree_source(namespace: str = BOOTSTRAP_NAME, name: str = BOOTSTRAP_NAME) -> Object:
+    metadata = {"namespace": namespace, "name": name}
+    return {"apiVersion": f"{SOURCE_GROUP}/v1", "kind": "GitRepository", "metadata": metadata, "spec": _NO_URL}
+
+
+def source_of(kustomization: Object) -> ObjectId:
+    """Returns the source that a Kustomization names, whether or not its fields are valid."""
+    kind, namespace, name = (dig(kustomization, "spec", "sourceRef", key) for key in ("kind", "namespace", "name"))
+    return source_id(str(kind), str(namespace or id_of(kustomization).namespace), str(name))
 
 
 def source_id(kind: str, namespace: str, name: str) -> ObjectId:

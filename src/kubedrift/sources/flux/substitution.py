@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from kubedrift.errors import KubedriftError
+from kubedrift.fields.values import Place
 from kubedrift.objects import Object
-from kubedrift.sources.flux.definitions import Definition, Place
+from kubedrift.sources.flux.definitions import Definition
 from kubedrift.sources.flux.envsubst import BadSubstitution, Expression, parse
 from kubedrift.sources.flux.references import Data, References
 

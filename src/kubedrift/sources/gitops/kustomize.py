@@ -28,8 +28,9 @@ from kubedrift.sources.kustomize import find_builder
 from kubedrift.sources.manifest_set import Entries, SourceContext
 from kubedrift.yamlio.writer import dump
 
-__all__ = ["KUSTOMIZATION_FILES", "Build", "Built", "Kustomize"]
+__all__ = ["KUSTOMIZATION_FILES", "Build", "Built", "Kustomize", "with_valid_names"]
 
+_NAME_LINE = re.compile(r"(?m)^  name(?:space)?: .*")
 _SECONDS = 180
 _RUNNING = threading.BoundedSemaphore(os.cpu_count() or 1)
 # Before 5.8, kustomize refuses Helm 4 after asking for its version, although its other commands work with both.
@@ -73,7 +74,7 @@ class Kustomize:
         entries: Entries = []
         texts = {}
         for text in re.split(r"(?m)^---\n", _with_real_origins(output, inputs)):
-            for entry in parse(text, shown):
+            for entry in parse(with_valid_names(text), shown):
                 if isinstance(entry, Failure):
                     entries.append(Failure(Source(shown), f"in what kustomize built, {entry.message}"))
                 else:
@@ -114,6 +115,17 @@ def _inline_only(patch: object) -> object:
         if isinstance(patch, dict)
         else patch
     )
+
+
+def with_valid_names(text: str) -> str:
+    """Puts _ for / and % in the variables of an object's name and namespace, as in ${HOST/./-}, so that it parses."""
+    if "${" not in text:
+        return text
+    return re.sub(r"(?m)^metadata:\n(?: .*\n|\n)*", lambda block: _NAME_LINE.sub(_without_slashes, block[0]), text)
+
+
+def _without_slashes(line: re.Match[str]) -> str:
+    return re.sub(r"\$\{.*\}", lambda variables: re.sub("[/%]", "_", variables[0]), line[0])
 
 
 def _run(folder: Path, temporary: Path, *, enable_helm: bool) -> subprocess.CompletedProcess[bytes]:

@@ -1,0 +1,86 @@
+"""Finds the root Kustomization: the one whose path is the cluster's entry folder."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+from kubedrift.errors import KubedriftError
+from kubedrift.knowledge.flux import BOOTSTRAP_NAME, KUSTOMIZATION
+from kubedrift.manifests.load import parse
+from kubedrift.manifests.model import Manifest
+from kubedrift.objects import Object, ObjectId, Source, dig, id_of, kind_of
+from kubedrift.sources.flux.definitions import Definition
+from kubedrift.sources.flux.references import References, source_of
+from kubedrift.sources.gitops.repositories import Repositories
+from kubedrift.yamlio.document import Document, Outline
+
+_HAS_FLUX_OBJECT = re.compile(rb"""apiVersion["']?: *["']?(?:kustomize|source)\.toolkit\.fluxcd\.io/""")
+
+
+class Roots:
+    """The root decides how its own folder is built, so a first answer comes from the files as they are written."""
+
+    def __init__(self, folder: Path, repositories: Repositories, references: References) -> None:
+        self._folder, self._repositories, self._references = folder, repositories, references
+        self._tree = repositories.work_tree
+        self._path = folder.relative_to(self._tree.root).as_posix()
+
+    def first(self) -> Definition | None:
+        return self._best(self._written.values()) or self._live
+
+    def after_build(self) -> Definition | None:
+        """Returns the root that the repository builds, or else the cluster's, or else one that is only written down."""
+        return self._best(self._references.defined.values()) or self._live or self.first()
+
+    def written(self, object_id: ObjectId) -> Definition | None:
+        return self._written.get(object_id)
+
+    @cached_property
+    def _written(self) -> dict[ObjectId, Definition]:
+        found = {}
+        for manifest in self._manifests():
+            metadata = manifest.body["metadata"]
+            metadata["namespace"] = metadata.get("namespace") or BOOTSTRAP_NAME
+            if "spec" in manifest.body and id_of(manifest.body) not in found:
+                found[id_of(manifest.body)] = Definition(manifest)
+        return found
+
+    def _manifests(self) -> Iterator[Manifest]:
+        for path in self._tree.files(self._folder, recursive=True):
+            try:
+                data = self._tree.read(path) if path.suffix in (".yaml", ".yml") else b""
+            except KubedriftError:
+                continue  # The build reports this, if it needs the file.
+            if _HAS_FLUX_OBJECT.search(data):
+                yield from (entry for entry in parse(data, self._tree.shown(path)) if isinstance(entry, Manifest))
+
+    @cached_property
+    def _live(self) -> Definition | None:
+        return self._best(map(_from_cluster, self._references.all_live(KUSTOMIZATION)))
+
+    def _best(self, definitions: Iterable[Definition]) -> Definition | None:
+        ranked = ((self._rank(item.body), item) for item in definitions if self._has_the_path(item.body))
+        rank, best = max(ranked, key=lambda pair: pair[0], default=((), None))
+        # Kustomizations of other repositories often have the path `./` too.
+        return best if any(rank) or self._path != "." else None
+
+    def _has_the_path(self, body: Object) -> bool:
+        if kind_of(body) != KUSTOMIZATION or not dig(body, "spec", "sourceRef") or dig(body, "spec", "kubeConfig"):
+            return False
+        return posixpath.normpath(str(dig(body, "spec", "path") or "").lstrip("/")) == self._path
+
+    def _rank(self, body: Object) -> tuple[bool, ...]:
+        source_id = source_of(body)
+        defined = self._references.defined.get(source_id) or self._written.get(source_id)
+        url = dig(defined.body if defined else self._references.readable(source_id), "spec", "url")
+        is_own = isinstance(url, str) and (
+            self._repositories.is_remote_of_work_tree(url) or self._repositories.checked_out(url) == self._tree
+        )
+        return is_own or source_id.name == BOOTSTRAP_NAME, is_own, id_of(body).name == BOOTSTRAP_NAME
+
+
+def _from_cluster(live: Object) -> Definition:
+    body = {key: live[key] for key in ("apiVersion", "kind", "metadata", "spec") if key in live}
+    return Definition(Manifest(body, Document(body, Source(f"<{id_of(live)}>"), [], lambda: Outline(1, {}))))
