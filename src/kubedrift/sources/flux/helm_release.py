@@ -32,6 +32,7 @@ from kubedrift.sources.manifest_set import ManifestSet, SourceContext
 from kubedrift.yamlio.reader import read_one
 
 _CONTROLLER = "Flux"
+_SUSPENDED = "it is suspended, so Flux neither deploys its changes nor corrects its drift"
 _NOT_BUMPED = "its chart has changed, but Flux deploys that only once the version in Chart.yaml changes too"
 
 
@@ -70,7 +71,7 @@ class HelmReleases:
             ignore_rules=_ignore_rules(dig(spec.fields, "driftDetection", "ignore"), loaded.changed),
             may_be_empty=True,
             controller=_CONTROLLER,
-        ).noting(*values.notes)
+        ).noting(*values.notes, *[_SUSPENDED] * any(item.fields.get("suspend") for item in (spec, live_spec) if item))
         return self._with_scope(result, release.source, spec, [deployed, *[earlier] * is_moved])
 
     def uninstalled(self, live: Object) -> ManifestSet:
