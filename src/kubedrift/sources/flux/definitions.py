@@ -14,7 +14,6 @@ from kubedrift.objects import ABSENT, Object, ObjectId, id_of
 from kubedrift.sources.manifest_set import ManifestSet
 
 
-
 class Definition(NamedTuple):
     manifest: Manifest
     secret_places: Sequence[Place] = ()

@@ -11,6 +11,7 @@ from kubedrift.cluster.errors import Unreachable
 from kubedrift.concurrency import Once
 from kubedrift.differ import Origin
 from kubedrift.errors import KubedriftError
+from kubedrift.fields.values import Place, leaves
 from kubedrift.knowledge.flux import VERSIONS
 from kubedrift.knowledge.kinds import SECRET
 from kubedrift.knowledge.placeholders import (
@@ -23,7 +24,6 @@ from kubedrift.knowledge.placeholders import (
 from kubedrift.manifests import sops
 from kubedrift.manifests.load import parse
 from kubedrift.manifests.model import Failure, Manifest
-from kubedrift.fields.values import Place, leaves
 from kubedrift.objects import Object, dig, group_of, id_of, kind_of
 from kubedrift.sources.flux.artifacts import Artifact
 from kubedrift.sources.flux.decryption import Decrypted, Decryption

@@ -89,7 +89,9 @@ class References:
         is_roots = object_id == self.root_source or (self.root_source is None and name == BOOTSTRAP_NAME)
         if is_roots and kind == "GitRepository":
             return work_tree_source(namespace, name)
-        where = "not in the repository" if self._context.options.offline else "in neither the repository nor the cluster"
+        where = (
+            "not in the repository" if self._context.options.offline else "in neither the repository nor the cluster"
+        )
         raise KubedriftError(f"its source, {object_id}, is {where}")
 
     def tree(self, source: Object) -> Tree:

@@ -1,7 +1,6 @@
 """The source for `--flux`."""
 
 import os
-import re
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -14,7 +13,6 @@ from kubedrift.knowledge.flux import BOOTSTRAP_NAME, FLUX_INSTANCE, KUSTOMIZATIO
 from kubedrift.manifests.model import Failure
 from kubedrift.objects import Object, ObjectId, dig, id_of, kind_of
 from kubedrift.sources.flux.artifacts import Artifacts
-from kubedrift.sources.flux.definitions import Definition
 from kubedrift.sources.flux.helm_release import HelmReleases
 from kubedrift.sources.flux.kustomization import Kustomizations
 from kubedrift.sources.flux.pruning import NOTHING, Scopes, is_suspended

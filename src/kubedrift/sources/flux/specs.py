@@ -28,7 +28,11 @@ _SHAPES = {
             "decryption": Map({"provider": frozenset({"sops"})}),
             "dependsOn": ListOf(Map({"name": str}, {"namespace": str})),
             "postBuild": Map(
-                may_have={"substitute": _TEXTS, "substituteFrom": ListOf(_VARIABLES_REFERENCE), "substituteStrategy": str}
+                may_have={
+                    "substitute": _TEXTS,
+                    "substituteFrom": ListOf(_VARIABLES_REFERENCE),
+                    "substituteStrategy": str,
+                }
             ),
         },
     ),

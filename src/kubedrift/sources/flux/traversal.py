@@ -54,7 +54,12 @@ class _Loaded(NamedTuple):
 
 class Traversal:
     def __init__(
-        self, path: str, roots: Roots, references: References, load: Callable[[Node], ManifestSet], context: SourceContext
+        self,
+        path: str,
+        roots: Roots,
+        references: References,
+        load: Callable[[Node], ManifestSet],
+        context: SourceContext,
     ) -> None:
         self._path, self._roots, self._references, self._load, self._context = path, roots, references, load, context
         self._loaded: dict[str, _Loaded] = {}
@@ -99,7 +104,9 @@ class Traversal:
         def load() -> list[ManifestSet]:
             self._loads[self._key(node)] += 1
             if self._loads[self._key(node)] > _MOST_LOADS:
-                raise KubedriftError("it is part of a cycle: each build changes the variables or the source of the next")
+                raise KubedriftError(
+                    "it is part of a cycle: each build changes the variables or the source of the next"
+                )
             _check_depth(node)
             return [self._load(node)]
 
