@@ -82,12 +82,11 @@ class Artifacts:
         return self._filtered(copied.tree, spec.get("ignore", ""), ())
 
     def has_files_of(self, source: Object) -> bool:
-        """Tells whether a source's files are on this machine, so that nothing needs to be fetched."""
-        if source["kind"] not in ("GitRepository", "OCIRepository", "Bucket", "ExternalArtifact"):
-            return False
-        address = _address(source, spec := spec_of(source))
-        is_own = source["kind"] == "GitRepository" and self._repositories.is_remote_of_work_tree(address)
-        return is_own or _generator_of(spec) is not None or self._repositories.checked_out(address) is not None
+        spec, kind, repositories = spec_of(source), source["kind"], self._repositories
+        if kind == "GitRepository":
+            return repositories.is_local(spec["url"])
+        is_generated = dig(spec, "sourceRef", "kind") == ARTIFACT_GENERATOR[1]
+        return is_generated or (kind != "HelmRepository" and bool(repositories.checked_out(_address(source, spec))))
 
     def _tree(self, source: Object, spec: Object) -> Tree:
         if source["kind"] == "GitRepository":

@@ -18,7 +18,8 @@ _REPLACED = {
     "buildMetadata": "buildMetadata",
 }
 BUILD_FIELDS = (
-    *_REPLACED, "patches", "patchesStrategicMerge", "patchesJson6902", "components", "ignoreMissingComponents", "images",
+    *_REPLACED, "images", "components", "ignoreMissingComponents",
+    "patches", "patchesStrategicMerge", "patchesJson6902",
 )  # fmt: skip
 _REMOTE = re.compile(r"(?i)/|git::|gh:|git@|github\.com[:/]|\w+://")
 

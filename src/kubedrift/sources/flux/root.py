@@ -75,12 +75,11 @@ class Roots:
         source_id = source_of(body)
         defined = self._references.defined.get(source_id) or self._written.get(source_id)
         url = dig(defined.body if defined else self._references.readable(source_id), "spec", "url")
-        is_own = isinstance(url, str) and (
-            self._repositories.is_remote_of_work_tree(url) or self._repositories.checked_out(url) == self._tree
-        )
+        is_local = isinstance(url, str) and self._repositories.is_local(url)
+        is_own = is_local and self._repositories.checked_out(url) in (None, self._tree)
         return is_own or source_id.name == BOOTSTRAP_NAME, is_own, id_of(body).name == BOOTSTRAP_NAME
 
 
 def _from_cluster(live: Object) -> Definition:
-    body = {key: live[key] for key in ("apiVersion", "kind", "metadata", "spec") if key in live}
+    body: Object = {key: live[key] for key in ("apiVersion", "kind", "metadata", "spec") if key in live}
     return Definition(Manifest(body, Document(body, Source(f"<{id_of(live)}>"), [], lambda: Outline(1, {}))))
