@@ -69,7 +69,7 @@ class Kustomizations:
 
     def load_folder(self, name: str, artifact: Artifact, folder: Path) -> ManifestSet:
         """Builds a root that no Kustomization describes. Whether that one decrypts is not known, so it may."""
-        spec = {"decryption": {}}
+        spec: Object = {"decryption": {}}
         built, decryption = self._build(spec, artifact, folder, None)
         return _PostBuild(None, spec, decryption, None, lambda: True, self._context).run(built, name)
 

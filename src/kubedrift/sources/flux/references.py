@@ -99,7 +99,7 @@ class References:
         return self.artifact(source).tree
 
     def has_files_of(self, source: Object) -> bool:
-        """Tells whether a source's files are on this machine, so that nothing needs to be fetched."""
+        """Tells whether a source's files are on this machine, so that `tree` fetches nothing."""
         return source.get("spec") is _NO_URL or self._artifacts.has_files_of(source)
 
     def artifact(self, source: Object, *, in_work_tree: bool = False) -> Artifact:

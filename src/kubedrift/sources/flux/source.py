@@ -130,13 +130,12 @@ class _Cluster:
         defined = source and self._references.defined.get(source)
         body = defined.body if defined else source and self._references.readable(source)
         url = dig(body, "spec", "url")
-        if source and source.kind == "GitRepository" and isinstance(url, str) and len(reached.sets) > 1:
-            repositories = self._repositories
-            if not (repositories.is_remote_of_work_tree(url) or repositories.checked_out(url)):
-                yield (
-                    f"{source} names no remote of the work tree, so only {self._path} is read from here; "
-                    "--checkout URL=. makes it mean the work tree"
-                )
+        is_elsewhere = isinstance(url, str) and not self._repositories.is_local(url)
+        if source and source.kind == "GitRepository" and is_elsewhere and len(reached.sets) > 1:
+            yield (
+                f"{source} names no remote of the work tree, so only {self._path} is read from here; "
+                "--checkout URL=. makes it mean the work tree"
+            )
 
 
 def _cycles(reached: Reached) -> Iterator[tuple[str, Failure]]:
