@@ -25,26 +25,36 @@ class SecretValues:
         self._values = frozenset(values)
 
     @cached_property
-    def _forms(self) -> frozenset[str]:
-        return frozenset(form.lower() for value in self._values for text in _parts(value) for form in _encodings(text))
+    def _by_start(self) -> dict[str, list[str]]:
+        """The forms by their first characters, so that a search takes no longer for many values than for one."""
+        forms: dict[str, list[str]] = {}
+        for form in {_lower(form) for value in self._values for text in _parts(value) for form in _encodings(text)}:
+            forms.setdefault(form[:SHORTEST_SEARCHED], []).append(form)
+        return forms
+
+    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
+        """Yields the start and end of each value in the text, in the order of the starts."""
+        lower, by_start = _lower(text), self._by_start
+        for start in range(len(text) - SHORTEST_SEARCHED + 1) if by_start else ():
+            for form in by_start.get(lower[start : start + SHORTEST_SEARCHED], ()):
+                if lower.startswith(form, start):
+                    yield start, start + len(form)
 
     def are_in(self, text: str) -> bool:
-        return len(text) >= SHORTEST_SEARCHED and any(map(text.lower().__contains__, self._forms))
+        return any(self._spans(text))
 
     def masked(self, text: str) -> str:
         """Returns the text with a marker in place of each value. Values that overlap get one marker."""
-        # One capital letter has a lower case of two characters, which would shift the positions.
-        lower, spans = text.replace("\u0130", "I").lower(), []
-        for form in self._forms:
-            start = -1
-            while (start := lower.find(form := form.replace("i\u0307", "i"), start + 1)) >= 0:
-                spans.append((start, start + len(form)))
         pieces, position = list[str](), 0
-        for start, end in sorted(spans):
+        for start, end in self._spans(text):
             if start > position or not pieces:
                 pieces += text[position:start], HIDDEN
             position = max(position, end)
         return "".join(pieces) + text[position:]
+
+
+def _lower(text: str) -> str:
+    return text.replace("\u0130", "I").lower()  # That letter alone would become two, and shift the positions.
 
 
 def _parts(value: str) -> set[str]:

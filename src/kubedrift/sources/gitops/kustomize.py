@@ -23,14 +23,18 @@ from kubedrift.sources.gitops.kustomize_layers import Build
 from kubedrift.sources.gitops.kustomize_lines import Lines
 from kubedrift.sources.gitops.kustomize_remotes import Remotes
 from kubedrift.sources.gitops.processes import run_limited
+from kubedrift.sources.gitops.repositories import Repositories
 from kubedrift.sources.kustomize import find_builder
 from kubedrift.sources.manifest_set import Entries, SourceContext
 from kubedrift.yamlio.writer import dump
 
-__all__ = ["KUSTOMIZATION_FILES", "Build", "Built", "Kustomize"]
+__all__ = ["KUSTOMIZATION_FILES", "Build", "Built", "Kustomize", "with_valid_names"]
 
+_NAME_LINE = re.compile(r"(?m)^  name(?:space)?: .*")
 _SECONDS = 180
 _RUNNING = threading.BoundedSemaphore(os.cpu_count() or 1)
+# Before 5.8, kustomize refuses Helm 4 after asking for its version, although its other commands work with both.
+_HELM = '#!/bin/sh\nif [ "$1" = version ]; then echo v3.0.0; else exec helm "$@"; fi\n'
 # The groups are the annotation up to its path, and that path.
 _ORIGIN = re.compile(r"(?m)^(    config\.kubernetes\.io/origin: \|\n      (?:path|configuredIn): )(.*)$")
 
@@ -43,9 +47,10 @@ class Built(NamedTuple):
 class Kustomize:
     """Safe to call from many threads. Leaving the `with` block removes the files of builds that are still running."""
 
-    def __init__(self, context: SourceContext) -> None:
+    def __init__(self, context: SourceContext, repositories: Repositories | None = None) -> None:
+        """With `repositories`, a remote base may be read from the work tree or from a folder of --checkout."""
         self._show_secrets = context.options.show_secrets
-        self._remotes = Remotes(context)
+        self._remotes = Remotes(context, repositories)
         self._parsed = Once()
         self._folders: set[str] = set()
 
@@ -69,7 +74,7 @@ class Kustomize:
         entries: Entries = []
         texts = {}
         for text in re.split(r"(?m)^---\n", _with_real_origins(output, inputs)):
-            for entry in parse(text, shown):
+            for entry in parse(with_valid_names(text), shown):
                 if isinstance(entry, Failure):
                     entries.append(Failure(Source(shown), f"in what kustomize built, {entry.message}"))
                 else:
@@ -112,9 +117,26 @@ def _inline_only(patch: object) -> object:
     )
 
 
+def with_valid_names(text: str) -> str:
+    """Puts _ for / and % in the variables of an object's name and namespace, as in ${HOST/./-}, so that it parses."""
+    if "${" not in text:
+        return text
+    return re.sub(r"(?m)^metadata:\n(?: .*\n|\n)*", lambda block: _NAME_LINE.sub(_without_slashes, block[0]), text)
+
+
+def _without_slashes(line: re.Match[str]) -> str:
+    return re.sub(r"\$\{.*\}", lambda variables: re.sub("[/%]", "_", variables[0]), line[0])
+
+
 def _run(folder: Path, temporary: Path, *, enable_helm: bool) -> subprocess.CompletedProcess[bytes]:
     name, start = find_builder("building a kustomization")
-    command = [*start, *(["--enable-helm"] if enable_helm else []), str(folder)]
+    command = [*start, str(folder)]
+    if enable_helm:
+        if not shutil.which("helm"):
+            raise KubedriftError("a kustomization with Helm charts needs helm, which is not on PATH")
+        (helm := temporary / "helm").write_text(_HELM)
+        helm.chmod(0o700)
+        command += ["--enable-helm", f"--helm-command={helm}"]
     # kustomize tries to clone a file that it cannot read, if the name looks like a URL.
     environment = {**os.environ, "GIT_ALLOW_PROTOCOL": "none", "TMPDIR": str(temporary)}
     with _RUNNING:
