@@ -30,6 +30,8 @@ class Change:
     """The manager's latest write to the object, which may be later than this change. RFC 3339."""
     source: Source | None = None
     """Where the manifest sets the field, or else the nearest field that encloses it."""
+    first_line: int | None = None
+    """Set if `desired` is a long text whose lines the file has: its first. `source` then has the first that differs."""
     held_by: str | None = None
     """The controller or autoscaler that manages the live value. Apply does not change such a field."""
     suggested_class: Literal["person", "controller"] | None = None

@@ -12,6 +12,7 @@ from kubedrift.differ.blame import Blame, blame
 from kubedrift.differ.desired import Desired
 from kubedrift.differ.masking import Masker
 from kubedrift.differ.pair import Pair, Prediction
+from kubedrift.differ.text_lines import with_own_line
 from kubedrift.fields.paths import Navigator, Path
 from kubedrift.fields.schema import Schema
 from kubedrift.knowledge.kinds import WORKLOADS
@@ -126,6 +127,8 @@ def blamed_fields(
             immutable=difference.path in prediction.immutable,
             masked=is_masked,
         )
+        if isinstance(difference.live, str) and isinstance(difference.desired, str) and "\n" in difference.desired:
+            change = with_own_line(change, difference.live, difference.desired)
         fields.append(FieldDiff(difference, change))
     return fields
 

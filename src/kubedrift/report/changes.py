@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from kubedrift.knowledge.kinds import POD_SPECS
 from kubedrift.report.condense import WholeMap
 from kubedrift.report.crd_summary import FieldSummary
-from kubedrift.report.excerpts import Line, diff_lines, inline, inline_pair, value_lines
+from kubedrift.report.excerpts import Line, diff_lines, inline, inline_pair, numbered_diff, value_lines
 from kubedrift.report.ordering import is_overwritten, is_pending_deletion, kind_of_result
 from kubedrift.report.rows import GUTTER, INDENT, Row, draw, fit_columns, wrap_list
 from kubedrift.report.terminal import Paint, Style, escape
@@ -102,7 +102,16 @@ def _change_row(change: Change, prefix: str, width: int, now: datetime) -> Row:
         return row._replace(detail=[], below=_one_side(change, "green", room))
     if change.op == "remove":
         return row._replace(detail=[], below=_one_side(change, "red", room))
-    return row._replace(detail=[], below=diff_lines(change.live, change.desired, room))
+    return row._replace(detail=[], below=_excerpt(change, room))
+
+
+def _excerpt(change: Change, width: int) -> list[Line]:
+    """Returns the diff of a replaced value. Each line that the manifest's file has starts with its number there."""
+    if change.first_line is None or not (isinstance(change.live, str) and isinstance(change.desired, str)):
+        return diff_lines(change.live, change.desired, width)
+    digits = len(str(change.first_line + change.desired.count("\n")))
+    lines = numbered_diff(change.live, change.desired, width - digits - 1, change.first_line)
+    return [Line(f"{number or '':>{digits}} {line.text}", line.style) for number, line in lines]
 
 
 def _one_side(change: Change, style: Style, width: int) -> list[Line]:

@@ -30,6 +30,10 @@ class Line(NamedTuple):
     style: Style | None = None
 
 
+Numbered = tuple[int | None, Line]
+"""A line of a diff with its number in the new value, or None if only the old value has it, or it is a remark."""
+
+
 def value_lines(value: Any, style: Style, width: int) -> list[Line]:
     """Returns the lines that show an added or removed value."""
     if isinstance(value, str) and "\n" in value.strip():
@@ -44,14 +48,21 @@ def diff_lines(old: Any, new: Any, width: int) -> list[Line]:
     if isinstance(old, str) and isinstance(new, str):
         if "\n" not in old and "\n" not in new:
             return list(_within_line(old, new, width))
-        if old.endswith("\n") == new.endswith("\n"):
-            return list(_between_lines(_split(old), _split(new), width))
-        note = Line(f"\\ the final newline is {'removed' if old.endswith(chr(10)) else 'added'}", "yellow")
-        return [*_between_lines(_split(old), _split(new), width), note]
+        return [line for _, line in numbered_diff(old, new, width, 1)]
     one, other = inline_pair(old, new)
     if max(len(one), len(other)) + 2 <= width:
         return _pair(one, other)
-    return list(_between_lines(yaml_lines(old), yaml_lines(new), width)) or _pair(one, other)
+    return [line for _, line in _between_lines(yaml_lines(old), yaml_lines(new), width, 1)] or _pair(one, other)
+
+
+def numbered_diff(old: str, new: str, width: int, first: int) -> list[Numbered]:
+    """Returns the diff of two texts of many lines. `first` is the number of the new text's first line."""
+    lines = list(_between_lines(_split(old), _split(new), width, first))
+    if old.endswith("\n") != new.endswith("\n"):
+        lines.append(
+            (None, Line(f"\\ the final newline is {'removed' if old.endswith(chr(10)) else 'added'}", "yellow"))
+        )
+    return lines
 
 
 def inline_pair(old: Any, new: Any) -> tuple[str, str]:
@@ -80,25 +91,26 @@ def _visible(line: str) -> str:
     return quote(line) if line != line.rstrip() else escape(line)
 
 
-def _between_lines(old: list[str], new: list[str], width: int) -> Iterator[Line]:
+def _between_lines(old: list[str], new: list[str], width: int, first: int) -> Iterator[Numbered]:
     """Yields a line-by-line diff with a little context, and a count of the unchanged lines that it skips."""
     shown = 0
     for span, edits in find_hunks(old, new, _CONTEXT_LINES):
         yield from _skipped(span.old_start - shown)
-        shown = span.old_start
+        shown, number = span.old_start, first + span.new_start
         for edit in edits:
-            yield from _context(old[shown : edit.old_start], width)
-            yield from _replaced(old[edit.old_start : edit.old_end], new[edit.new_start : edit.new_end], width)
-            shown = edit.old_end
-        yield from _context(old[shown : span.old_end], width)
+            yield from enumerate(_context(old[shown : edit.old_start], width), number)
+            removed, added = old[edit.old_start : edit.old_end], new[edit.new_start : edit.new_end]
+            yield from _replaced(removed, added, width, first + edit.new_start)
+            shown, number = edit.old_end, first + edit.new_end
+        yield from enumerate(_context(old[shown : span.old_end], width), number)
         shown = span.old_end
     if shown:
         yield from _skipped(len(old) - shown)
 
 
-def _skipped(lines: int) -> Iterator[Line]:
+def _skipped(lines: int) -> Iterator[Numbered]:
     if lines:
-        yield Line(f"… {plural(lines, 'unchanged line')}", "dim")
+        yield None, Line(f"… {plural(lines, 'unchanged line')}", "dim")
 
 
 def _context(lines: list[str], width: int) -> Iterator[Line]:
@@ -107,19 +119,22 @@ def _context(lines: list[str], width: int) -> Iterator[Line]:
         yield Line(text if len(text) <= width else text[: width - 1] + "…", "dim")
 
 
-def _replaced(old: list[str], new: list[str], width: int) -> Iterator[Line]:
+def _replaced(old: list[str], new: list[str], width: int, first: int) -> Iterator[Numbered]:
     """Yields the `-` and `+` lines of one edit. Long lines are cut down to the parts that differ."""
     if len(old) == len(new) and any(len(line) > width for line in old):
-        for one, other in zip(old, new, strict=True):
-            yield from _within_line(one, other, width) if len(one) > width else _replaced([one], [other], width)
+        for number, (one, other) in enumerate(zip(old, new, strict=True), first):
+            if len(one) > width:
+                yield from ((None if line.style == "red" else number, line) for line in _within_line(one, other, width))
+            else:
+                yield from _replaced([one], [other], width, number)
         return
     alike = {_appearance(escape(line)) for line in old} & {_appearance(escape(line)) for line in new}
 
     def show(line: str) -> str:
         return quote(line, ascii_only=True) if _appearance(escape(line)) in alike else _visible(line)
 
-    yield from (Line(f"- {show(line)}".rstrip(), "red") for line in old)
-    yield from (Line(f"+ {show(line)}".rstrip(), "green") for line in new)
+    yield from ((None, Line(f"- {show(line)}".rstrip(), "red")) for line in old)
+    yield from enumerate((Line(f"+ {show(line)}".rstrip(), "green") for line in new), first)
 
 
 def _within_line(old: str, new: str, width: int) -> Iterator[Line]:

@@ -57,7 +57,7 @@ def _fold(items: list[ObjectResult], show_kept: bool) -> list[Entry]:
     # Changes that exactly the same objects share are listed together.
     together: defaultdict[tuple[int, ...], list[Change]] = defaultdict(list)
     for changes in shared.values():
-        together[tuple(changes)].append(next(iter(changes.values())))
+        together[tuple(changes)].append(replace(next(iter(changes.values())), first_line=None))
     for numbers in sorted(together, key=len, reverse=True):
         sharing, its_changes = tuple(items[number] for number in numbers), tuple(together[numbers])
         restarts = any(_restarts_pods(sharing[0], change) for change in its_changes)
