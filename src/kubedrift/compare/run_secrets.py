@@ -140,4 +140,5 @@ def without_hash(object_id: ObjectId) -> ObjectId:
 
 
 def _marked_names(form: Marked) -> Iterator[Any]:
-    return (name for place in NAME_PLACES if place in form.places and (name := dig(form.body, *place)))
+    marked = (place for place in NAME_PLACES if any(place[:depth] in form.places for depth in range(len(place) + 1)))
+    return filter(None, (dig(form.body, *place) for place in marked))

@@ -19,6 +19,7 @@ from kubedrift.fields.values import Place, canonical, same, value_at
 from kubedrift.objects import ABSENT, Object
 
 _MARKERS = (HIDDEN, HIDDEN_BEFORE, HIDDEN_AFTER, EMPTY)
+_TOPS = ((), ("metadata",))
 
 
 class _Mark(NamedTuple):
@@ -168,9 +169,14 @@ class SecretFields:
     def _shown_step(self, step: str | int, parent: _Position) -> str | int:
         if isinstance(step, int) or step in parent.cursor.schema.fields:
             return step
-        if parent.is_marked or self._may_be_earlier_key(step, parent):
+        if parent.is_marked or self._is_unknown_at_the_top(parent) or self._may_be_earlier_key(step, parent):
             return HIDDEN
         return self._secrets.name(step)
+
+    def _is_unknown_at_the_top(self, parent: _Position) -> bool:
+        """Tells whether a field that the schema lacks is directly in an object or metadata that is marked whole."""
+        is_top = parent.cursor.path in _TOPS and bool(parent.cursor.schema.fields)
+        return is_top and any(parent.cursor.path in form.places for form in self._marked)
 
     def _may_be_earlier_key(self, name: str, parent: _Position) -> bool:
         """Tells whether no manifest has the key, and the live map lacks a key that holds a Secret's value."""
@@ -277,7 +283,7 @@ def _counterpart(live: Any, desired: Any, index: int) -> Any:
 def _below_the_top(body: Object, places: Iterable[Place]) -> Iterator[Place]:
     """Replaces a place that covers the whole object or its metadata by the fields in it, other than its names."""
     for place in map(tuple, places):
-        if place in ((), ("metadata",)):
+        if place in _TOPS:
             fields = ((*place, name) for name in (body["metadata"] if place else body))
             yield from _below_the_top(body, (inner for inner in fields if inner not in NAME_PLACES))
         else:

@@ -114,7 +114,9 @@ class Differ:
     def holds_secret_values(self, desired: Desired) -> bool:
         """Tells whether a field of the manifest holds a value from a Secret, and is masked for that."""
         known = _schema_of(desired, self._context.cluster)
-        fields = Pair(self._context, desired.object_id, desired.manifest.body, known, None, desired=desired).secret_fields
+        fields = Pair(
+            self._context, desired.object_id, desired.manifest.body, known, None, desired=desired
+        ).secret_fields
         return bool(fields and fields.has_any)
 
     def for_snapshot(self, desired: Desired, live: Object) -> Object:
@@ -125,11 +127,8 @@ class Differ:
 
         known = _schema_of(desired, self._context.cluster)
         pair = Pair(self._context, desired.object_id, desired.manifest.body, known, live, desired=desired)
-        public = None
-        if pair.is_encrypted:  # A manifest that its source has decrypted does not show which values were plain.
-            is_decrypted = desired.origin and desired.origin.kind == "decrypted"
-            public = {"kind": live["kind"]} if is_decrypted else pair.normalize(desired.stated).body
-        return without_values(live, pair.schema, pair.secret_fields, public)
+        encrypted = pair.normalize(desired.stated).body if pair.is_encrypted else None
+        return without_values(live, pair.schema, pair.secret_fields, encrypted)
 
     def _schema_in_revision(self, desired: Desired) -> Schema | None:
         """Returns the schema of a CRD in the manifest's own revision, or else the cluster's."""

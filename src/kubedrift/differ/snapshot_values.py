@@ -23,13 +23,13 @@ NOT_SAVED = "*** (not saved)"
 KEY_IS_SECRET = "a snapshot cannot hold it, since its name or a key in it comes from a Secret; --show-secrets saves it"
 
 
-def without_values(live: Object, schema: Schema, fields: SecretFields | None, public: Object | None) -> Object:
+def without_values(live: Object, schema: Schema, fields: SecretFields | None, encrypted: Object | None) -> Object:
     """Returns the live object with a marker for each value from a Secret, also in its last-applied annotation.
 
-    For an encrypted manifest, `public` has its plain values, and all others count. Raises ObjectError for a value that
-    a marker cannot replace, since it identifies a field.
+    `encrypted` is the manifest, if that is encrypted. Any value that it lacks then counts too, while `fields` knows
+    those that a source has decrypted. Raises ObjectError if such a value identifies a field, as a key does.
     """
-    known = {(_fields_in(place), str(value)) for place, value in leaves(public)}
+    known = {(_fields_in(place), str(value)) for place, value in leaves(encrypted)}
 
     def hidden(body: Object) -> Iterator[Place]:
         view = comparable(body)
@@ -37,7 +37,7 @@ def without_values(live: Object, schema: Schema, fields: SecretFields | None, pu
             raise ObjectError(KEY_IS_SECRET)
         for place in fields.places(view) if fields else ():
             yield from (inner for inner, _ in leaves(value_at(view, place), place))
-        for place, value in leaves(view) if public else ():
+        for place, value in leaves(view) if encrypted else ():
             if is_secret_path(place) and (_fields_in(place), str(value)) not in known:
                 yield place
 

@@ -51,7 +51,9 @@ def masked_candidate(candidate: PruneCandidate, secrets: RunSecrets) -> PruneCan
     return candidate._replace(result=replace(candidate.result, live=fields.values(shown, ABSENT, ())[0]))
 
 
-def secret_fields(secrets: RunSecrets, object_id: ObjectId, manifest: Object | None, live: Object | None) -> SecretFields:
+def secret_fields(
+    secrets: RunSecrets, object_id: ObjectId, manifest: Object | None, live: Object | None
+) -> SecretFields:
     """Returns what masks an object that is not being compared."""
     body = live or manifest
     schema = (body and builtin_schema(body["apiVersion"], body["kind"])) or UNKNOWN
@@ -80,4 +82,4 @@ class _LogFilter:
 def _is_encrypted(item: Desired) -> bool:
     if item.origin is None or is_secret(body := item.manifest.body):  # A Secret is masked in any case.
         return False
-    return item.origin.kind == "decrypted" or holds_ciphertext(repr(body))
+    return item.origin.kind == "decrypted" or item.origin.was_decrypted or holds_ciphertext(repr(body))

@@ -66,6 +66,8 @@ def _template_and_kind(manifest: Manifest) -> tuple[str, str]:
 
 def _differences(value: Any, other: Any, place: Place) -> Iterator[Place]:
     if isinstance(value, dict) and isinstance(other, dict):
+        if value.keys() - other.keys() and other.keys() - value.keys():
+            yield place  # A key depends on the values, so the whole map stands for it.
         for key, inner in value.items():
             yield from _differences(inner, other.get(key, ABSENT), (*place, key))
     elif isinstance(value, list) and isinstance(other, list) and len(value) == len(other):
