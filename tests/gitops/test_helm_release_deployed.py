@@ -189,6 +189,14 @@ def test_ignore_rules_hide_drift_but_not_what_an_upgrade_writes(fleet, controlle
     assert set(differences(diff())) == {"web-web.data.mode"}
 
 
+def test_the_empty_pointer_exempts_an_object_even_if_it_is_deleted(fleet, controllers, diff, kubectl, namespace):
+    fleet.chart(files={"templates/exempt.yaml": config_map("exempt", a="1")})
+    rule = {"paths": [""], "target": {"name": "exempt", "namespace": namespace}}
+    fleet.deploy(controllers, driftDetection={"ignore": [rule]})
+    kubectl("delete", "configmap", "exempt", "web-web")
+    assert set(differences(diff())) == {"web-web:create"}
+
+
 def test_a_renamed_release_is_uninstalled(fleet, controllers, diff):
     fleet.deploy(controllers)
     fleet.write(releaseName="shop")

@@ -40,8 +40,9 @@ class ManifestInterpreter:
             return Meaning(body, notes=notes, cannot_create=live is None)
         meaning = Meaning(body) if self._origin.kind == "release" else self._filled(body, schema, live)
         ignoring = {"files": NOT_APPLIED, "release": NO_DRIFT_DETECTION, "chart": ()}[self._origin.kind]
-        if mark := self._mark(body, ignoring):
-            note = f"it is marked {mark.on(body)}, so it is neither compared nor written"
+        if (mark := self._mark(body, ignoring)) or self._origin.is_exempt:
+            why = f"it is marked {mark.on(body)}" if mark else "an ignore rule covers all of it"
+            note = f"{why}, so it is neither compared nor written"
             return meaning._replace(left_alone="ignored", notes=(note,), is_verified=True)
         if live is not None and self._origin.kind == "files" and self._mark(body, CREATE_ONLY):
             return meaning._replace(left_alone="create-only", notes=(), is_verified=True)

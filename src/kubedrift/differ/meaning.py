@@ -24,6 +24,7 @@ class Origin(NamedTuple):
     kind: Literal["files", "chart", "release", "decrypted"]
     was_deployed: bool = False  # The tool's record shows that the object was deployed as the manifest has it.
     second_rendering: Object | None = None  # Set if rendering the manifest again gave something else.
+    is_exempt: bool = False  # A rule of the tool ignores the whole object, so even its absence is no difference.
     created_by: str = ""  # Names the object whose controller creates this one. The manifest is then taken literally.
     # The tool whose build this manifest is, as the tables of marks name it. Only that tool's marks then count, and
     # what looks like a placeholder is literal text.
@@ -71,7 +72,7 @@ def needs_interpreting(body: Object, origin: Origin) -> bool:
         return True
     if origin.was_decrypted or origin.unknown:
         return True
-    if origin.kind == "decrypted" or origin.created_by or is_removed_when_finished(body):
+    if origin.kind == "decrypted" or origin.created_by or origin.is_exempt or is_removed_when_finished(body):
         return True
     if origin.kind == "release":
         return False

@@ -25,7 +25,7 @@ from kubedrift.sources.flux.references import References
 from kubedrift.sources.gitops.chart_files import map_in
 from kubedrift.sources.gitops.chart_lines import StatedValues, ValueLines
 from kubedrift.sources.gitops.charts import Charts, template_file
-from kubedrift.sources.gitops.ignore_rules import RulesOf, flux_rules
+from kubedrift.sources.gitops.ignore_rules import RulesOf, flux_rules, with_exemptions
 from kubedrift.sources.gitops.kustomize import Kustomize
 from kubedrift.sources.helm_crds import crd_files_of, crds_in
 from kubedrift.sources.manifest_set import ManifestSet, SourceContext
@@ -72,6 +72,7 @@ class HelmReleases:
             may_be_empty=True,
             controller=_CONTROLLER,
         ).noting(*values.notes, *[_SUSPENDED] * any(item.fields.get("suspend") for item in (spec, live_spec) if item))
+        result = with_exemptions(result, spec.target.namespace)
         return self._with_scope(result, release.source, spec, [deployed, *[earlier] * is_moved])
 
     def uninstalled(self, live: Object) -> ManifestSet:

@@ -5,15 +5,17 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from kubedrift.compare.ignore import IgnoreRule, Removal
+from kubedrift.differ import Origin
 from kubedrift.errors import KubedriftError
 from kubedrift.fields.paths import format_path
 from kubedrift.manifests.model import Manifest
 from kubedrift.manifests.selector import parse_selector
-from kubedrift.objects import Object, annotations_of, kind_of, labels_of
+from kubedrift.objects import Object, annotations_of, id_of, kind_of, labels_of
 from kubedrift.shapes import ListOf, Map, OrNull, Shape, shape_error
 from kubedrift.sources.gitops.jq_syntax import parse_path
 from kubedrift.sources.gitops.regexes import Regex, go_glob
 from kubedrift.sources.gitops.removal import without_matches, without_pointer
+from kubedrift.sources.manifest_set import ManifestSet
 from kubedrift.yamlio.document import ReadError
 from kubedrift.yamlio.reader import read_documents
 
@@ -60,6 +62,19 @@ def argocd_rules(entries: Any, settings: Object) -> tuple[RulesOf, list[str]]:
     for where, entry in (*_own_entries(entries, problems), *_shared_entries(settings, problems)):
         rules.append(_argocd_rule(entry, where, problems))
     return partial(_rules_of, rules), problems
+
+
+def with_exemptions(release: ManifestSet, namespace: str) -> ManifestSet:
+    """Marks the deployed objects of a HelmRelease that a rule ignores whole. Flux does not even recreate those."""
+
+    def origin_of(manifest: Manifest) -> Origin | None:
+        origin, where = release.origin_of(manifest), id_of(manifest.body).namespace or namespace
+        if origin is None or not (origin.kind == "release" or origin.was_deployed):
+            return origin
+        whole = (rule for rule in release.ignore_rules(manifest) if rule.covers_whole_objects)
+        return origin._replace(is_exempt=any(not rule.in_namespace or rule.in_namespace(where) for rule in whole))
+
+    return release._replace(origin_of=origin_of)
 
 
 def _rules_of(rules: Sequence[_Rule], manifest: Manifest) -> list[IgnoreRule]:
