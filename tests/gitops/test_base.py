@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from tests.diff.samples import API, config_map, pod_patch, thing
-from tests.gitops.staging import custom
+from tests.gitops.staging import URL, custom
 from tests.support.command import run
 from tests.support.programs import helmfile_bin
 
@@ -250,3 +250,33 @@ def test_a_chart_offline(chart_change, offline):
     chart_change()
     done = offline("diff", "--helm-release=web", "--chart=chart", "--values=prod.yaml", "--base=main", "-o", "json")
     assert found(done) == {("web", "data.b"): True, ("web", "data.c"): True}
+
+
+def test_offline_takes_a_version_that_the_bundled_schemas_lack(repository, offline):
+    repository.write("a.yaml", thing("ClusterRole", "reader", "rbac.authorization.k8s.io/v2", rules=[]))
+    done = offline("render", "-f", "a.yaml", "-n", "shop")
+    assert (done.returncode, yaml.safe_load(done.stdout)["metadata"]) == (0, {"name": "reader"})
+
+
+@pytest.mark.parametrize(("prune", "fate"), [(True, "Flux deletes it"), (False, "Flux does not delete it")])
+def test_offline_says_whether_flux_would_delete(repository, offline, prune, fate):
+    source = {"kind": "GitRepository", "name": "fleet"}
+    apps = custom("Kustomization", "apps", "flux-system", path="./apps", prune=prune, sourceRef=source)
+    repository.write("prod/all.yaml", custom("GitRepository", "fleet", "flux-system", url=URL), apps)
+    repository.write("apps/maps.yaml", config_map("stays", namespace="shop"), config_map("goes", namespace="shop"))
+    repository.commit()
+    repository.write("apps/maps.yaml", config_map("stays", namespace="shop"))
+    done = offline("diff", "--flux=prod", "--base=main", "-o", "json")
+    assert found(done) == {("goes", "prune"): True}
+    assert fate in done.stderr
+
+
+@pytest.mark.parametrize("flag", ["--flux", "--argocd"])
+def test_a_cluster_that_the_change_adds(repository, offline, flag):
+    repository.commit()
+    source, destination = {"repoURL": URL, "path": "apps"}, {"name": "in-cluster", "namespace": "shop"}
+    repository.write("new/app.yaml", custom("Application", "shop", "argocd", source=source, destination=destination))
+    repository.write("apps/maps.yaml", config_map("settings"))
+    done = offline("diff", flag, "new", "--base=main", "-o", "json")
+    assert (done.returncode, found(done)["shop", "create"]) == (1, True)
+    assert "main has no objects in new" in done.stderr

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
+from os import PathLike
 from typing import NamedTuple, Protocol
 
 from kubedrift.cluster.connection import Connection
@@ -79,6 +80,10 @@ class ClusterReader(Protocol):
     @property
     def connection(self) -> Connection | None:
         """How another program, such as helm, can reach the same cluster. None for saved objects."""
+
+    @property
+    def cache_dir(self) -> str | PathLike[str] | None:
+        """The value of --cache-dir, below which sources keep what they download."""
 
     def minor_version(self) -> int | None:
         """Returns the x of Kubernetes 1.x, if it is known."""

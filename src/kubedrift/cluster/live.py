@@ -33,7 +33,7 @@ class LiveCluster:
 
     def __init__(self, connection: Connection, retry_policy: RetryPolicy = RetryPolicy.RETRY) -> None:
         endpoint = resolve(connection)
-        self.connection = connection
+        self.connection, self.cache_dir = connection, connection.cache_dir
         self.server = endpoint.server
         self.context = endpoint.context  # Empty where no kubeconfig context is used.
         self.name = endpoint.server if connection.server or connection.cluster else self.context or self.server

@@ -88,7 +88,7 @@ def load_base(
         at_base = replace(options, prune=False, selector="")
         context = SourceContext(cluster, at_base, Once(), revision=revision, progress=progress)
         sets = [part._replace(name=_as_given(part.name, sources, context)) for part in load_each(sources, context)]
-        given = {part.named_as for part in sets if part.entries or part.error or part.may_be_empty}
+        given = {part.named_as for part in sets if part.entries or part.error}
         if new := [source.name for source in sources if source.name not in given]:
             notes.append(f"{name} has no objects in {first_few(new)}, so all that is there counts as this change")
         resolved = Resolved([], {}, is_complete=True)

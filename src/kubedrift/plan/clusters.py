@@ -22,7 +22,7 @@ def open_cluster(
             )
         from kubedrift.saved.offline import NoCluster
 
-        return nullcontext(NoCluster(connection.namespace or "default"))
+        return nullcontext(NoCluster(connection.namespace or "default", cache_dir=connection.cache_dir))
     if not live:
         cluster = connect(connection)
         # A login can take a second, as with a credential plugin, so it runs while the manifests are being read.
@@ -34,7 +34,7 @@ def open_cluster(
         raise KubedriftError("standard input can hold the manifests or the live objects, not both")
     from kubedrift.saved.cluster import SavedCluster
 
-    saved = SavedCluster(live, connection.namespace)
+    saved = SavedCluster(live, connection.namespace, connection.cache_dir)
     if options.prune and saved.snapshots:
         raise KubedriftError("--prune needs a cluster: a snapshot holds only the objects of its manifests")
     return nullcontext(saved)

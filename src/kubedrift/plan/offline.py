@@ -8,14 +8,14 @@ from kubedrift.concurrency import Progress
 from kubedrift.differ import Desired, Differ, ObjectDiff, error_result
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.marks import first_mark
-from kubedrift.knowledge.pruning import KEEP_MARKS
 from kubedrift.options import DiffOptions
 from kubedrift.plan.base import Base
 from kubedrift.plan.in_change import as_a_whole
 from kubedrift.plan.loading import load_sources, notes_of
 from kubedrift.plan.resolve import Resolved, is_selected, resolve_sets
+from kubedrift.prune.scope import Scope
 from kubedrift.results import ObjectResult, Plan
-from kubedrift.sources.manifest_set import SourceSpec
+from kubedrift.sources.manifest_set import ManifestSet, SourceSpec
 
 _REMOVALS_NOT_KNOWN = "what the change removes is not known, since a part of the input could not be loaded"
 
@@ -38,7 +38,9 @@ def _rendered(desired: Desired, differ: Differ) -> ObjectResult:
     return replace(result, source_name=desired.source_name)
 
 
-def compare_revisions(base: Base, head: Resolved, cluster: ClusterReader, options: DiffOptions) -> list[ObjectDiff]:
+def compare_revisions(
+    base: Base, sets: Sequence[ManifestSet], head: Resolved, cluster: ClusterReader, options: DiffOptions
+) -> list[ObjectDiff]:
     """Returns the diffs from the base to the work tree."""
     if options.selection.paths:
         raise KubedriftError("--path selects the edits of a live object, so it does not go with --offline")
@@ -51,7 +53,9 @@ def compare_revisions(base: Base, head: Resolved, cluster: ClusterReader, option
     removed = base.removed(head, options)
     if removed is None and base.inputs.keys() - head.inputs.keys():
         diffs.append(ObjectDiff(ObjectResult(status="error", error=_REMOVALS_NOT_KNOWN)))
-    diffs += (_between(item._replace(secrets=head.secrets), None, differ) for item in removed or ())
+    scopes = {part.name: part.prune_scope for part in sets}
+    for item in removed or ():
+        diffs.append(_removal(item._replace(secrets=head.secrets), scopes.get(item.source_name) or Scope(), differ))
     diffs += map(ObjectDiff, base.own_errors(head))
     if head.is_complete:
         options.selection.check_objects([*head.inputs, *base.inputs])
@@ -65,10 +69,12 @@ def _between(before: Desired | None, after: Desired | None, differ: Differ) -> O
         diff = differ.between(before, after)._replace(desired=desired)
     except KubedriftError as error:
         diff = ObjectDiff(error_result(desired.manifest, desired.object_id.namespace, error), desired)
-    if after is None:  # The work tree has no line for it.
-        diff = diff._replace(result=replace(diff.result, source=None))
-        if mark := first_mark(desired.manifest.body, KEEP_MARKS):
-            diff = diff.noting(
-                f"{mark.tool} leaves it in the cluster, since it is marked {mark.on(desired.manifest.body)}"
-            )
     return as_a_whole(diff, in_change=True)
+
+
+def _removal(before: Desired, scope: Scope, differ: Differ) -> ObjectDiff:
+    """Returns the diff of an object that has left the manifests, with whether its deploy tool would delete it."""
+    diff, body = _between(before, None, differ), before.manifest.body
+    mark = first_mark(body, scope.keep_marks)
+    note = f"{mark.tool} does not delete it, since it is marked {mark.on(body)}" if mark else scope.note
+    return diff._replace(result=replace(diff.result, source=None, notes=(note,) if note else ()))

@@ -92,10 +92,11 @@ def plan(
     from kubedrift.plan.offline import compare_revisions
 
     with load_base(sources, cluster, options, loading) as base:
-        sets = load_sources(sources, cluster, options, read, loading)
+        # Offline, what the change removes is always listed, and each set's prune scope says what becomes of it.
+        sets = load_sources(sources, cluster, replace(options, prune=options.prune or options.offline), read, loading)
         if options.offline:
             head = resolve_sets(sets, cluster, options).knowing(base.secrets)
-            diffs, notes = compare_revisions(base, head, cluster, options), [*notes_of(sets), *base.notes]
+            diffs, notes = compare_revisions(base, sets, head, cluster, options), [*notes_of(sets), *base.notes]
             return UnmaskedPlan(base.name, options, head.inputs, diffs, notes=notes, secrets=head.secrets)
         return _compare(base.as_prune_scope(sets, options), cluster, options, progress, keep_live, base.secrets, base)
 

@@ -1,6 +1,7 @@
 """Serves saved objects through the same interface as a live cluster."""
 
 from collections.abc import Collection, Iterator, Sequence
+from os import PathLike
 
 from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import APIResources, ReadResult, Resource
@@ -35,8 +36,10 @@ class SavedCluster:
 
     writer = connection = None
 
-    def __init__(self, paths: Sequence[str], namespace: str | None) -> None:
-        self.name = ", ".join(paths)
+    def __init__(
+        self, paths: Sequence[str], namespace: str | None, cache_dir: str | PathLike[str] | None = None
+    ) -> None:
+        self.name, self.cache_dir = ", ".join(paths), cache_dir
         self.snapshots: list[Snapshot] = []
         self._objects: dict[ObjectId, Object] = {}
         self._manifests: dict[ObjectId, Manifest] = {}

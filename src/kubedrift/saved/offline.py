@@ -1,6 +1,7 @@
 """Stands in for the cluster under --offline. It holds no objects."""
 
 from collections.abc import Collection, Iterable, Iterator
+from os import PathLike
 
 from kubedrift.cluster.interface import APIResources, ReadResult, Resource
 from kubedrift.cluster.schemas import builtin_resource, builtin_schema
@@ -19,10 +20,13 @@ class NoCluster:
     name = "no cluster"
     writer = connection = None
 
-    def __init__(self, default_namespace: str, manifests: Iterable[Object] = ()) -> None:
-        self.default_namespace = default_namespace
-        self._builtin = [key.split() for key in bundled()["kinds"]]
-        self._builtin_groups = {group_of(api_version) for api_version, _ in self._builtin}
+    def __init__(
+        self, default_namespace: str, manifests: Iterable[Object] = (), cache_dir: str | PathLike[str] | None = None
+    ) -> None:
+        self.default_namespace, self.cache_dir = default_namespace, cache_dir
+        self._builtin = list(filter(None, (builtin_resource(*key.split()) for key in bundled()["kinds"])))
+        self._builtin_versions = {resource.api_version for resource in self._builtin}
+        self._builtin_kinds = {(resource.group, resource.kind): resource for resource in self._builtin}
         crds = (body for body in manifests if kind_of(body) == CRD)
         self._defined = {(str(dig(crd, "spec", "group")), str(dig(crd, "spec", "names", "kind"))) for crd in crds}
 
@@ -30,13 +34,15 @@ class NoCluster:
         return None
 
     def resource(self, api_version: str, kind: str) -> Resource | None:
-        group = group_of(api_version)
-        if group in self._builtin_groups:
-            return builtin_resource(api_version, kind)
-        return None if (group, kind) in self._defined else Resource(api_version, kind, "", namespaced=True)
+        group_kind = group_of(api_version), kind
+        if known := self._builtin_kinds.get(group_kind):  # The cluster may be newer or older than the bundled schemas.
+            return builtin_resource(api_version, kind) or known._replace(api_version=api_version)
+        if group_kind in self._defined or api_version in self._builtin_versions:
+            return None
+        return Resource(api_version, kind, "", namespaced=True)
 
     def api_resources(self) -> APIResources:
-        return APIResources(list(filter(None, (builtin_resource(*key) for key in self._builtin))), {})
+        return APIResources(self._builtin, {})
 
     def schema(self, resource: Resource) -> Schema | None:
         return builtin_schema(resource.api_version, resource.kind)

@@ -25,7 +25,7 @@ class Scopes:
             note = f"Flux does not delete it while {name} is suspended"
         else:
             note = f"Flux deletes it when it reconciles {name}"
-        return self._inventory(live)._replace(note=note) if live else NOTHING
+        return (self._inventory(live) if live else NOTHING)._replace(note=note)
 
     def _inventory(self, live: Object) -> Scope:
         owner = id_of(live)

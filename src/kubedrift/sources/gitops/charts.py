@@ -89,8 +89,7 @@ class Charts:
     def __init__(self, context: SourceContext) -> None:
         self._context, self._once = context, Once()
         self._helm = Helm(show_secrets=context.options.show_secrets)
-        connection = context.cluster.connection
-        self._downloads = Downloads(self._helm, cache_root(connection.cache_dir if connection else None) / "charts")
+        self._downloads = Downloads(self._helm, cache_root(context.cluster.cache_dir) / "charts")
 
     def __enter__(self) -> Self:
         return self

@@ -31,8 +31,7 @@ class GitCache:
 
     def __init__(self, context: SourceContext, settings: Settings = ()) -> None:
         """`settings` are added to the user's Git configuration when a server is contacted."""
-        connection = context.cluster.connection
-        self._root = cache_root(connection.cache_dir if connection else None)
+        self._root = cache_root(context.cluster.cache_dir)
         self._once = context.once
         self._settings = tuple(settings)
 
