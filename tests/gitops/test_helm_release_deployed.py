@@ -7,7 +7,7 @@ import pytest
 from kubedrift.sources.gitops.helm_program import Helm
 from tests.gitops.chart_servers import serving_charts
 from tests.gitops.helm_staging import FLUX, Fleet, config_map, differences
-from tests.gitops.staging import HELM
+from tests.gitops.staging import API_VERSIONS, HELM
 
 LOGIN = [{"kind": "Secret", "name": "login"}]
 
@@ -21,7 +21,7 @@ def fleet(repository, namespace):
 
 @pytest.fixture
 def diff(in_process):
-    return lambda *flags, **options: in_process("diff", *FLUX, "-o", "json", *flags, **options)
+    return lambda *flags: in_process("diff", *FLUX, "-o", "json", *flags)
 
 
 @pytest.fixture
@@ -32,6 +32,17 @@ def helm_runs(monkeypatch):
         Helm, "_start", lambda self, words, *rest: commands.append(words[0]) or start(self, words, *rest)
     )
     return commands
+
+
+@pytest.fixture
+def no_secrets(kubectl, namespace):
+    """The flags of a user who may read ConfigMaps and Flux's objects, but no Secret."""
+    groups = sorted({version.partition("/")[0] for version in API_VERSIONS.values()})
+    rules = [{"apiGroups": [""], "resources": ["configmaps", "namespaces"]}, {"apiGroups": groups, "resources": ["*"]}]
+    role = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": namespace}}
+    kubectl("create", "-f", "-", stdin=json.dumps(role | {"rules": [r | {"verbs": ["get", "list"]} for r in rules]}))
+    kubectl("create", "clusterrolebinding", namespace, f"--clusterrole={namespace}", f"--user={namespace}")
+    return [f"--as={namespace}"]
 
 
 def edit(kubectl, name, **data):
@@ -89,7 +100,10 @@ def test_any_edit_of_a_local_chart_shows(fleet, controllers, diff, repository, h
 
 
 def test_an_edited_or_deleted_subchart_shows(fleet, controllers, diff, repository):
-    fleet.chart("charts/web/charts/db", "db", files={"templates/a.yaml": config_map("a", n=".Release.Revision")})
+    template = (
+        config_map("a", n=".Release.Revision") + "  plain: yes\n  date: 2020-01-02\n  folded: >\n    a\n\n    b\n"
+    )
+    fleet.chart("charts/web/charts/db", "db", files={"templates/a.yaml": template})
     fleet.deploy(controllers)
     assert differences(diff()) == {}
     repository.write("charts/web/charts/db/values.yaml", "mode: other")
@@ -157,25 +171,29 @@ def test_old_and_derived_secrets_stay_hidden(fleet, controllers, diff, kubectl):
     assert differences(done)["web-web.data.mode"]["live"] == "a"
 
 
-def test_unknown_values_come_from_the_release_or_are_not_checked(fleet, controllers, diff, monkeypatch):
-    monkeypatch.setenv("HELM_DRIVER", "configmap")  # The viewer may read those, but no Secret.
+def test_unknown_values_come_from_the_release_or_are_not_checked(fleet, controllers, diff, monkeypatch, no_secrets):
+    monkeypatch.setenv("HELM_DRIVER", "configmap")  # The user may read those, but no Secret.
     fleet.chart(files={"templates/a.yaml": config_map("a", pin=".Values.pin")})
     fleet.spec["values"] = {"mode": "a"}
     fleet.deploy(controllers, {"pin": "made-up-otter", "mode": "a"}, valuesFrom=LOGIN)
     fleet.write(values=None)
-    done = diff(user="viewer")
+    done = diff(*no_secrets)
     assert set(differences(done)) == {"web-web.data.mode"}
     assert "its values of the last deploy are used" in done.stdout
     fleet.write(valuesFrom=[{"kind": "Secret", "name": "other"}])
-    done = diff(user="viewer")
+    done = diff(*no_secrets)
     assert (done.returncode, "its values are not all known" in done.stdout) == (2, True)
 
 
-def test_a_user_who_may_not_read_the_release_gets_a_rendering(fleet, controllers, diff, kubectl):
+def test_a_user_who_may_not_read_the_release_gets_a_rendering(fleet, controllers, diff, kubectl, no_secrets):
     fleet.deploy(controllers)
     edit(kubectl, "web-web", mode="by-hand")
-    assert set(differences(diff(user="viewer"))) == {"web-web.data.mode"}
-    assert "would delete is not checked" in diff("--prune", user="viewer").stdout
+    assert set(differences(diff(*no_secrets))) == {"web-web.data.mode"}
+    assert "would delete is not checked" in diff("--prune", *no_secrets).stdout
+    entry = {"id": f"{fleet.namespace}_web-web__ConfigMap", "v": "v1"}
+    fleet.set_status(controllers, inventory={"entries": [entry]})
+    fleet.chart(files={"templates/settings.yaml": ""})
+    assert set(differences(diff("--prune", *no_secrets))) == {"web-web:prune"}
 
 
 def test_ignore_rules_hide_drift_but_not_what_an_upgrade_writes(fleet, controllers, diff, kubectl):
@@ -193,6 +211,14 @@ def test_a_renamed_release_is_uninstalled(fleet, controllers, diff):
     fleet.deploy(controllers)
     fleet.write(releaseName="shop")
     assert set(differences(diff("--prune"))) == {"web-web:prune", "shop-web:create"}
+
+
+def test_a_helm_release_that_leaves_takes_its_objects_along(fleet, controllers, diff, repository):
+    fleet.deploy(controllers)
+    (repository.root / "cluster/release.yaml").unlink()
+    pruned = {item["name"]: item["notes"] for item in diff("--prune").report["objects"] if item["status"] == "prune"}
+    assert set(pruned) == {"web", "web-web"}
+    assert f"Flux deletes it when HelmRelease {fleet.namespace}/web is deleted" in pruned["web-web"]
 
 
 def test_crds_follow_the_policy(fleet, controllers, diff, kubectl, namespace):

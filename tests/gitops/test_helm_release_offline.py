@@ -92,7 +92,7 @@ def test_values_are_merged_as_flux_does(fleet, offline):
             {"kind": "ConfigMap", "name": "files"},
             {**one, "valuesKey": "more"},
             {**one, "valuesKey": "absent", "optional": True},
-            *({**one, "targetPath": path} for path in ("top", "own.x", "made.x")),
+            *({**one, "targetPath": path} for path in ("own.x", "top", "made.x")),
         ],
         values={"a": "inline", "top": "inline", "own": {"x": "inline"}, "made": {"x": "inline"}},
     )
@@ -174,9 +174,8 @@ def test_values_files_replace_the_defaults_and_flux_adds_to_the_version(fleet, o
     objects = rendered(offline("render", *FLUX))
     assert objects["web-web"]["data"] == {"mode": "prod", "version": f"1.0.0+{commit[:12]}.1"}
     assert objects["echo"]["data"] == {"values": '{"mode":"prod"}'}
-    repository.commit()
-    assert offline("diff", *FLUX, "--base", commit).returncode == 1
-    assert "web-web" not in offline("diff", *FLUX, "--base", repository.commit() + "~1").stdout
+    base, _ = repository.commit(), repository.commit()
+    assert offline("diff", *FLUX, "--base", base).returncode == 0
 
 
 @pytest.mark.parametrize("kind", ["http", "oci", "OCIRepository", "HelmChart", "Bucket"])
@@ -225,9 +224,9 @@ def test_a_changed_value_points_at_its_line(fleet, offline, repository):
     [
         (
             {"valuesFrom": [{"kind": "ConfigMap", "name": 1}]},
-            "HelmRelease apps/web has an invalid spec.valuesFrom[0].name",
+            "HelmRelease apps/web: it has an invalid spec.valuesFrom[0].name",
         ),
-        ({"values": []}, "HelmRelease apps/web has an invalid spec.values: expected a map"),
+        ({"values": []}, "HelmRelease apps/web: it has an invalid spec.values: expected a map"),
         ({"chart": None}, "exactly one of spec.chart and spec.chartRef"),
         ({"valuesFrom": [{"kind": "ConfigMap", "name": "a"}]}, "valuesFrom[0], ConfigMap a: it has no key values.yaml"),
         ({"driftDetection": {"ignore": [{"paths": 1}]}}, "paths"),

@@ -16,6 +16,7 @@ from kubedrift.knowledge.tools import HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE
 from kubedrift.manifests.load import parse
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Object, annotations_of, dig, labels_of
+from kubedrift.yamlio.dialect import KUBECTL, Dialect
 
 _DRIVERS = {
     "secret": Resource("v1", "Secret", "secrets", namespaced=True),
@@ -150,12 +151,12 @@ def selectors_without_records(resource: Resource, selector: str) -> list[str]:
     return [f"{selector},{part}" if selector.strip() else part for part in ("owner!=helm", "owner=helm,!version")]
 
 
-def manifests_of(release: Object) -> Iterator[Manifest | Failure]:
+def manifests_of(release: Object, dialect: Dialect = KUBECTL) -> Iterator[Manifest | Failure]:
     """Yields a release's objects, each with its template as its file. Line numbers refer to the rendered text."""
     first, *rest = re.split(r"(?m)^---\r?\n# Source: (.*?)\r?\n", release["manifest"])
-    yield from parse(first, "<helm>")
+    yield from parse(first, "<helm>", dialect)
     for template, text in zip(rest[::2], rest[1::2], strict=True):
-        yield from parse(text, f"<{template}>")
+        yield from parse(text, f"<{template}>", dialect)
 
 
 def _revision(record: Object, driver: str) -> Revision:

@@ -123,13 +123,16 @@ class HelmReleases:
             texts |= deployed.secret_texts()
         if not texts:
             return result
-        found = result.secret_places
+        found, stored = result.secret_places, []
         if deployed.record:
             stored = deployed.release.stored().manifests if loaded.chart else result.manifests
             texts |= derived_words(stored, deployed.public_texts(texts), has_subcharts=deployed.has_subcharts)
+        bodies = {id_of(manifest.body): manifest.body for manifest in stored}
 
         def secret_places(manifest: Manifest) -> Sequence[Place]:
-            return found(manifest) if loaded.chart else places_with(manifest.body, texts)
+            """A field that held a secret value at the last deploy still has it in the cluster."""
+            before = bodies.get(id_of(manifest.body))
+            return [*found(manifest), *(places_with(before, texts) if before else ())]
 
         return result._replace(secret_values=frozenset(texts), secret_places=secret_places)
 

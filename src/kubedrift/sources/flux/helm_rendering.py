@@ -24,6 +24,7 @@ from kubedrift.sources.gitops.kustomize import Kustomize
 from kubedrift.sources.helm_chart import split_template
 from kubedrift.sources.helm_crds import CrdFile
 from kubedrift.sources.manifest_set import stamp
+from kubedrift.yamlio.kyaml import KYAML
 from kubedrift.yamlio.writer import dump
 
 _LOOKUP = re.compile(rb'\blookup\s+\\?["$.(]')
@@ -77,7 +78,8 @@ class Renderer:
             target.name, target.namespace, [merged], [*flags, *["--is-upgrade"] * is_upgrade], time_zone=time_zone
         )
         release, crd_files = split_template(self._charts.text(chart, rendering))
-        objects = objects_of(release)
+        # Flux passes every release through kustomize's parser, for which `yes` and `on` are text.
+        objects = _bodies(manifests_of(release, KYAML))
         kustomizations, metadata = spec.post_rendering
         for kustomization in kustomizations if objects else ():
             text = self._kustomize.post_render(as_release(objects)["manifest"], kustomization)
