@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from kubedrift.concurrency import Once
@@ -71,7 +72,7 @@ def parameter_maps(data: bytes | str, name: str) -> list[Object]:
     if isinstance(document, ReadError):
         raise document
     value = document.value if document else None
-    maps = [{} if item is None else item for item in (value if isinstance(value, list) else [value])]
+    maps: list[Any] = [{} if item is None else item for item in (value if isinstance(value, list) else [value])]
     if not all(isinstance(item, dict) for item in maps):
         raise KubedriftError(f"{name} holds neither a map of parameters nor a list of such maps")
     return maps
@@ -90,7 +91,7 @@ def _files_of(tree: Tree) -> list[str]:
     names = [""]
     if (tree.root / ".git").exists():
         names = run_git(tree.root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")[:-1]
-    files = set()
+    files: set[Path] = set()
     for path in (tree.root / name for name in names):
         if os.path.isdir(path):  # noqa: PTH112 (never raises)
             files.update(() if path.is_symlink() else tree.files(path, recursive=True))  # Git lists a submodule whole.
