@@ -7,7 +7,7 @@ import pytest
 from kubedrift.sources.gitops.helm_program import Helm
 from tests.gitops.chart_servers import serving_charts
 from tests.gitops.helm_staging import FLUX, Fleet, config_map, differences
-from tests.gitops.staging import API_VERSIONS, HELM
+from tests.gitops.staging import API_VERSIONS, HELM, custom
 
 LOGIN = [{"kind": "Secret", "name": "login"}]
 
@@ -75,6 +75,23 @@ def test_a_range_stays_at_the_version_that_flux_chose(fleet, controllers, diff, 
         assert "cannot download chart web 1.x" in diff().stdout
 
 
+def test_the_digest_in_an_oci_charts_version_is_no_change(fleet, controllers, diff, helm_runs):
+    with serving_charts() as server:
+        digest, newer = (server.publish("web", version) for version in ("1.0.0", "1.1.0"))
+        source = custom("OCIRepository", "web", fleet.namespace, url=f"{server.oci}/web", ref={"tag": "1.0.0"})
+        source["spec"]["insecure"] = True
+        fleet.others.append(source)
+        fleet.chart(version=f"1.0.0+{digest[7:19]}")
+        fleet.deploy(controllers, chart=None, chartRef={"kind": "OCIRepository", "name": "web"})
+        assert (differences(diff()), helm_runs) == ({}, [])
+        fleet.write(values={"mode": "new"})
+        assert set(differences(diff())) == {"web-web.data.mode"}
+        fleet.write(values=None)
+        artifact = {"observedGeneration": 2, "artifact": {"revision": f"1.0.0@{newer}"}}  # The tag has moved.
+        controllers.set_status("OCIRepository", "web", "source-controller", artifact)
+        assert differences(diff())["web-web.data.version"]["desired"] == f"1.1.0+{newer[7:19]}"
+
+
 def test_any_edit_of_a_local_chart_shows(fleet, controllers, diff, repository, helm_runs):
     files = {
         "templates/motd.yaml": config_map("motd", text='.Files.Get "motd"'),
@@ -84,6 +101,7 @@ def test_any_edit_of_a_local_chart_shows(fleet, controllers, diff, repository, h
     fleet.chart(files=files)
     fleet.deploy(controllers)
     repository.write("charts/web/README.md", "Helm ignores this.")
+    repository.write("charts/web/icon.png", "Flux leaves this out.")
     assert (differences(diff("--prune")), helm_runs) == ({}, [])
     for path, text, expected in [
         ("values.yaml", "mode: other", "web-web.data.mode"),

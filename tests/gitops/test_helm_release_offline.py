@@ -129,6 +129,17 @@ def test_a_field_that_depends_on_a_secret_is_masked_in_any_form(fleet, offline):
     assert rendered(offline("render", *FLUX))["a"]["data"] == {"host": "db", **dict.fromkeys(forms, "***")}
 
 
+def test_a_name_or_a_key_that_is_made_from_a_secret_is_masked(fleet, offline):
+    coded = '{{ .Values.pin | b32enc | lower | trimAll "=" }}'
+    named, keyed = config_map(f'"a-{coded}"', a="1"), config_map("b", **{f"key-{coded}": "1"})
+    fleet.chart(files={"templates/echo.yaml": f"{named}---\n{keyed}".replace(coded, coded.replace('"', "`"))})
+    fleet.add("Secret", "login", **{"values.yaml": "pin: made-up-otter"})
+    fleet.write(valuesFrom=[{"kind": "Secret", "name": "login"}])
+    assert offline("render", *FLUX, "--show-secrets").stdout.count("nvqwizjn") == 2
+    done = offline("render", *FLUX)
+    assert (done.returncode, "nvqwizjn" in done.output) == (0, False)
+
+
 def test_an_error_holds_no_secret_in_any_form(fleet, offline):
     fleet.chart(files={"templates/echo.yaml": '{{ include (.Values.pin | replace "t" "T-") . }}'})
     fleet.add("Secret", "login", **{"values.yaml": "pin: madeupotter"})

@@ -44,6 +44,15 @@ class ChartSource(NamedTuple):
     def url(self) -> str:
         return str(spec_of(self.source).get("url", "")).rstrip("/")
 
+    @property
+    def is_versioned_by_digest(self) -> bool:
+        return self.kind in ("OCIRepository", "ExternalArtifact")
+
+    @property
+    def gets_suffix(self) -> bool:
+        """Tells whether Flux adds to the chart's version, after a `+`."""
+        return self.is_versioned_by_digest or self.is_versioned_by_commit or bool(self.values_files)
+
     def is_same_as(self, other: "ChartSource | None") -> bool:
         return other is not None and self._content() == other._content()
 
@@ -86,6 +95,7 @@ class ChartFolder(NamedTuple):
 
     tree: Tree
     path: Path
+    is_excluded: Callable[[Path], bool]  # Tells which files Flux's artifact lacks.
 
     @property
     def shown(self) -> str:
@@ -110,11 +120,11 @@ class ChartFinder(NamedTuple):
         is_unpacked = source.kind == "OCIRepository" and self.references.has_files_of(source.source)
         if source.kind in ("HelmRepository", "OCIRepository") and not is_unpacked:
             return None
-        tree = self.references.tree(source.source)
+        tree, is_excluded = self.references.artifact(source.source)
         path = tree.path(source.chart)
         # An unpacked archive has the chart in a folder of its own.
         inner = [found.parent for found in path.glob("*/Chart.yaml")] if not source.chart else []
-        return ChartFolder(tree, tree.path(inner[0]) if len(inner) == 1 else path)
+        return ChartFolder(tree, tree.path(inner[0]) if len(inner) == 1 else path, is_excluded)
 
     def fetch(self, source: ChartSource, preferred: Iterable[str] = ()) -> LocalChart:
         """Returns the chart with its `valuesFiles`. Each preferred version is tried before the source's own."""

@@ -161,11 +161,11 @@ class Deployed:
         own = {name: data for name, data in files.items() if not name.startswith("charts/")}
         stored, metadata = self.chart_files, map_in(files, "Chart.yaml")
         deployed = map_in(stored, "Chart.yaml")
-        for described in (metadata, deployed) if source.is_versioned_by_commit or source.values_files else ():
+        for described in (metadata, deployed) if source.gets_suffix else ():
             described["version"] = without_suffix(str(described.get("version")))
         if _plain_files(own) != _plain_files(stored) or _described(metadata) != _described(deployed):
             return False
-        if not (self.source and source.is_versioned_by_commit == self.source.is_versioned_by_commit):
+        if self.source and source.is_versioned_by_commit != self.source.is_versioned_by_commit:
             return False
         if len(own) < len(files) or dependencies_in(files, "Chart.yaml", "requirements.yaml") or self.has_subcharts:
             return None

@@ -102,7 +102,7 @@ class HelmReleases:
             files = self._finder.charts.files_in(*folder)
             is_chart_same = deployed.has_files(source, files, folder.default_values(source, files))
             is_bumped = map_in(files, "Chart.yaml").get("version") != deployed.version
-            if is_chart_same is False and not (is_bumped or source.is_versioned_by_commit or source.values_files):
+            if is_chart_same is False and not (is_bumped or source.gets_suffix):
                 values.notes.append(_NOT_BUMPED)
         if deployed.record and has_spec and is_chart_same:
             return Loaded(deployed.release.stored(), list(crd_files_of(deployed.record))), folder

@@ -13,6 +13,7 @@ from kubedrift.manifests.model import Manifest
 from kubedrift.objects import ABSENT, Object, id_of
 from kubedrift.sources.flux.helm_values import mapped
 
+NAMING = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace"))
 _ALPHABETS = (string.ascii_lowercase, string.ascii_uppercase, "123456789")
 _WORD = re.compile(r"[a-z0-9]{8,}")
 _ENCODED_WORD = re.compile(r"(?=.*[0-9]).{16,}")
@@ -56,8 +57,7 @@ def places_that_differ(manifests: Sequence[Manifest], others: Sequence[Manifest]
 
 def all_places(body: Object) -> list[Place]:
     """Returns the places of all values but those that name the object."""
-    named = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace"))
-    return [place for place, _ in leaves(body) if place not in named]
+    return [place for place, _ in leaves(body) if place not in NAMING]
 
 
 def _template_and_kind(manifest: Manifest) -> tuple[str, str]:
@@ -65,7 +65,9 @@ def _template_and_kind(manifest: Manifest) -> tuple[str, str]:
 
 
 def _differences(value: Any, other: Any, place: Place) -> Iterator[Place]:
-    if isinstance(value, dict) and isinstance(other, dict):
+    """A key can be made from a secret too, so a map that has other keys is marked as a whole."""
+    is_named = place in ((), ("metadata",))
+    if isinstance(value, dict) and isinstance(other, dict) and (is_named or value.keys() <= other.keys()):
         for key, inner in value.items():
             yield from _differences(inner, other.get(key, ABSENT), (*place, key))
     elif isinstance(value, list) and isinstance(other, list) and len(value) == len(other):

@@ -9,12 +9,12 @@ from typing import NamedTuple
 from kubedrift.cluster.errors import Unreachable
 from kubedrift.differ import Origin
 from kubedrift.errors import KubedriftError
-from kubedrift.fields.values import Place
+from kubedrift.fields.values import Place, value_at
 from kubedrift.knowledge.marks import NO_DRIFT_DETECTION, first_mark
 from kubedrift.manifests.helm_storage import manifests_of
 from kubedrift.manifests.model import Manifest
 from kubedrift.objects import Object, ObjectId, id_of
-from kubedrift.sources.flux.helm_chart_source import ChartFinder, ChartSource, without_suffix
+from kubedrift.sources.flux.helm_chart_source import SUFFIX_LENGTH, ChartFinder, ChartSource, without_suffix
 from kubedrift.sources.flux.helm_deployed import Deployed
 from kubedrift.sources.flux.helm_rendering import (
     Objects,
@@ -26,7 +26,7 @@ from kubedrift.sources.flux.helm_rendering import (
     with_kept_passwords,
     with_looked_up,
 )
-from kubedrift.sources.flux.helm_secrets import all_places, altered, places_that_differ
+from kubedrift.sources.flux.helm_secrets import NAMING, all_places, altered, places_that_differ
 from kubedrift.sources.flux.helm_spec import HelmSpec
 from kubedrift.sources.flux.helm_values import Values
 from kubedrift.sources.gitops.chart_files import map_in
@@ -90,24 +90,30 @@ class Upgrade:
         return Loaded(loaded.noting(*self._notes()), first.crd_files, self._chart, changed)
 
     def _fetch(self) -> LocalChart:
-        """Where the source is as in the cluster, this keeps the version and the suffix that Flux has chosen."""
-        source, deployed, finder = self._source, self._deployed, self._finder
-        chosen = deployed.chosen_version(source)
-        has_suffix = ":" not in chosen and (source.values_files or source.kind == "OCIRepository")
-        chart = finder.fetch(source, [chosen.partition("+")[0] if has_suffix else chosen] if chosen else [])
-        suffix, before = finder.new_suffix(source, chart), deployed.source
-        if suffix and deployed.version:
-            old_version, _, old_suffix = deployed.version.partition("+")
-            is_same_version = without_suffix(old_version) == without_suffix(_version_of(chart))
-            if source.is_same_as(before) and (
-                source.kind != "OCIRepository" or (is_same_version and ":" not in chosen)
-            ):
-                suffix = old_suffix
-            elif before and before.kind == source.kind == "OCIRepository" and not old_suffix:
-                suffix = ""  # A feature gate of helm-controller turns the suffix off.
-            elif before and before.values_files and source.values_files and old_suffix.rpartition(".")[2].isdecimal():
-                suffix = suffix.removesuffix("1") + str(int(old_suffix.rpartition(".")[2]) + 1)
-        return finder.with_suffix(chart, suffix)
+        """Where the source is as in the cluster, this keeps the version that Flux has chosen."""
+        source, finder = self._source, self._finder
+        chosen = self._deployed.chosen_version(source)
+        chart = finder.fetch(source, [chosen.partition("+")[0] if source.gets_suffix else chosen] if chosen else [])
+        return finder.with_suffix(chart, self._suffix(chart, chosen)) if source.gets_suffix else chart
+
+    def _suffix(self, chart: LocalChart, chosen: str) -> str:
+        """Keeps the deployed suffix where the new one cannot be known, so that labels show no false change."""
+        source, before = self._source, self._deployed.source
+        version, _, old = self._deployed.version.partition("+")
+        new = self._finder.new_suffix(source, chart)
+        if not (version and before and before.gets_suffix):
+            return new
+        if source.is_versioned_by_digest and before.is_versioned_by_digest and not old:
+            return ""  # A feature gate of helm-controller turns it off.
+        if source.is_same_as(before):
+            if ":" in chosen:
+                return chosen.partition(":")[2][:SUFFIX_LENGTH]
+            is_same_version = without_suffix(version) == without_suffix(_version_of(chart))
+            return old if is_same_version or not source.is_versioned_by_digest else new
+        generation = old.rpartition(".")[2]
+        if source.values_files and before.values_files and generation.isdecimal():
+            return new.removesuffix("1") + str(int(generation) + 1)
+        return new
 
     def _render(self, time_zone: str | None) -> Object:
         objects = self._output(time_zone).objects
@@ -165,7 +171,11 @@ class Upgrade:
         except KubedriftError:
             self._values.notes.append("all its values are masked, since it cannot be told which depend on a Secret")
             return [all_places(manifest.body) for manifest in manifests]
-        return list(places_that_differ(manifests, _manifests(as_release(objects)["manifest"])))
+        found = list(places_that_differ(manifests, _manifests(as_release(objects)["manifest"])))
+        for manifest, places in zip(manifests, found, strict=True):
+            # A report names an object outside its fields too.
+            self._values.secret_texts |= {value_at(manifest.body, place) for place in NAMING if place in places}
+        return found
 
     def _notes(self) -> Iterator[str]:
         deployed, is_offline = self._deployed, self._finder.context.options.offline

@@ -4,7 +4,7 @@ import io
 import re
 import tarfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
@@ -17,6 +17,8 @@ from kubedrift.yamlio.reader import read_documents
 
 ChartFiles = Mapping[str, bytes]
 """Each file's content, by its path in the chart. Packed subcharts are unpacked."""
+
+Exclusion = Callable[[Path], bool] | None  # Tells which files of a repository its controller leaves out.
 
 MAX_CHART_BYTES = 100 * 2**20  # This is Helm's own limit.
 MAX_SUBCHART_DEPTH = 10
@@ -38,7 +40,7 @@ class _Budget:
             raise KubedriftError(f"the chart has more than {MAX_CHART_BYTES >> 20} MiB or {_MAX_ENTRIES:,} files")
 
 
-def read_chart(tree: Tree, path: Path) -> ChartFiles:
+def read_chart(tree: Tree, path: Path, is_excluded: Exclusion) -> ChartFiles:
     """Reads a chart's folder or archive. Raises KubedriftError if a link leads out of the tree."""
     real, budget = tree.path(path), _Budget()
     if real.is_file():
@@ -49,7 +51,8 @@ def read_chart(tree: Tree, path: Path) -> ChartFiles:
     listed = tree.read(real / ".helmignore") if tree.path(real, ".helmignore").is_file() else b""
     lines = map(str.strip, listed.removeprefix(_BYTE_ORDER_MARK).decode(errors="replace").splitlines())
     rules = ["templates/.?*", *(line for line in lines if line and not line.startswith("#"))]
-    return _unpacked(_walk(tree, (real,), "", rules, budget), budget, 0)
+    found = _walk(tree, (real,), "", rules, budget)
+    return _unpacked((file for file in found if not (is_excluded and is_excluded(real / file[0]))), budget, 0)
 
 
 def read_archive(data: bytes) -> ChartFiles:

@@ -20,6 +20,7 @@ from kubedrift.sources.gitops.chart_files import (
     MAX_CHART_BYTES,
     MAX_SUBCHART_DEPTH,
     ChartFiles,
+    Exclusion,
     dependencies_in,
     map_in,
     read_chart,
@@ -52,10 +53,10 @@ class LocalChart(NamedTuple):
 
 def template_file(shown: str, manifest: Manifest) -> Source | None:
     """Returns a manifest's template in the chart whose folder is `shown`. A subchart's has Chart.yaml in its place."""
-    if not shown:
-        return None
     path = manifest.source.file.strip("<>").partition("/")[2]
-    is_own = path.startswith(("templates/", "crds/")) or (path and Path(shown, path).is_file())
+    if not (shown and path):
+        return None
+    is_own = path.startswith(("templates/", "crds/")) or Path(shown, path).is_file()
     return Source(str(Path(shown, path if is_own else "Chart.yaml")), 1)
 
 
@@ -98,18 +99,20 @@ class Charts:
     def __exit__(self, *_: object) -> None:
         self._helm.close()
 
-    def files_in(self, tree: Tree, folder: Path) -> ChartFiles:
+    def files_in(self, tree: Tree, folder: Path, is_excluded: Exclusion = None) -> ChartFiles:
         """Returns the files of a chart's folder or archive, with no dependencies added."""
-        return self._once.get((read_chart, tree.root, folder), partial(read_chart, tree, folder))
+        return self._once.get(
+            (read_chart, tree.root, folder, is_excluded), partial(read_chart, tree, folder, is_excluded)
+        )
 
-    def in_tree(self, tree: Tree, folder: Path) -> LocalChart:
+    def in_tree(self, tree: Tree, folder: Path, is_excluded: Exclusion = None) -> LocalChart:
         """Takes a chart's folder or archive, and adds the dependencies that its charts/ folder lacks."""
 
         def copy() -> LocalChart:
-            files = self._with_dependencies(tree, (tree.path(folder),), count())
+            files = self._with_dependencies(tree, (tree.path(folder),), is_excluded, count())
             return self.written(files, tree.shown(tree.path(folder)) if tree.path(folder).is_dir() else "")
 
-        return self._once.get((tree.root, folder), copy)
+        return self._once.get((tree.root, folder, is_excluded), copy)
 
     def download(
         self, repository_url: str, name: str, version: str, *, plain_http: bool = False, tag_filter: str = ""
@@ -192,17 +195,19 @@ class Charts:
         minor = cluster.minor_version()
         return Capabilities(f"v1.{minor}.0" if minor else "", ())
 
-    def _with_dependencies(self, tree: Tree, folders: tuple[Path, ...], added: Iterator[int]) -> ChartFiles:
+    def _with_dependencies(
+        self, tree: Tree, folders: tuple[Path, ...], is_excluded: Exclusion, added: Iterator[int]
+    ) -> ChartFiles:
         """Builds the last of `folders`. The others are the charts that depend on it."""
         if folders[-1] in folders[:-1] or len(folders) > MAX_SUBCHART_DEPTH:
             raise KubedriftError(f"the dependencies of {tree.shown(folders[0])} form a cycle, or are nested too deep")
-        files = dict(self.files_in(tree, folders[-1]))
+        files = dict(self.files_in(tree, folders[-1], is_excluded))
         for index, (name, repository, version) in enumerate(_missing_dependencies(files)):
             if next(added) > _MAX_DEPENDENCIES or sum(map(len, files.values())) > MAX_CHART_BYTES:
                 raise KubedriftError(f"the dependencies of {tree.shown(folders[0])} are too many or too large")
             if repository.startswith("file://"):
                 path = tree.path(folders[-1], repository.removeprefix("file://"))
-                inner = self._with_dependencies(tree, (*folders, path), added)
+                inner = self._with_dependencies(tree, (*folders, path), is_excluded, added)
             else:
                 inner = self.download(repository, name, version).files
             files |= {f"charts/dependency-{index}/{path}": data for path, data in inner.items()}
