@@ -144,7 +144,9 @@ def _adopt(proposal: Proposal, differ: Differ, desired: Desired, reviser: Revise
 
 def _check_is_public(patch: Patch, differ: Differ, desired: Desired, revised: Object) -> None:
     """Raises KubedriftError unless the masked manifests give the same patch. One that replaces a list may not."""
-    before, after = (differ.shown(item) for item in (desired, desired._replace(manifest=desired.manifest.with_body(revised))))
+    before, after = (
+        differ.shown(item) for item in (desired, desired._replace(manifest=desired.manifest.with_body(revised)))
+    )
     is_named_openly = desired.secrets is None or desired.secrets.object_id(patch.object_id) == patch.object_id
     if not (is_named_openly and same(patch.operations, [*json_patch(before, after)])):
         raise KubedriftError("a patch would show a value from a Secret; edit the manifest yourself")

@@ -114,7 +114,9 @@ class Differ:
     def holds_secret_values(self, desired: Desired) -> bool:
         """Tells whether a field of the manifest holds a value from a Secret, and is masked for that."""
         known = _schema_of(desired, self._context.cluster)
-        fields = Pair(self._context, desired.object_id, desired.manifest.body, known, None, desired=desired).secret_fields
+        fields = Pair(
+            self._context, desired.object_id, desired.manifest.body, known, None, desired=desired
+        ).secret_fields
         return bool(fields and fields.has_any)
 
     def for_snapshot(self, desired: Desired, live: Object) -> Object:

@@ -51,7 +51,9 @@ def masked_candidate(candidate: PruneCandidate, secrets: RunSecrets) -> PruneCan
     return candidate._replace(result=replace(candidate.result, live=fields.values(shown, ABSENT, ())[0]))
 
 
-def secret_fields(secrets: RunSecrets, object_id: ObjectId, manifest: Object | None, live: Object | None) -> SecretFields:
+def secret_fields(
+    secrets: RunSecrets, object_id: ObjectId, manifest: Object | None, live: Object | None
+) -> SecretFields:
     """Returns what masks an object that is not being compared."""
     body = live or manifest
     schema = (body and builtin_schema(body["apiVersion"], body["kind"])) or UNKNOWN
