@@ -92,7 +92,7 @@ def test_values_are_merged_as_flux_does(fleet, offline):
             {"kind": "ConfigMap", "name": "files"},
             {**one, "valuesKey": "more"},
             {**one, "valuesKey": "absent", "optional": True},
-            *({**one, "targetPath": path} for path in ("top", "own.x", "made.x")),
+            *({**one, "targetPath": path} for path in ("own.x", "top", "made.x")),
         ],
         values={"a": "inline", "top": "inline", "own": {"x": "inline"}, "made": {"x": "inline"}},
     )
@@ -127,6 +127,17 @@ def test_a_field_that_depends_on_a_secret_is_masked_in_any_form(fleet, offline):
     fleet.add("Secret", "login", **{"values.yaml": "pin: abc"})
     fleet.write(valuesFrom=[{"kind": "Secret", "name": "login"}], values={"host": "db"})
     assert rendered(offline("render", *FLUX))["a"]["data"] == {"host": "db", **dict.fromkeys(forms, "***")}
+
+
+def test_a_name_or_a_key_that_is_made_from_a_secret_is_masked(fleet, offline):
+    coded = '{{ .Values.pin | b32enc | lower | trimAll "=" }}'
+    named, keyed = config_map(f'"a-{coded}"', a="1"), config_map("b", **{f"key-{coded}": "1"})
+    fleet.chart(files={"templates/echo.yaml": f"{named}---\n{keyed}".replace(coded, coded.replace('"', "`"))})
+    fleet.add("Secret", "login", **{"values.yaml": "pin: made-up-otter"})
+    fleet.write(valuesFrom=[{"kind": "Secret", "name": "login"}])
+    assert offline("render", *FLUX, "--show-secrets").stdout.count("nvqwizjn") == 2
+    done = offline("render", *FLUX)
+    assert (done.returncode, "nvqwizjn" in done.output) == (0, False)
 
 
 def test_an_error_holds_no_secret_in_any_form(fleet, offline):
@@ -174,9 +185,8 @@ def test_values_files_replace_the_defaults_and_flux_adds_to_the_version(fleet, o
     objects = rendered(offline("render", *FLUX))
     assert objects["web-web"]["data"] == {"mode": "prod", "version": f"1.0.0+{commit[:12]}.1"}
     assert objects["echo"]["data"] == {"values": '{"mode":"prod"}'}
-    repository.commit()
-    assert offline("diff", *FLUX, "--base", commit).returncode == 1
-    assert "web-web" not in offline("diff", *FLUX, "--base", repository.commit() + "~1").stdout
+    base, _ = repository.commit(), repository.commit()
+    assert offline("diff", *FLUX, "--base", base).returncode == 0
 
 
 @pytest.mark.parametrize("kind", ["http", "oci", "OCIRepository", "HelmChart", "Bucket"])
@@ -225,9 +235,9 @@ def test_a_changed_value_points_at_its_line(fleet, offline, repository):
     [
         (
             {"valuesFrom": [{"kind": "ConfigMap", "name": 1}]},
-            "HelmRelease apps/web has an invalid spec.valuesFrom[0].name",
+            "HelmRelease apps/web: it has an invalid spec.valuesFrom[0].name",
         ),
-        ({"values": []}, "HelmRelease apps/web has an invalid spec.values: expected a map"),
+        ({"values": []}, "HelmRelease apps/web: it has an invalid spec.values: expected a map"),
         ({"chart": None}, "exactly one of spec.chart and spec.chartRef"),
         ({"valuesFrom": [{"kind": "ConfigMap", "name": "a"}]}, "valuesFrom[0], ConfigMap a: it has no key values.yaml"),
         ({"driftDetection": {"ignore": [{"paths": 1}]}}, "paths"),

@@ -102,7 +102,7 @@ class HelmReleases:
             files = self._finder.charts.files_in(*folder)
             is_chart_same = deployed.has_files(source, files, folder.default_values(source, files))
             is_bumped = map_in(files, "Chart.yaml").get("version") != deployed.version
-            if is_chart_same is False and not (is_bumped or source.is_versioned_by_commit or source.values_files):
+            if is_chart_same is False and not (is_bumped or source.gets_suffix):
                 values.notes.append(_NOT_BUMPED)
         if deployed.record and has_spec and is_chart_same:
             return Loaded(deployed.release.stored(), list(crd_files_of(deployed.record))), folder
@@ -124,13 +124,16 @@ class HelmReleases:
             texts |= deployed.secret_texts()
         if not texts:
             return result
-        found = result.secret_places
+        found, stored = result.secret_places, []
         if deployed.record:
             stored = deployed.release.stored().manifests if loaded.chart else result.manifests
             texts |= derived_words(stored, deployed.public_texts(texts), has_subcharts=deployed.has_subcharts)
+        bodies = {id_of(manifest.body): manifest.body for manifest in stored}
 
         def secret_places(manifest: Manifest) -> Sequence[Place]:
-            return found(manifest) if loaded.chart else places_with(manifest.body, texts)
+            """A field that held a secret value at the last deploy still has it in the cluster."""
+            before = bodies.get(id_of(manifest.body))
+            return [*found(manifest), *(places_with(before, texts) if before else ())]
 
         return result._replace(secret_values=frozenset(texts), secret_places=secret_places)
 
