@@ -25,7 +25,7 @@ from kubedrift.sources.flux.references import References
 from kubedrift.sources.gitops.chart_files import map_in
 from kubedrift.sources.gitops.chart_lines import StatedValues, ValueLines
 from kubedrift.sources.gitops.charts import Charts, template_file
-from kubedrift.sources.gitops.ignore_rules import RulesOf, flux_rules
+from kubedrift.sources.gitops.ignore_rules import RulesOf, flux_rules, with_exemptions
 from kubedrift.sources.gitops.kustomize import Kustomize
 from kubedrift.sources.helm_crds import crd_files_of, crds_in
 from kubedrift.sources.manifest_set import ManifestSet, SourceContext
@@ -72,6 +72,7 @@ class HelmReleases:
             may_be_empty=True,
             controller=_CONTROLLER,
         ).noting(*values.notes, *[_SUSPENDED] * any(item.fields.get("suspend") for item in (spec, live_spec) if item))
+        result = with_exemptions(result, spec.target.namespace)
         return self._with_scope(result, release.source, spec, [deployed, *[earlier] * is_moved])
 
     def uninstalled(self, live: Object) -> ManifestSet:
@@ -101,7 +102,7 @@ class HelmReleases:
             files = self._finder.charts.files_in(*folder)
             is_chart_same = deployed.has_files(source, files, folder.default_values(source, files))
             is_bumped = map_in(files, "Chart.yaml").get("version") != deployed.version
-            if is_chart_same is False and not (is_bumped or source.is_versioned_by_commit or source.values_files):
+            if is_chart_same is False and not (is_bumped or source.gets_suffix):
                 values.notes.append(_NOT_BUMPED)
         if deployed.record and has_spec and is_chart_same:
             return Loaded(deployed.release.stored(), list(crd_files_of(deployed.record))), folder
@@ -123,13 +124,16 @@ class HelmReleases:
             texts |= deployed.secret_texts()
         if not texts:
             return result
-        found = result.secret_places
+        found, stored = result.secret_places, []
         if deployed.record:
             stored = deployed.release.stored().manifests if loaded.chart else result.manifests
             texts |= derived_words(stored, deployed.public_texts(texts), has_subcharts=deployed.has_subcharts)
+        bodies = {id_of(manifest.body): manifest.body for manifest in stored}
 
         def secret_places(manifest: Manifest) -> Sequence[Place]:
-            return found(manifest) if loaded.chart else places_with(manifest.body, texts)
+            """A field that held a secret value at the last deploy still has it in the cluster."""
+            before = bodies.get(id_of(manifest.body))
+            return [*found(manifest), *(places_with(before, texts) if before else ())]
 
         return result._replace(secret_values=frozenset(texts), secret_places=secret_places)
 
