@@ -182,5 +182,6 @@ def test_sources_that_failed_are_named(form):
     failed = [ObjectResult(status="error", source_name=name, error="no such chart") for name in ("from-a", "from-b")]
     found = plan(result("unchanged", source_name="from-c"), *failed)
     for report in (render(form, found), render_summary(found, colour=False)):
-        assert first_mentions(r"from-\w", report) == ["from-a", "from-b"]
+        # The page's source filter names every source.
+        assert first_mentions(r"from-\w", report.partition('<div id="results">')[0]) == ["from-a", "from-b"]
         assert "could not be checked" in report

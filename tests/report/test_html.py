@@ -1,14 +1,22 @@
 """What can be told of the HTML report with no browser."""
 
+import html
+import re
+import shlex
 import sys
+from dataclasses import replace
 
 import pytest
 
+from kubedrift.cli.command_line import shareable_command
+from kubedrift.cli.demo import EXAMPLE
+from kubedrift.cli.main import main, parse
+from kubedrift.report.fleet.matrix import short_names
 from kubedrift.report.html.rendering import render_html
 from kubedrift.report.html.sides import Pair, side_by_side
 from kubedrift.results import Change
 from tests.fleet.fleets import fleet, hand_edit
-from tests.report.pages import BUSY, CONFIG, HOSTILE, HOSTILE_FLEET, MANY
+from tests.report.pages import BUSY, CONFIG, HOSTILE, HOSTILE_FLEET, LABEL, MANY, OFFLINE, PULL_REQUEST, forbidden
 from tests.report.plans import plan, result
 from tests.support.command import run
 
@@ -21,6 +29,11 @@ from tests.support.command import run
         (BUSY, "6 objects differ; 1 object could not be checked; 1 unverified"),
         (MANY, "3 objects differ; 1 cluster could not be checked"),
         (fleet(a="down", b=plan(result("unchanged"))), "1 cluster could not be checked"),
+        (OFFLINE, "This change affects 3 objects"),
+        (
+            PULL_REQUEST,
+            "This change affects 5 objects; 4 not yet deployed; 4 with hand edits; 1 object could not be checked",
+        ),
         (fleet(a="down"), "1 cluster could not be checked"),
     ],
 )
@@ -52,9 +65,84 @@ def test_a_long_string_shows_the_lines_that_differ():
     assert pairs[3] == Pair("differs", ["setting_20 = ", "999", ""], ["setting_20 = ", "20", ""])
 
 
+@pytest.mark.parametrize("edited", [(0,), (2, 39), (3, 8), (3, 9), (10, 20, 37)])
+@pytest.mark.parametrize("as_list", [False, True])
+def test_the_lines_shown_and_skipped_make_up_the_whole_value(edited, as_list):
+    live = CONFIG.splitlines()
+    desired = ["other" if number in edited else line for number, line in enumerate(live)]
+    pairs = side_by_side(hand_edit(live, desired) if as_list else hand_edit("\n".join(live), "\n".join(desired)))
+    whole = "\n".join(pair.skipped or "".join(pair.live) for pair in pairs)
+    assert whole.splitlines() == [f"- {line}" if as_list else line for line in live]
+
+
 @pytest.mark.parametrize(("live", "desired"), [("1", 1), ("a ", "a"), ("a\nb", "a\nb\n"), ([1, 2], [2, 1]), ("", None)])
 def test_values_that_look_alike_are_told_apart(live, desired):
     assert any(pair.live != pair.desired for pair in side_by_side(hand_edit(live, desired)))
+
+
+def test_a_shared_change_is_shown_once_unless_all_is_asked_for():
+    found = plan(*(result(name=f"n{number}", changes=(LABEL,)) for number in range(40)))
+    pages = [render_html(found, show_kept=False, detail=detail) for detail in ("folded", "full")]
+    assert [page.count(LABEL.path) for page in pages] == [1, 40]
+
+
+def test_a_change_that_does_nothing_says_so():
+    found = plan(result(changes=(replace(LABEL, in_change=False),)), base="main")
+    assert re.search(r"What this change does</h2>\s*<p[^>]*>Nothing\.", render_html(found, show_kept=False))
+
+
+def test_errors_are_grouped_by_cause_across_clusters():
+    denied = plan(forbidden("a"), forbidden("b"), result("error", name="c", error="deploy/c.yaml:1: no such field"))
+    found = fleet(a=denied, b=denied, c="cannot reach https://c.example: refused", d="cannot reach https://d: refused")
+    rows = re.findall(r'<li class="error"><span.*\n(.*)', render_html(found, show_kept=False))
+    assert [html.unescape(re.sub("<.*?>", "", row)) for row in rows] == [
+        "2 clusters cannot reach …: refused",
+        "2 objects in a, b " + forbidden("a").error.replace('"a"', "…"),
+        "ConfigMap shop/c in a, b deploy/c.yaml:1: no such field",
+    ]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        {"arn:aws:eks:eu-west-1:1:cluster/shop": "shop", "arn:aws:eks:eu-west-1:1:cluster/pay": "pay", "a_b": "a_b"},
+        {"gke_acme_europe-west1_shop": "europe-west1", "gke_acme_europe-west4_shop": "europe-west4"},
+        {"arn:aws:eks:eu-west-1:1:cluster/shop": "shop", "gke_acme_europe-west1_pay": "pay"},
+        {"arn:aws:eks:eu-west-1:1:cluster/shop": "arn:aws:eks:eu-west-1:1:cluster/shop", "shop": "shop"},
+    ],
+)
+def test_a_long_context_name_keeps_what_tells_it_apart(names):
+    assert short_names(list(names)) == names
+
+
+@pytest.mark.parametrize(
+    ("typed", "shown"),
+    [
+        ("-Rf=deploy/ -nshop --prune=true -l 'a in (b)'", "-R -f=deploy/ -nshop --prune=true -l 'a in (b)'"),
+        ("--token SECRET --password=SECRET --username SECRET", "--token *** --password=*** --username ***"),
+        ("--token -nSECRET --as_user_extra k=SECRET", "--token=*** --as-user-extra ***"),
+        ("--set a=SECRET --set-json=a=SECRET", "--set *** --set-json=***"),
+        ("--state-values-set a=SECRET", "--state-values-set ***"),
+        ("--post-renderer-args --key=SECRET --post-renderer SECRET", "--post-renderer-args=*** --post-renderer ***"),
+        ("-f https://u:SECRET@h/a.yaml?t=SECRET", "-f 'https://***@h/a.yaml?***'"),
+        ("-f a,https://u:SECRET@h/b -shttps://h#SECRET", "-f '***@h/b' -s'https://h?***'"),
+        ("--repo 'https://u:S?CRET@h' -k 'h/a?m=a@b&t=SECRET'", "--repo 'https://***' -k '***'"),
+        ("--server u:SECRET@h --checkout https://SECRET@h/r=dir", "--server '***@h' --checkout 'https://***@h/r=dir'"),
+    ],
+)
+def test_the_command_is_shown_without_credentials(typed, shown):
+    args = parse("kubedrift", ["diff", *shlex.split(typed)])
+    assert shareable_command(*args.command_line) == f"kubedrift diff {shown}"
+
+
+@pytest.mark.parametrize("flags", ["", " --show-secrets"])
+def test_the_command_and_its_warning_reach_the_page(flags, monkeypatch, capsys):
+    monkeypatch.chdir(EXAMPLE)
+    command = f"diff -f shop.yaml --live snapshot.json -o html{flags} --token"
+    assert main([*command.split(), "hunter2"]) == 1
+    page = capsys.readouterr().out
+    assert f"<code>kubedrift {command} ***</code>" in page
+    assert ("hunter2" in page, "Secrets are not masked" in page) == (False, bool(flags))
 
 
 def test_other_formats_do_not_load_the_html_or_fleet_code(tmp_path):

@@ -7,7 +7,7 @@ import sys
 
 from kubedrift.cli.connection_flags import connection_from
 from kubedrift.cli.diff_flags import sources_from
-from kubedrift.cli.output import detail_from, note_unused_stat
+from kubedrift.cli.output import detail_from, html_report, note_unused_stat
 from kubedrift.cluster.kubeconfig import context_names
 from kubedrift.errors import KubedriftError
 from kubedrift.options import DiffOptions
@@ -51,9 +51,7 @@ def print_fleet(fleet: Fleet, args: argparse.Namespace) -> None:
     if args.output == "json":
         report = render_fleet_json(fleet, show_kept=args.show_kept)
     elif args.output == "html":
-        from kubedrift.report.html.rendering import render_html
-
-        report = render_html(fleet, show_kept=args.show_kept, detail=detail_from(args))
+        report = html_report(fleet, args)
     else:
         width = shutil.get_terminal_size((120, 24)).columns
         report = text.report(colour=use_colour(sys.stdout), show_kept=args.show_kept, width=width)

@@ -106,6 +106,7 @@ def parse(program: str, arguments: list[str]) -> argparse.Namespace:
         raise KubedriftError(f"{fault} (see {program} {arguments[0]} --help)")
     for note in dropped_value_notes(args):
         print(f"note: {note}", file=sys.stderr)
+    args.command_line = command_parsers(parser)[arguments[0]], arguments[1:]  # The HTML report names its command.
     return args
 
 

@@ -11,7 +11,7 @@ from kubedrift.report.ordering import differs
 from kubedrift.report.summary import render_summary
 from kubedrift.report.terminal import defuse, use_colour
 from kubedrift.report.wording import MANIFESTS, REVISION, Basis, Detail
-from kubedrift.results import Plan
+from kubedrift.results import Fleet, Plan
 
 
 def basis_from(args: argparse.Namespace) -> Basis:
@@ -61,10 +61,19 @@ def _github(plan: Plan, args: argparse.Namespace) -> str:
     return render_annotations(plan, os.environ.get("GITHUB_WORKSPACE") or ".", basis_from(args), detail_from(args))
 
 
-def _html(plan: Plan, args: argparse.Namespace) -> str:
+def html_report(found: Plan | Fleet, args: argparse.Namespace) -> str:
+    """Returns the page for one cluster or many."""
+    from kubedrift.cli.command_line import shareable_command
     from kubedrift.report.html.rendering import render_html
 
-    return render_html(plan, show_kept=args.show_kept, basis=basis_from(args), detail=detail_from(args))
+    return render_html(
+        found,
+        show_kept=args.show_kept,
+        basis=basis_from(args),
+        detail=detail_from(args),
+        command=shareable_command(*args.command_line) if "command_line" in args else "",
+        shows_secrets=getattr(args, "show_secrets", False),
+    )
 
 
 FORMATS: dict[str, Callable[[Plan, argparse.Namespace], str]] = {
@@ -73,7 +82,7 @@ FORMATS: dict[str, Callable[[Plan, argparse.Namespace], str]] = {
     "unified": _unified,
     "markdown": _markdown,
     "github": _github,
-    "html": _html,
+    "html": html_report,
 }
 
 

@@ -1,8 +1,9 @@
 """Groups the results of many clusters by object, and finds what the clusters have in common."""
 
 import json
-from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from kubedrift.report.ordering import Gravity, gravity, has_many_sources, source
 from kubedrift.results import Change, Kept, ObjectResult, Plan
 
 ANY_NAMESPACE = "*"
+_LONGEST_PLAIN_NAME = 24
 
 
 class Variant(NamedTuple):
@@ -85,6 +87,18 @@ def variants_of(row: Row) -> list[Variant]:
     return sorted(variants, key=lambda variant: (variant.item.status == "unchanged", -len(variant.contexts)))
 
 
+def short_names(contexts: Sequence[str]) -> dict[str, str]:
+    """Returns a distinct name for each context. A long one, such as an EKS ARN, keeps the fields that tell it apart."""
+    fields = {name: re.split(r"[:/_@]", name) for name in contexts if len(name) > _LONGEST_PLAIN_NAME}
+    short = {name: name for name in contexts}
+    for name, own in fields.items():
+        alike = [other for other in fields.values() if (other[0], len(other)) == (own[0], len(own))]
+        distinct = [field for number, field in enumerate(own) if any(other[number] != field for other in alike)]
+        short[name] = "/".join(distinct) or own[-1] or name
+    uses = Counter([*short.values(), *(name for name in contexts if short[name] != name)])
+    return {name: label if uses[label] == 1 else name for name, label in short.items()}
+
+
 def _split_into_rows(same_name: list[tuple[str, ObjectResult]]) -> list[dict[str, ObjectResult]]:
     """Returns one row for results with the same kind and name, or a row per namespace if a context has several."""
     if len(cells := dict(same_name)) == len(same_name):
@@ -120,7 +134,10 @@ def _facts(item: ObjectResult) -> Iterator[tuple[Hashable, _Fact]]:
         # is left out of the key, since it only deployed the old value.
         values = json.dumps([change.live, change.desired], sort_keys=True)
         blame = change.cause, None if change.cause == "manifest" else change.manager, change.held_by
-        yield (change.op, change.path, values, blame, change.suggested_class, change.immutable), change
+        yield (
+            (change.op, change.path, values, blame, change.suggested_class, change.immutable, change.in_change),
+            change,
+        )
     yield from ((("kept", kept), kept) for kept in item.kept)
     yield from ((("note", note), note) for note in item.notes)
 

@@ -13,7 +13,9 @@ from markupsafe import Markup
 from kubedrift.report.changes import KEPT_REASONS, change_marks
 from kubedrift.report.excerpts import yaml_lines
 from kubedrift.report.fleet.wording import KEY, fleet_line, signs
-from kubedrift.report.html.page import Page, blamed
+from kubedrift.report.html.cards import object_count
+from kubedrift.report.html.filters import blamed, is_held
+from kubedrift.report.html.page import Page
 from kubedrift.report.html.sides import side_by_side
 from kubedrift.report.summary import count
 from kubedrift.report.terminal import escape
@@ -22,10 +24,12 @@ from kubedrift.results import ClusterResult, Fleet, Plan
 from kubedrift.version import __version__
 
 _FOLDER = Path(__file__).parent
+_SCRIPTS = ("search.js", "filters.js", "page.js")  # Each uses what the earlier ones define.
 _HELPERS = {
-    "KEPT_REASONS": KEPT_REASONS, "version": __version__,
-    "blamed": blamed, "change_marks": change_marks, "KEY": KEY, "signs": signs, "count": count,
-    "fleet_line": fleet_line, "place": place, "plural": plural, "side_by_side": side_by_side, "yaml_lines": yaml_lines,
+    "KEPT_REASONS": KEPT_REASONS, "KEY": KEY, "version": __version__,
+    "blamed": blamed, "change_marks": change_marks, "count": count, "fleet_line": fleet_line, "is_held": is_held,
+    "object_count": object_count, "place": place, "plural": plural, "side_by_side": side_by_side,
+    "signs": signs, "yaml_lines": yaml_lines,
 }  # fmt: skip
 
 
@@ -48,10 +52,13 @@ def render_html(
     now: datetime | None = None,
     basis: Basis = MANIFESTS,
     detail: Detail = "folded",
+    command: str = "",
+    shows_secrets: bool = False,
 ) -> str:
-    """Returns the page for one cluster or many."""
+    """Returns the page for one cluster or many. `command` is the command line that made it, without credentials."""
     fleet = found if isinstance(found, Fleet) else Fleet((ClusterResult(context=found.cluster, plan=found),))
-    style, script = ((_FOLDER / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
+    style, *scripts = ((_FOLDER / name).read_text(encoding="utf-8") for name in ("page.css", *_SCRIPTS))
+    script = "\n".join(['"use strict";', *scripts])
     policy = (
         f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
         "img-src data:; base-uri 'none'; form-action 'none'"
@@ -62,6 +69,8 @@ def render_html(
         .render(
             page=Page(fleet, is_fleet=fleet is found, show_kept=show_kept, basis=basis, detail=detail),
             now=now or datetime.now(UTC),
+            command=command,
+            shows_secrets=shows_secrets,
             policy=Markup(policy),
             style=Markup(style),
             script=Markup(script),

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from itertools import groupby, zip_longest
 from typing import Literal, NamedTuple
 
-from kubedrift.fields.edits import find_edits
+from kubedrift.fields.edits import find_edits, find_hunks
 from kubedrift.report.crd_summary import FieldSummary
-from kubedrift.report.excerpts import Line, diff_lines, value_lines
+from kubedrift.report.excerpts import Line, diff_lines, value_lines, yaml_lines
 from kubedrift.results import Change
 
 _TEXT_WIDTH = 240  # A page wraps lines, so only a very long one is cut down to the parts that differ.
 _FLOW_WIDTH = 60  # A list or map that is wider reads better as a block.
+_CONTEXT_LINES = 2  # `diff_lines` shows this many lines around an edit.
 _WORD = re.compile(r"\w+|.")
 
 # A line in pieces: even indexes hold text that both sides share, and odd indexes hold text that differs.
@@ -24,6 +25,7 @@ class Pair(NamedTuple):
     kind: Literal["differs", "same", "remark"]
     live: Parts | None
     desired: Parts | None
+    skipped: str = ""  # For a remark that counts unchanged lines, those lines.
 
 
 def side_by_side(change: Change) -> list[Pair]:
@@ -40,14 +42,28 @@ def side_by_side(change: Change) -> list[Pair]:
     if change.op == "remove":
         return [Pair("differs", [_block(change.live)], None)]
     width = _TEXT_WIDTH if isinstance(change.live, str) else _FLOW_WIDTH
-    return list(_paired(diff_lines(change.live, change.desired, width)))
+    return list(_paired(diff_lines(change.live, change.desired, width), _skipped(change.live, change.desired)))
+
+
+def _skipped(live: object, desired: object) -> Iterator[str]:
+    """Yields each run of unchanged lines that a diff of the two values leaves out."""
+    if isinstance(live, str) and isinstance(desired, str):
+        old, new = (text.removesuffix("\n").split("\n") for text in (live, desired))
+    else:
+        old, new = yaml_lines(live), yaml_lines(desired)
+    shown = 0
+    for span, _ in find_hunks(old, new, _CONTEXT_LINES):
+        if span.old_start > shown:
+            yield "\n".join(old[shown : span.old_start])
+        shown = span.old_end
+    yield "\n".join(old[shown:])
 
 
 def _block(value: object) -> str:
     return "\n".join(line.text for line in value_lines(value, "red", _FLOW_WIDTH))
 
 
-def _paired(lines: list[Line]) -> Iterator[Pair]:
+def _paired(lines: list[Line], skipped: Iterator[str]) -> Iterator[Pair]:
     """Turns the lines of a diff into rows, with each removed line beside the line that replaces it."""
     for differs, group in groupby(lines, key=lambda line: line.style in ("red", "green")):
         run = list(group)
@@ -56,10 +72,12 @@ def _paired(lines: list[Line]) -> Iterator[Pair]:
             yield from (_marked(one, other) for one, other in zip_longest(old, new))
             continue
         for text, _ in run:
-            is_remark = text.startswith(("…", "\\"))
-            yield (
-                Pair("remark", [text.removeprefix("\\ ")], None) if is_remark else Pair("same", [text[2:]], [text[2:]])
-            )
+            if text.startswith("…"):
+                yield Pair("remark", [text.removeprefix("… ")], None, next(skipped))
+            elif text.startswith("\\"):
+                yield Pair("remark", [text.removeprefix("\\ ")], None)
+            else:
+                yield Pair("same", [text[2:]], [text[2:]])
 
 
 def _marked(old: str | None, new: str | None) -> Pair:
