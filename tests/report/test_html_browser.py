@@ -28,7 +28,8 @@ def test_errors_with_one_cause_are_one_row_that_opens(visit):
     assert row.startswith('49 objects secrets … is forbidden: User "ci" cannot get resource "secrets"')
     assert (seen(page, ".notices code"), len(cards(page)), is_in_sight(page, ".object")) == ([], 1, True)
     page.click(".notices summary")
-    assert len(seen(page, ".notices code")) == 49
+    cases = seen(page, ".notices details li")
+    assert (len(cases), cases[0]) == (49, "Secret shop/key-0")
 
 
 def test_errors_with_many_causes_are_folded(visit):
@@ -115,7 +116,7 @@ def test_a_link_from_the_matrix_opens_the_card_that_the_object_shares(visit):
 @pytest.mark.parametrize("clusters", [6, 30])
 def test_long_context_names_stay_whole_within_their_columns(visit, clusters):
     page = visit(eks_fleet(clusters))
-    assert seen(page, "thead span")[:2] == ["eu-west-1/payments-production-0", "us-east-1/payments-production-0"]
+    assert seen(page, "thead span")[:2] == ["eu-west-1 payments-production-0", "us-east-1 payments-production-0"]
     fits = """names => names.every(name => {
         const text = new Range();
         text.selectNodeContents(name);

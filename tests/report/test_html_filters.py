@@ -85,7 +85,7 @@ def test_a_crds_summary_is_found_by_the_causes_that_it_stands_for(visit):
 def test_no_filter_hides_errors_and_notes(visit):
     page = visit(BUSY)
     search(page, "nothing has this")
-    assert page.is_visible("#nothing")
+    assert seen(page, "#nothing") == ["No object matches these filters, in what could be checked."]
     notices = " ".join(seen(page, ".notices > li"))
     for text in ("no kind Gadget", "Ingress edge/web", "no permission for a dry run", "cost-agent"):
         assert text in notices

@@ -8,15 +8,15 @@ from collections.abc import Iterable
 _HIDDEN = "***"
 # Only the values of these flags are shown, so a flag that is added later is hidden until it is listed here.
 _PLAIN = frozenset({
-    "--as", "--as-group", "--base", "--cluster", "--concurrency", "--config", "--context", "--contexts",
-    "--applyset", "--environment", "--field-manager", "--helm-release", "--helmfile-selector", "--ignore", "--kind",
-    "--kubeconfig", "--live", "--load-restrictor", "--namespace", "--object", "--path", "--plan", "--prune-allowlist",
+    "--applyset", "--as", "--as-group", "--base", "--cluster", "--concurrency", "--config", "--context", "--contexts",
+    "--environment", "--field-manager", "--helm-release", "--helmfile-selector", "--ignore", "--kind",
+    "--kubeconfig", "--load-restrictor", "--namespace", "--object", "--path", "--plan", "--prune-allowlist",
     "--request-timeout", "--selector", "--skip-kind", "--timeout", "--user", "--v", "--version",
 })  # fmt: skip
 # The value of one of these may be a URL, which is shown without its login and query.
 _LOCATIONS = frozenset({
-    "--argocd", "--chart", "--checkout", "--filename", "--flux", "--helmfile", "--kustomize", "--repo", "--server",
-    "--state-values-file", "--values",
+    "--argocd", "--chart", "--checkout", "--filename", "--flux", "--helmfile", "--kustomize", "--live", "--repo",
+    "--server", "--state-values-file", "--values",
 })  # fmt: skip
 
 

@@ -134,10 +134,8 @@ def _facts(item: ObjectResult) -> Iterator[tuple[Hashable, _Fact]]:
         # is left out of the key, since it only deployed the old value.
         values = json.dumps([change.live, change.desired], sort_keys=True)
         blame = change.cause, None if change.cause == "manifest" else change.manager, change.held_by
-        yield (
-            (change.op, change.path, values, blame, change.suggested_class, change.immutable, change.in_change),
-            change,
-        )
+        marks = change.suggested_class, change.immutable, change.in_change
+        yield (change.op, change.path, values, blame, marks), change
     yield from ((("kept", kept), kept) for kept in item.kept)
     yield from ((("note", note), note) for note in item.notes)
 

@@ -22,7 +22,7 @@ class Case(NamedTuple):
 
     name: str
     contexts: tuple[str, ...] = ()
-    message: str = ""  # This is set if it says more than the notice does.
+    message: str = ""  # This is set if it says more than the notice and the name do.
 
 
 class Notice(NamedTuple):
@@ -85,13 +85,14 @@ def _about_managers(objects: list[PageObject], names: Names) -> Iterator[Notice]
 
 def _notice(level: Level, group: list[tuple[Case, list[str]]], subject: str, contexts: tuple[str, ...]) -> Notice:
     """Returns the notice for cases with one cause. Its message has an ellipsis wherever theirs differ."""
-    columns = zip(*(pieces for _, pieces in group), strict=True)
-    message = "".join(column[0] if len(set(column)) == 1 else "…" for column in columns)
-    cases = tuple(
-        Case(case.name, () if case.contexts == contexts else case.contexts, "" if own == message else own)
-        for case, own in ((case, "".join(pieces)) for case, pieces in group)
-    )
-    return Notice(level, subject, message, contexts, cases if cases[1:] else ())
+    columns = list(zip(*(pieces for _, pieces in group), strict=True))
+    varying = [number for number, column in enumerate(columns) if len(set(column)) > 1]
+    message = "".join("…" if number in varying else column[0] for number, column in enumerate(columns))
+    cases = []
+    for case, pieces in group:
+        says_more = any(pieces[number].strip('"') not in case.name for number in varying)
+        cases.append(Case(case.name, () if case.contexts == contexts else case.contexts, "".join(pieces) * says_more))
+    return Notice(level, subject, message, contexts, tuple(cases) if cases[1:] else ())
 
 
 def _messages(item: ObjectResult) -> Iterator[tuple[Level, str]]:

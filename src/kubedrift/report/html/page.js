@@ -42,11 +42,12 @@ function openAround(node) {
 function explainNothing(wish) {
   const error = index.clusterErrors[wish.cluster];
   const hasFailed = typeof error === "string";
+  const hasFailedClusters = index.clusterErrors.some((each) => each !== null);
   const cluster = form.elements.cluster.value;
   byId("nothing").classList.toggle("failure", hasFailed);
   byId("nothing").textContent = hasFailed
     ? `${cluster} could not be checked, so nothing is known about its objects: ${error}`
-    : "No object matches these filters.";
+    : `No object matches these filters${failures.length || hasFailedClusters ? ", in what could be checked" : ""}.`;
   if (hasFailed) byId("count").textContent = `${cluster} could not be checked`;
 }
 
@@ -86,7 +87,7 @@ function scrollBelowBar(target, gap) {
 /** Scrolls to the start of the results, or further if `first` would be out of sight there. */
 function showFirst(first) {
   scrollBelowBar(byId("results"), 0);
-  if (first && first.getBoundingClientRect().top > innerHeight - 120) scrollBelowBar(first, 80);
+  if (first && first.getBoundingClientRect().top > innerHeight - 120) scrollBelowBar(first, 64);
 }
 
 /** Opens and shows the element with this ID. If a filter hides it, another that names the same object will do. */
