@@ -14,7 +14,7 @@ from kubedrift.cli.main import main, parse
 from kubedrift.report.fleet.matrix import short_names
 from kubedrift.report.html.rendering import render_html
 from kubedrift.report.html.sides import Pair, side_by_side
-from kubedrift.results import Change
+from kubedrift.results import Change, ObjectResult
 from tests.fleet.fleets import fleet, hand_edit
 from tests.report.pages import BUSY, CONFIG, HOSTILE, HOSTILE_FLEET, LABEL, MANY, OFFLINE, PULL_REQUEST, forbidden
 from tests.report.plans import plan, result
@@ -89,6 +89,20 @@ def test_a_shared_change_is_shown_once_unless_all_is_asked_for():
 def test_a_change_that_does_nothing_says_so():
     found = plan(result(changes=(replace(LABEL, in_change=False),)), base="main")
     assert re.search(r"What this change does</h2>\s*<p[^>]*>Nothing\.", render_html(found, show_kept=False))
+
+
+@pytest.mark.parametrize(
+    ("message", "cause"),
+    [
+        ("cannot download chart {0} 1.{1} from oci://{0}/a: refused", "cannot download chart … from …: refused"),
+        ("its source, GitRepository ops/{0}, is missing", "its source, …, is missing"),
+    ],
+)
+def test_sources_that_fail_for_one_cause_are_one_notice(message, cause):
+    failed = [ObjectResult(status="error", source_name=f"s{n}", error=message.format(f"c{n}", n)) for n in range(9)]
+    page = render_html(plan(*failed), show_kept=False)
+    assert f"<b>9 sources</b> {cause}</summary>" in page
+    assert f"<code>s4</code> {failed[4].error}</li>" in page
 
 
 def test_errors_are_grouped_by_cause_across_clusters():

@@ -14,7 +14,12 @@ from kubedrift.results import Fleet, ObjectResult
 Level = Literal["error", "unverified", "note"]
 
 _LEVELS: tuple[Level, ...] = ("error", "unverified", "note")
-_URL = r"""\w+://[^\s"']*[^\s"':,;.)]"""
+# Messages that differ only in these have one cause.
+_PARTICULARS = (
+    r"""\b\w+://[^\s"']*[^\s"':,;.)]""",  # A URL.
+    r"\b[A-Z][A-Za-z]+ [a-z0-9-]+/[a-z0-9.-]*[a-z0-9]",  # Another object, such as `GitRepository flux-system/apps`.
+    r"(?<=chart )\S+(?: \S+)?(?= from )",  # The name and version of a chart that is downloaded.
+)
 
 
 class Case(NamedTuple):
@@ -114,6 +119,6 @@ def _own_words(item: ObjectResult) -> list[str]:
 
 
 def _pieces(message: str, own_words: list[str]) -> list[str]:
-    """Splits a message so that the odd indexes hold its URLs and own words, and the even ones its cause."""
+    """Splits a message so that the odd indexes hold its particulars and own words, and the even ones its cause."""
     words = [rf"(?<![\w-]){re.escape(word)}(?![\w-])" for word in own_words if word in message]
-    return re.split(f"({'|'.join([_URL, *words])})", message)
+    return re.split(f"({'|'.join([*_PARTICULARS, *words])})", message)
