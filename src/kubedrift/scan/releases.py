@@ -13,12 +13,11 @@ from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.inventories import HELM_RELEASE_NAMESPACE_LABEL
 from kubedrift.knowledge.marks import NO_DRIFT_DETECTION, first_mark
-from kubedrift.knowledge.tools import HELM_LABELS, HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE
 from kubedrift.manifests.helm_storage import Revision, StoredRelease, annotated_release, find_releases, manifests_of
 from kubedrift.manifests.model import Failure
 from kubedrift.objects import Object, ObjectId, dig, id_of, labels_of
 from kubedrift.results import ObjectResult
-from kubedrift.sources.manifest_set import stamp
+from kubedrift.sources.helm_release import stamp_as_helm
 
 _LABEL_VALUE = r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?"
 
@@ -156,9 +155,7 @@ class Releases:
             if isinstance(entry, Failure):
                 self._add_error(release.title, f"revision {revision.number}: {entry.source}: {entry.message}")
                 continue
-            # Helm adds these as it writes.
-            stamp(entry.body, "labels", HELM_LABELS)
-            stamp(entry.body, "annotations", {HELM_RELEASE_NAME: release.name, HELM_RELEASE_NAMESPACE: release.target})
+            stamp_as_helm(entry.body, release.target, release.name)
             object_id = id_of(entry.body)
             namespace = "" if object_id.group_kind in self._cluster_scoped else object_id.namespace or release.target
             bodies[object_id._replace(namespace=namespace)] = entry.body
