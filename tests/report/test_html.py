@@ -95,6 +95,8 @@ def test_a_change_that_does_nothing_says_so():
     ("message", "cause"),
     [
         ("cannot download chart {0} 1.{1} from oci://{0}/a: refused", "cannot download chart … from …: refused"),
+        ("dial tcp: lookup {0}.example: no such host", "dial tcp: lookup …: no such host"),
+        ("dial tcp 192.0.2.{1}:443: i/o timeout", "dial tcp …: i/o timeout"),
         ("its source, GitRepository ops/{0}, is missing", "its source, …, is missing"),
     ],
 )

@@ -17,6 +17,7 @@ _LEVELS: tuple[Level, ...] = ("error", "unverified", "note")
 # Messages that differ only in these have one cause.
 _PARTICULARS = (
     r"""\b\w+://[^\s"']*[^\s"':,;.)]""",  # A URL.
+    r"(?:(?<=dial tcp )|(?<=lookup ))\S*[^\s:]",  # The host in a network error of Helm or kustomize.
     r"\b[A-Z][A-Za-z]+ [a-z0-9-]+/[a-z0-9.-]*[a-z0-9]",  # Another object, such as `GitRepository flux-system/apps`.
     r"(?<=chart )\S+(?: \S+)?(?= from )",  # The name and version of a chart that is downloaded.
 )
