@@ -35,6 +35,8 @@ def test_every_format_has_the_line(diff):
     edited = [*LINES[:321], "setting_321 = off", "extra", *LINES[322:350], *LINES[351:]]
     assert line_in(diff(BLOCK, edited, "json")) == 328
     assert "file=m.yaml,line=328," in diff(BLOCK, edited, "github")
+    page = diff(BLOCK, edited, "html")
+    assert ("m.yaml:328" in page, '<ins data-line="328">setting_321' in page) == (True, True)
     for output in ("text", "markdown"):
         report = diff(BLOCK, edited, output)
         numbered = re.findall(r"│ +(\d+) [+ ] setting_(\d+)", report)

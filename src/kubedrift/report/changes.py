@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from kubedrift.knowledge.kinds import POD_SPECS
 from kubedrift.report.condense import WholeMap
 from kubedrift.report.crd_summary import FieldSummary
-from kubedrift.report.excerpts import Line, diff_lines, inline, inline_pair, numbered_diff, value_lines
+from kubedrift.report.excerpts import Line, diff_lines, diff_with_numbers, inline, inline_pair, value_lines
 from kubedrift.report.ordering import is_overwritten, is_pending_deletion, kind_of_result
 from kubedrift.report.rows import GUTTER, INDENT, Row, draw, fit_columns, wrap_list
 from kubedrift.report.terminal import Paint, Style, escape
@@ -107,10 +107,10 @@ def _change_row(change: Change, prefix: str, width: int, now: datetime) -> Row:
 
 def _excerpt(change: Change, width: int) -> list[Line]:
     """Returns the diff of a replaced value. Each line that the manifest's file has starts with its number there."""
-    if change.first_line is None or not (isinstance(change.live, str) and isinstance(change.desired, str)):
+    if change.first_line is None:
         return diff_lines(change.live, change.desired, width)
     digits = len(str(change.first_line + change.desired.count("\n")))
-    lines = numbered_diff(change.live, change.desired, width - digits - 1, change.first_line)
+    lines = diff_with_numbers(change.live, change.desired, width - digits - 1, change.first_line)
     return [Line(f"{number or '':>{digits}} {line.text}", line.style) for number, line in lines]
 
 

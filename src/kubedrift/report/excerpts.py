@@ -48,15 +48,21 @@ def diff_lines(old: Any, new: Any, width: int) -> list[Line]:
     if isinstance(old, str) and isinstance(new, str):
         if "\n" not in old and "\n" not in new:
             return list(_within_line(old, new, width))
-        return [line for _, line in numbered_diff(old, new, width, 1)]
+        return [line for _, line in _between_texts(old, new, width, 1)]
     one, other = inline_pair(old, new)
     if max(len(one), len(other)) + 2 <= width:
         return _pair(one, other)
     return [line for _, line in _between_lines(yaml_lines(old), yaml_lines(new), width, 1)] or _pair(one, other)
 
 
-def numbered_diff(old: str, new: str, width: int, first: int) -> list[Numbered]:
-    """Returns the diff of two texts of many lines. `first` is the number of the new text's first line."""
+def diff_with_numbers(old: Any, new: Any, width: int, first: int | None) -> list[Numbered]:
+    """Returns the same diff, with line numbers if `first`, the number of the new text's first line, is known."""
+    if first and isinstance(old, str) and isinstance(new, str):
+        return _between_texts(old, new, width, first)
+    return [(None, line) for line in diff_lines(old, new, width)]
+
+
+def _between_texts(old: str, new: str, width: int, first: int) -> list[Numbered]:
     lines = list(_between_lines(_split(old), _split(new), width, first))
     if old.endswith("\n") != new.endswith("\n"):
         lines.append(

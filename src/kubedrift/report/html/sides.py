@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from kubedrift.fields.edits import find_edits, find_hunks
 from kubedrift.report.crd_summary import FieldSummary
-from kubedrift.report.excerpts import Line, diff_lines, value_lines, yaml_lines
+from kubedrift.report.excerpts import Numbered, diff_with_numbers, value_lines, yaml_lines
 from kubedrift.results import Change
 
 _TEXT_WIDTH = 240  # A page wraps lines, so only a very long one is cut down to the parts that differ.
@@ -26,6 +26,7 @@ class Pair(NamedTuple):
     live: Parts | None
     desired: Parts | None
     skipped: str = ""  # For a remark that counts unchanged lines, those lines.
+    line: int | None = None  # The line of the manifest's file that `desired` is on, if that is known.
 
 
 def side_by_side(change: Change) -> list[Pair]:
@@ -42,7 +43,8 @@ def side_by_side(change: Change) -> list[Pair]:
     if change.op == "remove":
         return [Pair("differs", [_block(change.live)], None)]
     width = _TEXT_WIDTH if isinstance(change.live, str) else _FLOW_WIDTH
-    return list(_paired(diff_lines(change.live, change.desired, width), _skipped(change.live, change.desired)))
+    lines = diff_with_numbers(change.live, change.desired, width, change.first_line)
+    return list(_paired(lines, _skipped(change.live, change.desired)))
 
 
 def _skipped(live: object, desired: object) -> Iterator[str]:
@@ -63,21 +65,22 @@ def _block(value: object) -> str:
     return "\n".join(line.text for line in value_lines(value, "red", _FLOW_WIDTH))
 
 
-def _paired(lines: list[Line], skipped: Iterator[str]) -> Iterator[Pair]:
+def _paired(lines: list[Numbered], skipped: Iterator[str]) -> Iterator[Pair]:
     """Turns the lines of a diff into rows, with each removed line beside the line that replaces it."""
-    for differs, group in groupby(lines, key=lambda line: line.style in ("red", "green")):
+    for differs, group in groupby(lines, key=lambda numbered: numbered[1].style in ("red", "green")):
         run = list(group)
         if differs:
-            old, new = ([line.text[2:] for line in run if line.style == style] for style in ("red", "green"))
-            yield from (_marked(one, other) for one, other in zip_longest(old, new))
+            old, new = ([line.text[2:] for _, line in run if line.style == style] for style in ("red", "green"))
+            numbers = [number for number, line in run if line.style == "green"]
+            yield from (_marked(one, other)._replace(line=n) for one, other, n in zip_longest(old, new, numbers))
             continue
-        for text, _ in run:
+        for number, (text, _) in run:
             if text.startswith("…"):
                 yield Pair("remark", [text.removeprefix("… ")], None, next(skipped))
             elif text.startswith("\\"):
                 yield Pair("remark", [text.removeprefix("\\ ")], None)
             else:
-                yield Pair("same", [text[2:]], [text[2:]])
+                yield Pair("same", [text[2:]], [text[2:]], line=number)
 
 
 def _marked(old: str | None, new: str | None) -> Pair:
