@@ -12,6 +12,7 @@ from kubedrift.differ.blame import Blame, blame
 from kubedrift.differ.desired import Desired
 from kubedrift.differ.masking import Masker
 from kubedrift.differ.pair import Pair, Prediction
+from kubedrift.differ.text_lines import with_own_line
 from kubedrift.fields.paths import Navigator, Path
 from kubedrift.fields.schema import Schema
 from kubedrift.knowledge.kinds import WORKLOADS
@@ -126,6 +127,8 @@ def blamed_fields(
             immutable=difference.path in prediction.immutable,
             masked=is_masked,
         )
+        if isinstance(difference.live, str) and isinstance(difference.desired, str) and "\n" in difference.desired:
+            change = with_own_line(change, difference.live, difference.desired)
         fields.append(FieldDiff(difference, change))
     return fields
 
@@ -164,7 +167,10 @@ def build_result(
         engine="server" if prediction.by_server else "local",
         verified=not prediction.unverified_reasons,
         changes=changes,
-        kept=tuple(Kept(path=Masker(pair).path(path), reason=why, manager=by) for path, why, by in prediction.kept),
+        kept=tuple(
+            Kept(path=Masker(pair).path(path, is_kept=True), reason=why, manager=by)
+            for path, why, by in prediction.kept
+        ),
         notes=(*prediction.notes, *_notes(pair, prediction, manifest)),
         needs_recreate=prediction.needs_recreate and is_refused,
         restarts_pods=manifest is not None and _restarts_pods(prediction.normalized, written),

@@ -93,8 +93,10 @@ def _decrypted(desired: Desired, schema: Schema | None) -> _Text:
     body, kind = desired.manifest.body, desired.origin.kind if desired.origin and desired.interpreter else None
     if kind in (None, "release", "decrypted"):
         return _Text(body, is_encrypted=kind == "decrypted")
-    decrypted = Decryptor(may_decrypt=True).decrypt(body, schema, None)
-    return _Text(decrypted.body, True, frozenset(decrypted.slots)) if decrypted.was_encrypted else _Text(body)
+    assert desired.origin is not None
+    decrypted = Decryptor(desired.origin.not_decrypted).decrypt(body, schema, None)
+    is_encrypted = decrypted.was_encrypted or desired.origin.was_decrypted
+    return _Text(decrypted.body, True, frozenset(decrypted.slots)) if is_encrypted else _Text(body)
 
 
 def _with_earlier_random_values(head: Desired, text: _Text, before: _Text, schema: Schema | None) -> _Text:
