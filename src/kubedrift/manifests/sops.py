@@ -1,6 +1,7 @@
 """Recognises SOPS ciphertext, and decrypts it with the user's own `sops` program and keys."""
 
 import json
+import os
 import re
 import subprocess
 from collections.abc import Iterator
@@ -71,9 +72,16 @@ def decrypt_file(text: str, input_type: str, output_type: str) -> bytes:
         # The checksum of the whole file goes unchecked, as in Flux, because kustomize reorders and adds fields.
         # Each value is still authenticated together with its path.
         flags = ("--decrypt", "--ignore-mac", f"--input-type={input_type}", f"--output-type={output_type}")
+        # The file names the Vault server that gets the user's token, and may come from an untrusted pull request.
+        vault = os.environ.get("VAULT_ADDR", "").rstrip("/")
+        environment = {"SOPS_HC_VAULT_ALLOWLIST": f"{vault}/" if vault else "none", **os.environ}
         try:
             done = subprocess.run(
-                ["sops", *flags, path], stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS_TO_DECRYPT
+                ["sops", *flags, path],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_SECONDS_TO_DECRYPT,
+                env=environment,
             )
         except FileNotFoundError:
             raise NotDecrypted("sops is not on PATH") from None

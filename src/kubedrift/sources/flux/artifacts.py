@@ -54,8 +54,8 @@ class Artifacts:
     def __init__(self, repositories: Repositories, scratch: Path) -> None:
         self._repositories, self._scratch, self._once = repositories, scratch, Once()
 
-    def of(self, source: Object, find: FindSource, *, tree: Tree | None = None, depth: int = 0) -> Artifact:
-        """Returns a source's files. `tree` takes the place of what its URL names."""
+    def of(self, source: Object, find: FindSource, depth: int = 0) -> Artifact:
+        """Returns a source's files. A GitRepository with an empty URL stands for the work tree."""
         object_id, spec = id_of(source), spec_of(source)
         if depth > _DEEPEST_INCLUDE:
             raise KubedriftError(f"{object_id} is part of a cycle of sources that include each other")
@@ -64,12 +64,10 @@ class Artifacts:
             namespace = reference.get("namespace") or object_id.namespace
             return self.of(find(kind, namespace, reference["name"]), find, depth=depth + 1)
 
-        if (name := _generator_of(spec)) and not (tree or self._repositories.checked_out(_address(source, spec))):
+        if (name := _generator_of(spec)) and not self._repositories.checked_out(_address(source, spec)):
             generator = find(ARTIFACT_GENERATOR[1], object_id.namespace, name)
             return self._copy(str(object_id), list(_generated(generator, object_id.name, other)))
-        whole = self._filtered(
-            tree or self._tree(source, spec), spec.get("ignore", ""), tuple(spec.get("sparseCheckout", ()))
-        )
+        whole = self._filtered(self._tree(source, spec), spec.get("ignore", ""), tuple(spec.get("sparseCheckout", ())))
         copies = [
             _Copy(other("GitRepository", item["repository"]), item.get("fromPath", ""), _target_of(item))
             for item in (spec.get("include", ()) if object_id.kind == "GitRepository" else ())
@@ -84,14 +82,14 @@ class Artifacts:
     def has_files_of(self, source: Object) -> bool:
         spec, kind, repositories = spec_of(source), source["kind"], self._repositories
         if kind == "GitRepository":
-            return repositories.is_local(spec["url"])
-        is_generated = dig(spec, "sourceRef", "kind") == ARTIFACT_GENERATOR[1]
+            return not spec["url"] or repositories.is_local(spec["url"])
+        is_generated = _generator_of(spec) is not None
         return is_generated or (kind != "HelmRepository" and bool(repositories.checked_out(_address(source, spec))))
 
     def _tree(self, source: Object, spec: Object) -> Tree:
         if source["kind"] == "GitRepository":
             ref = {key: value for key, value in spec.get("ref", {}).items() if key in GitRef._fields}
-            return self._repositories.git(spec["url"], GitRef(**ref))
+            return self._repositories.git(spec["url"], GitRef(**ref)) if spec["url"] else self._repositories.work_tree
         if tree := self._repositories.checked_out(address := _address(source, spec)):
             return tree
         raise KubedriftError(

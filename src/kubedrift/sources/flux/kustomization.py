@@ -29,7 +29,7 @@ from kubedrift.sources.flux.artifacts import Artifact
 from kubedrift.sources.flux.decryption import Decrypted, Decryption
 from kubedrift.sources.flux.definitions import Definition
 from kubedrift.sources.flux.generation import BUILD_FIELDS, kustomization_for
-from kubedrift.sources.flux.references import References, source_of, work_tree_source
+from kubedrift.sources.flux.references import References, source_of
 from kubedrift.sources.flux.specs import spec_of
 from kubedrift.sources.flux.strictness import is_strict
 from kubedrift.sources.flux.substitution import Substitution, Variables, collect
@@ -50,12 +50,14 @@ class Kustomizations:
         self._references, self._kustomize, self._context, self._once = references, kustomize, context, Once()
 
     def load(self, owner: Definition, flux_namespace: str, *, is_root: bool) -> ManifestSet:
-        """The root is built from the work tree, whatever its source is, since the user has named its folder."""
+        """`flux_namespace` is where the controllers run."""
         spec, references = spec_of(owner.body), self._references
         source_id = source_of(owner.body)
-        is_in_git = source_id.kind == "GitRepository" or not is_root
-        source = references.source(*source_id[1:]) if is_in_git else work_tree_source()
-        artifact = references.artifact(source, in_work_tree=is_root)
+        if is_root:
+            defined = references.in_work_tree(source_id)
+            artifact = references.root_artifact(defined.body if defined else references.readable(source_id))
+        else:
+            artifact = references.artifact(references.source(*source_id[1:]))
         folder = artifact.tree.path(spec.get("path", "").lstrip("/"))
         variables = None
         if (post_build := spec.get("postBuild")) is not None:

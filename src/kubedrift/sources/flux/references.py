@@ -20,8 +20,11 @@ from kubedrift.manifests.model import Manifest
 from kubedrift.objects import GroupKind, Object, ObjectId, dig, group_of, id_of, kind_of
 from kubedrift.sources.flux.artifacts import Artifact, Artifacts
 from kubedrift.sources.flux.definitions import Definition
+from kubedrift.sources.flux.specs import spec_of
 from kubedrift.sources.gitops.tree import Tree
 from kubedrift.sources.manifest_set import SourceContext
+
+_HOLD_FILES = ("GitRepository", "OCIRepository", "Bucket", "ExternalArtifact")
 
 
 class Data(NamedTuple):
@@ -48,8 +51,8 @@ class Lookups:
 class References:
     """Safe to call from many threads."""
 
-    def __init__(self, artifacts: Artifacts, work_tree: Tree, context: SourceContext) -> None:
-        self._artifacts, self._work_tree, self._context = artifacts, work_tree, context
+    def __init__(self, artifacts: Artifacts, context: SourceContext) -> None:
+        self._artifacts, self._context = artifacts, context
         self._once, self._thread = Once(), threading.local()
         # The traversal replaces these two between its rounds.
         self.defined: Mapping[ObjectId, Definition] = {}
@@ -89,10 +92,16 @@ class References:
         is_roots = object_id == self.root_source or (self.root_source is None and name == BOOTSTRAP_NAME)
         if is_roots and kind == "GitRepository":
             return work_tree_source(namespace, name)
-        where = (
-            "not in the repository" if self._context.options.offline else "in neither the repository nor the cluster"
+        why = "not in the repository" if self._context.options.offline else "in neither the repository nor the cluster"
+        if kind not in _HOLD_FILES:
+            raise KubedriftError(f"its source, {object_id}, is {why}")
+        # --checkout can name such a source by its kind, namespace and name.
+        spec = {"url": f"{kind}/{namespace}/{name}", "endpoint": f"{kind}/{namespace}", "bucketName": name}
+        if self.has_files_of(named := work_tree_source(namespace, name) | {"kind": kind, "spec": spec}):
+            return named
+        raise KubedriftError(
+            f"its source, {object_id}, is {why}; if you have its files, give --checkout {spec['url']}=DIR"
         )
-        raise KubedriftError(f"its source, {object_id}, is {where}")
 
     def tree(self, source: Object) -> Tree:
         """Returns the files of a source that holds files."""
@@ -100,11 +109,16 @@ class References:
 
     def has_files_of(self, source: Object) -> bool:
         """Tells whether a source's files are on this machine, so that `tree` fetches nothing."""
-        return source.get("spec") is _NO_URL or self._artifacts.has_files_of(source)
+        return self._artifacts.has_files_of(source)
 
-    def artifact(self, source: Object, *, in_work_tree: bool = False) -> Artifact:
-        tree = self._work_tree if in_work_tree or source.get("spec") is _NO_URL else None
-        return self._artifacts.of(source, self.source, tree=tree)
+    def artifact(self, source: Object) -> Artifact:
+        return self._artifacts.of(source, self.source)
+
+    def root_artifact(self, source: Object | None) -> Artifact:
+        """Returns the files that the root is built from. They are always local, since the user has named its folder."""
+        if source and source["kind"] == "GitRepository":
+            return self.artifact({**source, "spec": {**spec_of(source), "url": ""}})
+        return self.artifact(source if source and self.has_files_of(source) else work_tree_source())
 
     def data(self, kind: str, namespace: str, name: str) -> Data | None:
         """Returns None if neither the work tree nor the cluster has the ConfigMap or Secret."""
@@ -199,13 +213,10 @@ class References:
         return self._once.get(resource, read) if self._context.cluster.connection else None
 
 
-# The spec of the root's GitRepository where nothing defines it. It stands for the work tree.
-_NO_URL: Object = {"url": ""}
-
-
 def work_tree_source(namespace: str = BOOTSTRAP_NAME, name: str = BOOTSTRAP_NAME) -> Object:
+    """Returns what stands for the root's GitRepository where nothing defines it."""
     metadata = {"namespace": namespace, "name": name}
-    return {"apiVersion": f"{SOURCE_GROUP}/v1", "kind": "GitRepository", "metadata": metadata, "spec": _NO_URL}
+    return {"apiVersion": f"{SOURCE_GROUP}/v1", "kind": "GitRepository", "metadata": metadata, "spec": {"url": ""}}
 
 
 def source_of(kustomization: Object) -> ObjectId:

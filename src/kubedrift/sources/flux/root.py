@@ -25,7 +25,6 @@ class Roots:
     def __init__(self, folder: Path, repositories: Repositories, references: References) -> None:
         self._folder, self._repositories, self._references = folder, repositories, references
         self._tree = repositories.work_tree
-        self._path = folder.relative_to(self._tree.root).as_posix()
 
     def first(self) -> Definition | None:
         return self._best(self._written.values()) or self._live
@@ -61,23 +60,28 @@ class Roots:
         return self._best(map(_from_cluster, self._references.all_live(KUSTOMIZATION)))
 
     def _best(self, definitions: Iterable[Definition]) -> Definition | None:
-        ranked = ((self._rank(item.body), item) for item in definitions if self._has_the_path(item.body))
-        rank, best = max(ranked, key=lambda pair: pair[0], default=((), None))
-        # Kustomizations of other repositories often have the path `./` too.
-        return best if any(rank) or self._path != "." else None
+        ranked = ((rank, item) for item in definitions if (rank := self._rank(item.body)))
+        return max(ranked, key=lambda pair: pair[0], default=((), None))[1]
 
-    def _has_the_path(self, body: Object) -> bool:
+    def _rank(self, body: Object) -> tuple[bool, ...] | None:
+        """Returns None unless the object is a Kustomization that may build the entry folder."""
         if kind_of(body) != KUSTOMIZATION or not dig(body, "spec", "sourceRef") or dig(body, "spec", "kubeConfig"):
-            return False
-        return posixpath.normpath(str(dig(body, "spec", "path") or "").lstrip("/")) == self._path
-
-    def _rank(self, body: Object) -> tuple[bool, ...]:
+            return None
+        path = posixpath.normpath(str(dig(body, "spec", "path") or "").lstrip("/"))
+        if path != "." and not self._folder.as_posix().endswith(f"/{path}"):
+            return None
         source_id = source_of(body)
         defined = self._references.defined.get(source_id) or self._written.get(source_id)
-        url = dig(defined.body if defined else self._references.readable(source_id), "spec", "url")
-        is_local = isinstance(url, str) and self._repositories.is_local(url)
-        is_own = is_local and self._repositories.checked_out(url) in (None, self._tree)
-        return is_own or source_id.name == BOOTSTRAP_NAME, is_own, id_of(body).name == BOOTSTRAP_NAME
+        url = str(dig(defined.body if defined else self._references.readable(source_id), "spec", "url") or "")
+        checkout = self._repositories.checked_out(url) if url else None
+        # An artifact may be made from a subfolder of the work tree, which --checkout then names.
+        if (checkout if checkout and source_id.kind != "GitRepository" else self._tree).root / path != self._folder:
+            return None
+        is_local = bool(url) and self._repositories.is_local(url)
+        if is_local and checkout and not self._folder.is_relative_to(checkout.root):
+            return None
+        rank = is_local, source_id.name == BOOTSTRAP_NAME, id_of(body).name == BOOTSTRAP_NAME
+        return rank if any(rank) or path != "." else None  # Those of other repositories often have the path ./ too.
 
 
 def _from_cluster(live: Object) -> Definition:

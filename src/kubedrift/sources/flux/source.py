@@ -16,7 +16,7 @@ from kubedrift.sources.flux.artifacts import Artifacts
 from kubedrift.sources.flux.helm_release import HelmReleases
 from kubedrift.sources.flux.kustomization import Kustomizations
 from kubedrift.sources.flux.pruning import NOTHING, Scopes, is_suspended
-from kubedrift.sources.flux.references import References, work_tree_source
+from kubedrift.sources.flux.references import References
 from kubedrift.sources.flux.root import Roots
 from kubedrift.sources.flux.shared import without_repeats
 from kubedrift.sources.flux.traversal import Node, Reached, Traversal
@@ -46,7 +46,7 @@ class Flux(NamedTuple):
             raise KubedriftError(f"{self.path} is not a folder; --flux takes the path given to `flux bootstrap --path`")
         repositories = Repositories(self.path, self.checkouts, context)
         with TemporaryDirectory(prefix="kubedrift-") as scratch, Kustomize(context) as build, Charts(context) as charts:
-            references = References(Artifacts(repositories, Path(scratch)), repositories.work_tree, context)
+            references = References(Artifacts(repositories, Path(scratch)), context)
             releases = HelmReleases(references, charts, build, context, skip_crds=self.skip_crds)
             kustomizations = Kustomizations(references, build, context)
             return _Cluster(self.path, repositories, references, kustomizations, releases, context).load()
@@ -89,7 +89,7 @@ class _Cluster:
 
     def _load(self, node: Node) -> ManifestSet:
         if node.owner is None:
-            artifact = self._references.artifact(work_tree_source())
+            artifact = self._references.root_artifact(None)
             return self._kustomizations.load_folder(node.name, artifact, self._folder)
         if node.holder and node.owner.object_id.group_kind != KUSTOMIZATION:
             return self._releases.load(node.owner.manifest, node.holder)
