@@ -139,6 +139,17 @@ def test_a_field_stays_masked_after_the_change_takes_the_variable_out(repository
     assert leaks(said) == []
 
 
+def test_a_value_that_no_manifest_uses_any_more_is_masked(repository, controllers, in_process, namespace):
+    write_base(repository, namespace)
+    repository.write("cluster/apps.yaml", apps := kustomization("apps", namespace, prune=True))
+    repository.write("apps/objects.yaml", config_map("kept", a="plain"))
+    controllers.write([apps], "kustomize-controller", "apply", "--server-side")
+    controllers.kustomization("apps", config_map("kept", a=PASSWORD), config_map("gone", a=PASSWORD))
+    said = in_process("diff", *FLUX, "--prune", "-ounified").output
+    assert "name: gone" in said
+    assert leaks(said) == []
+
+
 def test_watch(repository, controllers, namespace, tmp_path_factory):
     write_base(repository, namespace)
     repository.write("cluster/apps.yaml", apps := kustomization("apps", namespace))
