@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kubedrift.cluster.errors import Unreachable
+from kubedrift.compare.secret_values import SHORTEST_SEARCHED
 from kubedrift.concurrency import Once
 from kubedrift.differ import Origin
 from kubedrift.errors import KubedriftError
@@ -121,6 +122,9 @@ class _PostBuild:
         if owner and any(owner.is_secret_at("spec", field) for field in edits):
             self._planted |= owner.secret_values | owner.unknown.keys()
         self._secret_values = self._planted - self._inherited.keys()
+        # A live object may still hold a value that no manifest uses any more.
+        offered = (item.value or "" for item in (variables.named.values() if variables else ()) if item.is_secret)
+        self._secret_values |= {value for value in offered if len(value) >= SHORTEST_SEARCHED}
         self._unset: set[str] = set()
         self._without_namespace: list[str] = []
 
