@@ -236,7 +236,7 @@ def test_a_secrets_value_stays_hidden_when_it_is_transformed_or_inherited(flux, 
     flux.add("parent", child, flux.config_map("relay", RELAYED="${WORD//-/_}"), postBuild=reading("secret"))
     flux.write("child/web.yaml", flux.config_map("web", a="${INLINE:9}", b="${RELAYED^}", open="plain"))
     flux.add("broken", flux.config_map("broken", a="${BAD}"), postBuild=reading("secret"))
-    flux.add("lost", path="${WORD}")
+    flux.add("loses", flux.kustomization("lost", "${WORD}"), postBuild=reading("secret"))
     done = render()
     assert config_maps(done, 2)["web"] == {"a": "***", "b": "***", "patched": "***", "open": "plain"}
     assert "broken is not checked: after its variables are substituted" in done.stderr

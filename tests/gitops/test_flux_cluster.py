@@ -112,3 +112,16 @@ def test_after_apply_the_diff_is_clean_and_flux_can_change_and_remove_fields(
     controllers.kustomization("apps", flux.config_map("web", a="git", b="added"))
     controllers.kustomization("apps", flux.config_map("web", a="next"))
     assert json.loads(kubectl("get", "configmap", "web", "-o", "json"))["data"] == {"a": "next"}
+
+
+def test_a_live_value_stays_masked_when_the_change_stops_using_its_secret(flux, controllers, diff):
+    secrets = [flux.secret(f"{name}-secret", WORD=f"made-up-{name}") for name in ("yak", "emu")]
+    controllers.write(secrets, "vault", "create")
+    old = [flux.kustomization(name, postBuild=reading(f"{word}-secret")) for name, word in (("a", "yak"), ("b", "emu"))]
+    controllers.kustomization("flux-system", *flux.bootstrap(), *old)
+    controllers.kustomization("a", flux.config_map("stays", word="is made-up-yak"))
+    controllers.kustomization("b", flux.config_map("leaves", word="is made-up-emu"))
+    flux.add("a", flux.config_map("stays", word="none"))
+    done = diff("--prune")
+    assert set(differing(done)) == {"a", "b", "stays", "leaves"}
+    assert "made-up" not in done.output

@@ -12,7 +12,7 @@ from kubedrift.compare.secret_values import SHORTEST_SEARCHED
 from kubedrift.concurrency import Once
 from kubedrift.differ import Origin
 from kubedrift.errors import KubedriftError
-from kubedrift.fields.values import Place, leaves
+from kubedrift.fields.values import Place, leaves, strings_in
 from kubedrift.knowledge.flux import VERSIONS
 from kubedrift.knowledge.kinds import SECRET
 from kubedrift.knowledge.placeholders import (
@@ -122,7 +122,8 @@ class _PostBuild:
         self._inherited = owner.unknown_in(edits) if owner else {}
         self._planted = set(decryption.patched_values if decryption else ())
         if owner and any(owner.is_secret_at("spec", field) for field in edits):
-            self._planted |= owner.secret_values | owner.unknown.keys()
+            text = "\n".join(strings_in(edits))
+            self._planted |= {value for value in (*owner.secret_values, *self._inherited) if value in text}
         self._secret_values = self._planted - self._inherited.keys()
         # A live object may still hold a value that no manifest uses any more.
         offered = (item.value or "" for item in (variables.named.values() if variables else ()) if item.is_secret)

@@ -124,10 +124,10 @@ class References:
         """Returns None if neither the work tree nor the cluster has the ConfigMap or Secret."""
         object_id = ObjectId("", kind, namespace, name)
         if (defined := self.in_work_tree(object_id)) is None:
-            return self._live_data(object_id)
+            return self.live_data(object_id)
         # Flux does not update such an object, and one without keys is there for another program to fill.
         is_only_created = first_mark(defined.body, (*CREATE_ONLY, *PAUSED)) or not _texts(defined.body)
-        if is_only_created and (live := self._live_data(object_id)) and not live.unknown:
+        if is_only_created and (live := self.live_data(object_id)) and not live.unknown:
             return live
         if defined.unknown and object_id.group_kind != SECRET:
             defined = self.completed(defined)
@@ -135,11 +135,12 @@ class References:
         secret = frozenset(key for key in texts if kind == "Secret" or defined.is_secret_at("data", key))
         expressions = defined.unknown_in(texts)
         missing = {key for key, text in texts.items() if SOPS_SIGN in text and defined.not_decrypted}
+        missing |= {key for key, text in texts.items() if sops.is_ciphertext(text)}
         if kind == "Secret":
             missing |= {key for key, text in texts.items() if defined.unknown_in(text)}
         why = f"{object_id} is encrypted, and {defined.not_decrypted}" if defined.not_decrypted else ""
-        why = why or f"{object_id} needs a variable that is not known"
-        live = self._live_data(object_id) if missing else None
+        why = why or f"{object_id} has values that are not known"
+        live = self.live_data(object_id) if missing else None
         if taken := {key: value for key, value in (live.values if live else {}).items() if key in missing}:
             self._lookups.notes.append(f"{why}, so the cluster's values of it are used, and edits to them do not show")
         self._lookups.expressions.update(expressions)
@@ -147,7 +148,7 @@ class References:
         unknown = frozenset(missing - taken.keys())
         return Data(values, secret | missing, why if unknown else "", unknown, defined.manifest, expressions)
 
-    def _live_data(self, object_id: ObjectId) -> Data | None:
+    def live_data(self, object_id: ObjectId) -> Data | None:
         if self._context.options.offline:
             return Data({}, unknown=f"{object_id} is not in the repository", unknown_keys=None)
         try:

@@ -7,7 +7,8 @@ from functools import cached_property
 from pathlib import Path
 
 from kubedrift.errors import KubedriftError
-from kubedrift.knowledge.flux import BOOTSTRAP_NAME, KUSTOMIZATION
+from kubedrift.knowledge.flux import BOOTSTRAP_NAME, KUSTOMIZATION, VERSIONS
+from kubedrift.knowledge.inventories import INVENTORY_KINDS
 from kubedrift.manifests.load import parse
 from kubedrift.manifests.model import Manifest
 from kubedrift.objects import Object, ObjectId, Source, dig, id_of, kind_of
@@ -22,16 +23,18 @@ _HAS_FLUX_OBJECT = re.compile(rb"""apiVersion["']?: *["']?(?:kustomize|source)\.
 class Roots:
     """The root decides how its own folder is built, so a first answer comes from the files as they are written."""
 
-    def __init__(self, folder: Path, repositories: Repositories, references: References) -> None:
+    def __init__(self, folder: Path, repositories: Repositories, references: References, namespace: str) -> None:
+        """`namespace` is that of the user's context."""
+        self._namespaces = BOOTSTRAP_NAME, namespace
         self._folder, self._repositories, self._references = folder, repositories, references
         self._tree = repositories.work_tree
 
     def first(self) -> Definition | None:
-        return self._best(self._written.values()) or self._live
+        return self._best(self._written.values()) or self._live()
 
     def after_build(self) -> Definition | None:
         """Returns the root that the repository builds, or else the cluster's, or else one that is only written down."""
-        return self._best(self._references.defined.values()) or self._live or self.first()
+        return self._best(self._references.defined.values()) or self._live() or self.first()
 
     def written(self, object_id: ObjectId) -> Definition | None:
         return self._written.get(object_id)
@@ -55,9 +58,24 @@ class Roots:
             if _HAS_FLUX_OBJECT.search(data):
                 yield from (entry for entry in parse(data, self._tree.shown(path)) if isinstance(entry, Manifest))
 
-    @cached_property
     def _live(self) -> Definition | None:
-        return self._best(map(_from_cluster, self._references.all_live(KUSTOMIZATION)))
+        """Teams that share a cluster can use the same path, so the root's namespace or inventory must fit the folder."""
+        known = {*self._written, *self._references.defined}
+        namespaces = {*self._namespaces, *(item.namespace for item in known if item.group in VERSIONS)}
+        return self._best(
+            item
+            for item, members in self._in_cluster
+            if item.object_id.namespace in namespaces or not known.isdisjoint(members)
+        )
+
+    @cached_property
+    def _in_cluster(self) -> list[tuple[Definition, set[ObjectId]]]:
+        """Has each live Kustomization that may build the folder, with the objects of its inventory."""
+        return [
+            (_from_cluster(live), {entry.object_id for entry in INVENTORY_KINDS[KUSTOMIZATION].entries(live)})
+            for live in self._references.all_live(KUSTOMIZATION)
+            if self._rank(live)
+        ]
 
     def _best(self, definitions: Iterable[Definition]) -> Definition | None:
         ranked = ((rank, item) for item in definitions if (rank := self._rank(item.body)))

@@ -13,6 +13,7 @@ from kubedrift.knowledge.flux import BOOTSTRAP_NAME, FLUX_INSTANCE, KUSTOMIZATIO
 from kubedrift.manifests.model import Failure
 from kubedrift.objects import Object, ObjectId, dig, id_of, kind_of
 from kubedrift.sources.flux.artifacts import Artifacts
+from kubedrift.sources.flux.deployed_secrets import check_dropped, deployed_values, with_descendants
 from kubedrift.sources.flux.helm_release import HelmReleases
 from kubedrift.sources.flux.kustomization import Kustomizations
 from kubedrift.sources.flux.pruning import NOTHING, Scopes, is_suspended
@@ -76,7 +77,7 @@ class _Cluster:
         self._scopes = Scopes(lambda live: releases.uninstalled(live).prune_scope)
 
     def load(self) -> list[ManifestSet]:
-        roots = Roots(self._folder, self._repositories, self._references)
+        roots = Roots(self._folder, self._repositories, self._references, self._context.cluster.default_namespace)
         reached = Traversal(self._path, roots, self._references, self._load, self._context).run()
         failures = list(_cycles(reached))
         sets = [
@@ -95,6 +96,8 @@ class _Cluster:
             return self._releases.load(node.owner.manifest, node.holder)
         root = node.chain[0].owner
         flux_namespace = root.object_id.namespace if root else BOOTSTRAP_NAME
+        if not self._context.options.show_secrets and (live := self._references.readable(node.owner.object_id)):
+            check_dropped(node.owner.body, live, self._references)
         owner = self._references.completed(node.owner)
         return self._kustomizations.load(owner, flux_namespace, is_root=node.parent is None)
 
@@ -112,10 +115,13 @@ class _Cluster:
                 if self._context.options.prune or not error.lacks_permission:
                     failures.append(Failure(node.owner.manifest.source, f"its inventory cannot be read: {error}"))
             scope = self._scopes.of(node.owner.body, live)
+            if live:
+                deployed = with_descendants(live, self._references) if self._context.options.prune else [live]
+                part = part._replace(secret_values=part.secret_values | deployed_values(deployed, self._references))
             part = part.noting(_SUSPENDED) if is_suspended(node.owner.body, live) else part
         for manifest in part.manifests:
-            if deployed := NOT_FOLLOWED.get(kind_of(manifest.body)):
-                message = f"{id_of(manifest.body)} is compared itself, but {deployed} are not checked"
+            if what := NOT_FOLLOWED.get(kind_of(manifest.body)):
+                message = f"{id_of(manifest.body)} is compared itself, but {what} are not checked"
                 failures.append(Failure(manifest.source, message))
             elif kind_of(manifest.body) == FLUX_INSTANCE:
                 part = part.noting(f"the controllers that {id_of(manifest.body)} installs are not compared")

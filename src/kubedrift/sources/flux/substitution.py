@@ -103,7 +103,7 @@ class Substitution:
             return self._leave(piece, why), False
         result = piece.result(value, texts)
         if is_secret and value:
-            self.secret_values |= {value, _unquoted(value)}
+            self.secret_values |= as_substituted(value)
         is_secret = (is_secret and bool(value)) or any(is_from_secret for _, is_from_secret in arguments)
         if is_secret and result and piece.operator != "length":
             self.secret_values.add(result)
@@ -132,6 +132,7 @@ class Substitution:
         return any((variable := self._variables.get(name)) and variable.is_secret for name in names)
 
 
-def _unquoted(value: str) -> str:
-    """Returns what YAML makes of a value that brings its own quotes, as one that must stay text does."""
-    return value[1:-1] if len(value) > 2 and value[0] == value[-1] and value[0] in "'\"" else value.strip() or value
+def as_substituted(value: str) -> set[str]:
+    """Returns the forms that a variable's value can have in an object. YAML drops the quotes that one brings along."""
+    bare = (value := value.replace("\n", "")).strip()
+    return {value, bare[1:-1] if bare[:1] in ("'", '"') and bare.endswith(bare[0]) else bare} - {""}

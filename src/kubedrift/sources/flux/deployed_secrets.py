@@ -1,0 +1,44 @@
+"""Finds the values from Secrets that Flux may have put into live objects.
+
+A change can stop using a variable or a Secret, or remove an object. The live side then still has the value.
+"""
+
+from collections.abc import Iterable, Iterator
+
+from kubedrift.errors import KubedriftError
+from kubedrift.knowledge.flux import KUSTOMIZATION
+from kubedrift.knowledge.inventories import INVENTORY_KINDS
+from kubedrift.objects import Object, ObjectId, dig, id_of
+from kubedrift.sources.flux.references import References
+from kubedrift.sources.flux.substitution import as_substituted
+
+
+def deployed_values(kustomizations: Iterable[Object], references: References) -> frozenset[str]:
+    """Returns the values of the Secrets that these live Kustomizations substitute from, as far as they can be read."""
+    found = (references.live_data(secret) for live in kustomizations for secret in _secrets_of(live))
+    return frozenset(form for data in found if data for value in data.values.values() for form in as_substituted(value))
+
+
+def check_dropped(desired: Object, live: Object, references: References) -> None:
+    """Raises KubedriftError if nothing tells which live fields hold the values of a Secret that is no longer used."""
+    for secret in sorted(set(_secrets_of(live)) - set(_secrets_of(desired))):
+        if (data := references.live_data(secret)) and data.unknown:
+            raise KubedriftError(f"the values that it had from {secret} cannot be masked: {data.unknown}")
+
+
+def with_descendants(live: Object, references: References) -> list[Object]:
+    """Returns a live Kustomization, and those that its inventory leads to."""
+    found, seen = [live], {id_of(live)}
+    for owner in found:
+        for object_id, *_ in INVENTORY_KINDS[KUSTOMIZATION].entries(owner):
+            if object_id.group_kind == KUSTOMIZATION and object_id not in seen:
+                seen.add(object_id)
+                found += filter(None, [references.readable(object_id)])
+    return found
+
+
+def _secrets_of(kustomization: Object) -> Iterator[ObjectId]:
+    listed = dig(kustomization, "spec", "postBuild", "substituteFrom")
+    for item in listed if isinstance(listed, list) else ():
+        if dig(item, "kind") == "Secret":
+            yield ObjectId("", "Secret", id_of(kustomization).namespace, str(dig(item, "name")))
