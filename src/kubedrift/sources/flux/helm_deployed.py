@@ -1,6 +1,7 @@
 """What the cluster says about a HelmRelease's last deploy, and whether the repository still asks for just that."""
 
 import base64
+import json
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
@@ -24,7 +25,6 @@ from kubedrift.sources.gitops.chart_files import ChartFiles, dependencies_in, ma
 from kubedrift.sources.gitops.versions import is_constraint, satisfies
 from kubedrift.sources.helm_release import Release
 from kubedrift.sources.manifest_set import SourceContext
-from kubedrift.yamlio.writer import dump
 
 
 class Deployed:
@@ -193,7 +193,10 @@ class Deployed:
         except (KeyError, TypeError, ValueError):
             raise KubedriftError(f"the chart in Helm's record of {self.target.name} cannot be read") from None
         described = {"Chart.yaml": dig(chart, "metadata"), "values.yaml": dig(chart, "values")}
-        return files | {name: dump(content or {}).encode() for name, content in described.items()}
+        return files | {
+            name: json.dumps(content or {}, ensure_ascii=False).encode(errors="replace")
+            for name, content in described.items()
+        }
 
     def recover(self, spec: HelmSpec, entry: Object) -> Any:
         """Returns what an entry of `valuesFrom` gave to this release, or ABSENT if that cannot be told."""

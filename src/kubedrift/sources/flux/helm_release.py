@@ -100,7 +100,9 @@ class HelmReleases:
             folder = self._finder.folder(source)
         if folder and deployed.record:
             files = self._finder.charts.files_in(*folder)
-            is_chart_same = deployed.has_files(source, files, folder.default_values(source, files))
+            read = partial(folder.default_values, source, files)
+            defaults = self._context.once.get((folder, source.values_files, source.ignores_missing_files), read)
+            is_chart_same = deployed.has_files(source, files, defaults)
             is_bumped = map_in(files, "Chart.yaml").get("version") != deployed.version
             if is_chart_same is False and not (is_bumped or source.gets_suffix):
                 values.notes.append(_NOT_BUMPED)
