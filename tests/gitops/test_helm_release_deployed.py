@@ -75,6 +75,24 @@ def test_a_range_stays_at_the_version_that_flux_chose(fleet, controllers, diff, 
         assert "cannot download chart web 1.x" in diff().stdout
 
 
+def test_a_chart_that_the_live_spec_names_may_not_be_deployed(fleet, controllers, diff, helm_runs):
+    with serving_charts() as server:
+        server.publish("shop", "1.0.0")
+        fleet.from_repository(server.url, "1.0.0")
+        fleet.deploy(controllers)
+        chart = fleet.spec["chart"]["spec"]
+        chart["version"] = "2.0.0"
+        controllers.kustomization("fleet", *fleet.write())
+        fleet.set_status(controllers, ready="False", lastAttemptedRevision="2.0.0")
+        chart["version"] = "1.0.0"
+        fleet.write()
+        assert (differences(diff()), helm_runs) == ({}, [])
+        chart["chart"] = "shop"
+        controllers.kustomization("fleet", *fleet.write())
+        fleet.set_status(controllers, ready="False", lastAttemptedRevision="1.0.0")
+        assert set(differences(diff())) == {"web-shop:create"}
+
+
 def test_the_digest_in_an_oci_charts_version_is_no_change(fleet, controllers, diff, helm_runs):
     with serving_charts() as server:
         digest, newer = (server.publish("web", version) for version in ("1.0.0", "1.1.0"))

@@ -51,18 +51,29 @@ def kind_defined_by(crd: Manifest) -> GroupKind:
     return str(dig(crd.body, "spec", "group")), str(dig(crd.body, "spec", "names", "kind"))
 
 
-def with_crds(release: ManifestSet, crds: list[Manifest], context: SourceContext) -> ManifestSet:
-    """Adds the CRDs that are missing or behind to the release's manifests, and says why they differ."""
-    added, explanations = [], dict(release.explanations)
+def with_live_crds(
+    crds: Iterable[Manifest], context: SourceContext
+) -> tuple[list[tuple[Manifest, Object | None]], list[str]]:
+    """Pairs each CRD with the cluster's, or with None. Those that the user may not read are left out, with a note."""
+    pairs, notes = [], []
     for crd in crds:
         name = crd.body["metadata"]["name"]
         try:
-            live = context.once.get((CRDS, name), partial(context.cluster.get, CRDS, "", name))
+            pairs.append((crd, context.once.get((CRDS, name), partial(context.cluster.get, CRDS, "", name))))
         except ApiError as error:
             if not error.lacks_permission:
                 raise
-            release = release.noting("you may not read CRDs, so those of the chart's crds/ folder were not checked")
-            continue
+            notes = ["you may not read CRDs, so those of the chart's crds/ folder were not checked"]
+    return pairs, notes
+
+
+def with_crds(release: ManifestSet, crds: list[Manifest], context: SourceContext) -> ManifestSet:
+    """Adds the CRDs that are missing or behind to the release's manifests, and says why they differ."""
+    added, explanations = [], dict(release.explanations)
+    readable, notes = with_live_crds(crds, context)
+    release = release.noting(*notes)
+    for crd, live in readable:
+        name = crd.body["metadata"]["name"]
         if live is None:
             state = f"is missing, and comes from {_FOLDER}"
         elif has_all_of(live, crd.body, context):

@@ -1,15 +1,13 @@
 """Adds the CRDs of a chart's crds/ folder to a HelmRelease's objects, as far as its policy has Flux write them."""
 
 from collections.abc import Sequence
-from functools import partial
 
-from kubedrift.cluster.errors import ApiError
 from kubedrift.cluster.interface import CRDS
 from kubedrift.compare.ignore import ObjectFilter
 from kubedrift.manifests.model import Manifest
 from kubedrift.objects import Object, id_of
 from kubedrift.sources.flux.helm_spec import HelmSpec
-from kubedrift.sources.helm_crds import declared_by, has_all_of
+from kubedrift.sources.helm_crds import declared_by, has_all_of, with_live_crds
 from kubedrift.sources.manifest_set import ManifestSet, SourceContext, stamp
 
 
@@ -23,15 +21,10 @@ def with_crds(
 ) -> ManifestSet:
     """`deployed` are the CRDs of the deployed chart. It is None if that is the chart of `crds`."""
     added, restored, explanations = [], [], dict(loaded.explanations)
-    for crd in () if policy == "Skip" else crds:
+    readable, notes = with_live_crds(() if policy == "Skip" else crds, context)
+    loaded = loaded.noting(*notes)
+    for crd, live in readable:
         name = crd.body["metadata"]["name"]
-        try:
-            live = context.once.get((CRDS, name), partial(context.cluster.get, CRDS, "", name))
-        except ApiError as error:
-            if not error.lacks_permission:
-                raise
-            loaded = loaded.noting("you may not read CRDs, so those of the chart's crds/ folder were not checked")
-            break
         if live is not None:
             ours, theirs = declared_by(crd.body), declared_by(live)
             if policy == "Create" or (ours == theirs and has_all_of(live, crd.body, context)):

@@ -102,7 +102,7 @@ class Deployed:
     @cached_property
     def has_live_post_rendering(self) -> bool:
         """Tells whether the stored manifest went through the post-renderers that the live HelmRelease has now."""
-        if not (self.live and self._is_settled):
+        if not (self.live and dig(self.record, "info", "status") == "deployed"):
             return False
         recorded = tuple(
             dig(self._status, f"observed{part}Digest") or "" for part in ("PostRenderers", "CommonMetadata")
@@ -138,20 +138,27 @@ class Deployed:
 
     def has_chart_of(self, source: ChartSource) -> bool:
         """Tells, without the chart's files, whether it is the one that was deployed."""
-        if not (self.version and source.is_same_as(self.source)):
+        live, is_pinned = self.source, source.kind == "HelmRepository" and is_exact(source.version)
+        # A change may go back to the deployed version, after an upgrade to another has failed.
+        is_as_live = live and (source._replace(version=live.version) if is_pinned else source).is_same_as(live)
+        if not (self.version and is_as_live):
             return False
         chosen, suffix = self.chosen_version(source), self.version.partition("+")[2]
-        if digest := next((text for text in (source.version, chosen) if ":" in text), ""):
-            deployed = suffix or str(self._snapshot.get("ociDigest") or "").partition(":")[2]
-            if deployed:
-                return digest.partition(":")[2][:SUFFIX_LENGTH] == deployed[:SUFFIX_LENGTH]
-        elif chosen and chosen.removeprefix("v") != self.version.removeprefix("v"):
+        digest = next((text for text in (source.version, chosen) if ":" in text), "")
+        if digest and (deployed := suffix or str(self._snapshot.get("ociDigest") or "").partition(":")[2]):
+            return digest.partition(":")[2][:SUFFIX_LENGTH] == deployed[:SUFFIX_LENGTH]
+        if chosen and not digest and chosen.removeprefix("v") != self.version.removeprefix("v"):
             return False
         if is_constraint(source.version) and not satisfies(self.version, source.version):
             return False
-        if is_exact(source.version) and not source.values_files:
-            return "+" not in source.version or source.kind == "OCIRepository" or source.version == self.version
-        return self.is_ready or bool(chosen and not digest and not source.values_files)
+        return (self.is_ready and source.is_same_as(live)) or self._names_chart_of(source)
+
+    def _names_chart_of(self, source: ChartSource) -> bool:
+        """Tells whether the record itself shows the chart, which matters while the live spec may not be deployed."""
+        name, suffix = dig(self.record, "chart", "metadata", "name"), self.version.partition("+")[2]
+        is_named = name == (source.chart or source.url).rpartition("/")[2] and is_constraint(source.version)
+        has_suffix = source.is_versioned_by_digest or suffix == source.version.partition("+")[2]
+        return is_named and has_suffix and not source.values_files
 
     def has_files(self, source: ChartSource, files: ChartFiles, defaults: Object) -> bool | None:
         """Tells whether a chart's files are the deployed ones. It is None if only its subcharts may differ.
