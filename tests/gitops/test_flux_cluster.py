@@ -125,3 +125,12 @@ def test_a_live_value_stays_masked_when_the_change_stops_using_its_secret(flux, 
     done = diff("--prune")
     assert set(differing(done)) == {"a", "b", "stays", "leaves"}
     assert "made-up" not in done.output
+
+
+def test_the_merge_mark_spares_only_what_kubectl_added(flux, controllers, kubectl, diff):
+    web = flux.config_map("web", edited="git")
+    web["metadata"]["annotations"] = {f"{KUSTOMIZE}/ssa": "merge"}
+    controllers.kustomization("flux-system", *flux.bootstrap(), flux.add("apps", web))
+    controllers.kustomization("apps", web | {"data": {"edited": "git", "dropped": "git"}})
+    kubectl("patch", "configmap", "web", "-p", '{"data": {"edited": "hand", "added": "hand"}}')
+    assert {change["path"] for change in diff().changes} == {"data.edited", "data.dropped"}

@@ -3,9 +3,12 @@
 import base64
 import json
 import os
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from kubedrift.manifests.sops import NotDecrypted, decrypt_object
 from tests.diff.samples import config_map, thing
 from tests.support.command import run
 from tests.support.programs import sops_bin
@@ -122,3 +125,26 @@ def test_a_file_that_the_application_decrypts_is_applied_as_it_is(encrypt, in_pr
         write("m.json", json.dumps(config_map("settings", {"conf": text})))
         assert in_process("apply", "-f", "m.json", "--yes").returncode == 0
         assert kubectl("get", "configmap", "settings", "-o", "jsonpath={.data.conf}") == text
+
+
+@pytest.mark.parametrize("is_named", [False, True])
+def test_only_the_users_own_vault_server_gets_the_token(monkeypatch, is_named):
+    tokens = []
+
+    class Vault(BaseHTTPRequestHandler):
+        def do_PUT(self):
+            tokens.append(self.headers["X-Vault-Token"])
+            self.send_error(403)
+
+    with HTTPServer(("127.0.0.1", 0), Vault) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setenv("PATH", str(sops_bin()), prepend=os.pathsep)
+        monkeypatch.setenv("VAULT_TOKEN", "made-up")
+        monkeypatch.setenv("VAULT_ADDR", address if is_named else address[:-1])
+        when, value = "2026-01-05T10:00:00Z", "ENC[AES256_GCM,data:YQ==,iv:YQ==,tag:YQ==,type:str]"
+        key = {"vault_address": address, "engine_path": "sops", "key_name": "a", "created_at": when, "enc": "a"}
+        with pytest.raises(NotDecrypted):
+            decrypt_object({"a": value, "sops": {"hc_vault": [key], "lastmodified": when, "mac": value, "version": "3"}})
+        server.shutdown()
+    assert tokens == ["made-up"] * is_named

@@ -49,6 +49,7 @@ class IgnoreRule(NamedTuple):
     manager: str | None = None
     removal: Removal | None = None  # A rule has this in place of `path`. Removals take effect one after another.
     in_namespace: Callable[[str], bool] | None = None
+    only_additions: bool = False  # The rule covers only fields that the manifest lacks.
 
     @property
     def covers_whole_objects(self) -> bool:
@@ -63,6 +64,7 @@ def is_ignored(
     `rules` must already be filtered to this object. `encoded` says that the values are a Secret's base64 data.
     """
     rules = [rule for rule in rules if rule.manager is None or any(map(glob(rule.manager), managers))]
+    rules = [rule for rule in rules if difference.op == "remove" or not rule.only_additions]
     namespace = dig(live.root, "metadata", "namespace") or ""
     rules = [rule for rule in rules if rule.in_namespace is None or rule.in_namespace(namespace)]
     if any(rule.path is None and rule.removal is None for rule in rules):

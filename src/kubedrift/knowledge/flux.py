@@ -1,5 +1,6 @@
 """Tables about Flux: its kinds, what its artifacts leave out, and how its controllers are set up."""
 
+from kubedrift.knowledge.marks import flux_mark
 from kubedrift.objects import GroupKind
 
 KUSTOMIZATION: GroupKind = ("kustomize.toolkit.fluxcd.io", "Kustomization")
@@ -27,6 +28,10 @@ NOT_FOLLOWED: dict[GroupKind, str] = {
 }
 # The Flux Operator deploys Flux's own controllers for an object of this kind.
 FLUX_INSTANCE: GroupKind = ("fluxcd.controlplane.io", "FluxInstance")
+
+# Flux removes the fields that managers with such names have added, unless the object has this mark.
+UNDONE_MANAGERS = "kubectl*"
+MERGES = flux_mark("ssa", "Merge")
 
 IGNORE_FILE = ".sourceignore"
 ALWAYS_IGNORED = (".git/", ".gitignore", ".gitmodules", ".gitattributes")

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 
 from kubedrift.cluster.errors import Unreachable
 from kubedrift.compare.secret_values import SHORTEST_SEARCHED
+from kubedrift.compare.ignore import IgnoreRule
 from kubedrift.concurrency import Once
 from kubedrift.differ import Origin
 from kubedrift.errors import KubedriftError
 from kubedrift.fields.values import Place, leaves, strings_in
-from kubedrift.knowledge.flux import VERSIONS
+from kubedrift.knowledge.flux import MERGES, UNDONE_MANAGERS, VERSIONS
 from kubedrift.knowledge.kinds import SECRET
 from kubedrift.knowledge.placeholders import (
     FLUX_NAME,
@@ -34,7 +35,7 @@ from kubedrift.sources.flux.references import References, source_of
 from kubedrift.sources.flux.specs import spec_of
 from kubedrift.sources.flux.strictness import is_strict
 from kubedrift.sources.flux.substitution import Substitution, Variables, collect
-from kubedrift.sources.gitops.ignore_rules import flux_rules
+from kubedrift.sources.gitops.ignore_rules import RulesOf, flux_rules
 from kubedrift.sources.gitops.kustomize import Build, Built, Kustomize, with_valid_names
 from kubedrift.sources.manifest_set import Entries, ManifestSet, SourceContext, stamp
 from kubedrift.sources.origins import with_generated_names
@@ -68,7 +69,7 @@ class Kustomizations:
         built, decryption = self._build(spec, artifact, folder, owner)
         strict = cache(partial(is_strict, references, flux_namespace))
         loaded = _PostBuild(owner, spec, decryption, variables, strict, self._context).run(built, str(owner.object_id))
-        return loaded._replace(ignore_rules=flux_rules(spec.get("ignore")))
+        return loaded._replace(ignore_rules=partial(_ignore_rules, flux_rules(spec.get("ignore"))))
 
     def load_folder(self, name: str, artifact: Artifact, folder: Path) -> ManifestSet:
         """Builds a root that no Kustomization describes. Whether that one decrypts is not known, so it may."""
@@ -95,6 +96,11 @@ class Kustomizations:
 
         edits = json.dumps([spec.get(field) for field in BUILD_FIELDS])
         return self._once.get((owner and owner.object_id, artifact, folder, edits, "decryption" in spec), build)
+
+
+def _ignore_rules(stated: RulesOf, manifest: Manifest) -> list[IgnoreRule]:
+    by_mark = [IgnoreRule(manager=UNDONE_MANAGERS, only_additions=True)] if MERGES.on(manifest.body) else []
+    return [*stated(manifest), *by_mark]
 
 
 class _Finished(NamedTuple):
