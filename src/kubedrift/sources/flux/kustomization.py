@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kubedrift.cluster.errors import Unreachable
+from kubedrift.compare.secret_values import SHORTEST_SEARCHED
+from kubedrift.compare.ignore import IgnoreRule
 from kubedrift.concurrency import Once
 from kubedrift.differ import Origin
 from kubedrift.errors import KubedriftError
-from kubedrift.fields.values import Place, leaves
-from kubedrift.knowledge.flux import VERSIONS
+from kubedrift.fields.values import Place, leaves, strings_in
+from kubedrift.knowledge.flux import MERGES, UNDONE_MANAGERS, VERSIONS
 from kubedrift.knowledge.kinds import SECRET
 from kubedrift.knowledge.placeholders import (
     FLUX_NAME,
@@ -29,11 +31,11 @@ from kubedrift.sources.flux.artifacts import Artifact
 from kubedrift.sources.flux.decryption import Decrypted, Decryption
 from kubedrift.sources.flux.definitions import Definition
 from kubedrift.sources.flux.generation import BUILD_FIELDS, kustomization_for
-from kubedrift.sources.flux.references import References, source_of, work_tree_source
+from kubedrift.sources.flux.references import References, source_of
 from kubedrift.sources.flux.specs import spec_of
 from kubedrift.sources.flux.strictness import is_strict
 from kubedrift.sources.flux.substitution import Substitution, Variables, collect
-from kubedrift.sources.gitops.ignore_rules import flux_rules
+from kubedrift.sources.gitops.ignore_rules import RulesOf, flux_rules
 from kubedrift.sources.gitops.kustomize import Build, Built, Kustomize, with_valid_names
 from kubedrift.sources.manifest_set import Entries, ManifestSet, SourceContext, stamp
 from kubedrift.sources.origins import with_generated_names
@@ -50,12 +52,14 @@ class Kustomizations:
         self._references, self._kustomize, self._context, self._once = references, kustomize, context, Once()
 
     def load(self, owner: Definition, flux_namespace: str, *, is_root: bool) -> ManifestSet:
-        """The root is built from the work tree, whatever its source is, since the user has named its folder."""
+        """`flux_namespace` is where the controllers run."""
         spec, references = spec_of(owner.body), self._references
         source_id = source_of(owner.body)
-        is_in_git = source_id.kind == "GitRepository" or not is_root
-        source = references.source(*source_id[1:]) if is_in_git else work_tree_source()
-        artifact = references.artifact(source, in_work_tree=is_root)
+        if is_root:
+            defined = references.in_work_tree(source_id)
+            artifact = references.root_artifact(defined.body if defined else references.readable(source_id))
+        else:
+            artifact = references.artifact(references.source(*source_id[1:]))
         folder = artifact.tree.path(spec.get("path", "").lstrip("/"))
         variables = None
         if (post_build := spec.get("postBuild")) is not None:
@@ -65,7 +69,7 @@ class Kustomizations:
         built, decryption = self._build(spec, artifact, folder, owner)
         strict = cache(partial(is_strict, references, flux_namespace))
         loaded = _PostBuild(owner, spec, decryption, variables, strict, self._context).run(built, str(owner.object_id))
-        return loaded._replace(ignore_rules=flux_rules(spec.get("ignore")))
+        return loaded._replace(ignore_rules=partial(_ignore_rules, flux_rules(spec.get("ignore"))))
 
     def load_folder(self, name: str, artifact: Artifact, folder: Path) -> ManifestSet:
         """Builds a root that no Kustomization describes. Whether that one decrypts is not known, so it may."""
@@ -94,6 +98,11 @@ class Kustomizations:
         return self._once.get((owner and owner.object_id, artifact, folder, edits, "decryption" in spec), build)
 
 
+def _ignore_rules(stated: RulesOf, manifest: Manifest) -> list[IgnoreRule]:
+    by_mark = [IgnoreRule(manager=UNDONE_MANAGERS, only_additions=True)] if MERGES.on(manifest.body) else []
+    return [*stated(manifest), *by_mark]
+
+
 class _Finished(NamedTuple):
     manifest: Manifest
     origin: Origin
@@ -119,8 +128,12 @@ class _PostBuild:
         self._inherited = owner.unknown_in(edits) if owner else {}
         self._planted = set(decryption.patched_values if decryption else ())
         if owner and any(owner.is_secret_at("spec", field) for field in edits):
-            self._planted |= owner.secret_values | owner.unknown.keys()
+            text = "\n".join(strings_in(edits))
+            self._planted |= {value for value in (*owner.secret_values, *self._inherited) if value in text}
         self._secret_values = self._planted - self._inherited.keys()
+        # A live object may still hold a value that no manifest uses any more.
+        offered = (item.value or "" for item in (variables.named.values() if variables else ()) if item.is_secret)
+        self._secret_values |= {value for value in offered if len(value) >= SHORTEST_SEARCHED}
         self._unset: set[str] = set()
         self._without_namespace: list[str] = []
 
