@@ -32,7 +32,7 @@ class Fleet:
         self.repository, self.namespace, self.others = repository, namespace, []
         source = {"kind": "GitRepository", "name": "fleet"}
         self.spec = {"chart": {"spec": {"chart": "./charts/web", "sourceRef": source}}}
-        self._root = [
+        self.root = [
             custom("GitRepository", "fleet", namespace, url=URL, ref={"branch": "main"}),
             custom("Kustomization", "fleet", namespace, sourceRef=source, path="./cluster", prune=True),
         ]
@@ -56,8 +56,8 @@ class Fleet:
         self.spec = {key: value for key, value in (self.spec | changes).items() if value is not None}
         release = custom("HelmRelease", "web", self.namespace, **deepcopy(self.spec))
         self.repository.write("cluster/release.yaml", release)
-        self.repository.write("cluster/others.yaml", *self._root, *self.others)
-        return [*self._root, *self.others, release]
+        self.repository.write("cluster/others.yaml", *self.root, *self.others)
+        return [*self.root, *self.others, release]
 
     def deploy(self, controllers, merged=None, post_renderer=None, **changes):
         """Does what both controllers would. `merged` are the values, if they are more than those inline."""

@@ -9,7 +9,7 @@ from kubedrift.errors import KubedriftError
 from kubedrift.sources.flux.helm_set_syntax import assign, assignments
 from kubedrift.sources.flux.helm_spec import HelmSpec
 from tests.gitops.chart_servers import serving_charts
-from tests.gitops.helm_staging import ECHO, FLUX, Fleet, config_map, rendered
+from tests.gitops.helm_staging import ECHO, FLUX, Fleet, config_map, differences, rendered
 from tests.gitops.staging import HELM, custom
 
 CRD = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "as.b.c"}}
@@ -127,6 +127,27 @@ def test_a_field_that_depends_on_a_secret_is_masked_in_any_form(fleet, offline):
     fleet.add("Secret", "login", **{"values.yaml": "pin: abc"})
     fleet.write(valuesFrom=[{"kind": "Secret", "name": "login"}], values={"host": "db"})
     assert rendered(offline("render", *FLUX))["a"]["data"] == {"host": "db", **dict.fromkeys(forms, "***")}
+
+
+def test_only_the_substituted_values_are_secret(fleet, offline):
+    fields = {name: f".Values.{name} | sha256sum | trunc 4" for name in ("inline", "shared", "plain")}
+    fleet.chart(files={"templates/echo.yaml": config_map("a", **fields)})
+    fleet.add("Secret", "variables", PIN="made-up-otter")
+    fleet.add("ConfigMap", "shared", **{"values.yaml": "shared: ${PIN}\nplain: a\n"})
+    fleet.root[1]["spec"]["postBuild"] = {"substituteFrom": [{"kind": "Secret", "name": "variables"}]}
+    fleet.write(valuesFrom=[{"kind": "ConfigMap", "name": "shared"}], values={"inline": "${PIN}"})
+    assert rendered(offline("render", *FLUX))["a"]["data"] == {"inline": "***", "shared": "***", "plain": "ca97"}
+
+
+def test_a_random_value_is_no_change_between_revisions(fleet, offline, repository):
+    fleet.chart(files={"templates/echo.yaml": config_map("a", token="randAlphaNum 9", mode=".Values.mode")})
+    fleet.write()
+    repository.commit()
+    fleet.write(values={"mode": "new"})
+    assert set(differences(offline("diff", *FLUX, "--base", "HEAD", "-o", "json"))) == {
+        "a.data.mode",
+        "web-web.data.mode",
+    }
 
 
 def test_a_name_or_a_key_that_is_made_from_a_secret_is_masked(fleet, offline):
