@@ -12,7 +12,7 @@ from kubedrift.compare.secret_values import SHORTEST_SEARCHED
 from kubedrift.concurrency import Once
 from kubedrift.differ import Origin
 from kubedrift.errors import KubedriftError
-from kubedrift.fields.values import Place, leaves
+from kubedrift.fields.values import Place, leaves, strings_in
 from kubedrift.knowledge.flux import VERSIONS
 from kubedrift.knowledge.kinds import SECRET
 from kubedrift.knowledge.placeholders import (
@@ -30,7 +30,7 @@ from kubedrift.sources.flux.artifacts import Artifact
 from kubedrift.sources.flux.decryption import Decrypted, Decryption
 from kubedrift.sources.flux.definitions import Definition
 from kubedrift.sources.flux.generation import BUILD_FIELDS, kustomization_for
-from kubedrift.sources.flux.references import References, source_of, work_tree_source
+from kubedrift.sources.flux.references import References, source_of
 from kubedrift.sources.flux.specs import spec_of
 from kubedrift.sources.flux.strictness import is_strict
 from kubedrift.sources.flux.substitution import Substitution, Variables, collect
@@ -51,12 +51,14 @@ class Kustomizations:
         self._references, self._kustomize, self._context, self._once = references, kustomize, context, Once()
 
     def load(self, owner: Definition, flux_namespace: str, *, is_root: bool) -> ManifestSet:
-        """The root is built from the work tree, whatever its source is, since the user has named its folder."""
+        """`flux_namespace` is where the controllers run."""
         spec, references = spec_of(owner.body), self._references
         source_id = source_of(owner.body)
-        is_in_git = source_id.kind == "GitRepository" or not is_root
-        source = references.source(*source_id[1:]) if is_in_git else work_tree_source()
-        artifact = references.artifact(source, in_work_tree=is_root)
+        if is_root:
+            defined = references.in_work_tree(source_id)
+            artifact = references.root_artifact(defined.body if defined else references.readable(source_id))
+        else:
+            artifact = references.artifact(references.source(*source_id[1:]))
         folder = artifact.tree.path(spec.get("path", "").lstrip("/"))
         variables = None
         if (post_build := spec.get("postBuild")) is not None:
@@ -120,7 +122,8 @@ class _PostBuild:
         self._inherited = owner.unknown_in(edits) if owner else {}
         self._planted = set(decryption.patched_values if decryption else ())
         if owner and any(owner.is_secret_at("spec", field) for field in edits):
-            self._planted |= owner.secret_values | owner.unknown.keys()
+            text = "\n".join(strings_in(edits))
+            self._planted |= {value for value in (*owner.secret_values, *self._inherited) if value in text}
         self._secret_values = self._planted - self._inherited.keys()
         # A live object may still hold a value that no manifest uses any more.
         offered = (item.value or "" for item in (variables.named.values() if variables else ()) if item.is_secret)

@@ -20,8 +20,11 @@ from kubedrift.manifests.model import Manifest
 from kubedrift.objects import GroupKind, Object, ObjectId, dig, group_of, id_of, kind_of
 from kubedrift.sources.flux.artifacts import Artifact, Artifacts
 from kubedrift.sources.flux.definitions import Definition
+from kubedrift.sources.flux.specs import spec_of
 from kubedrift.sources.gitops.tree import Tree
 from kubedrift.sources.manifest_set import SourceContext
+
+_HOLD_FILES = ("GitRepository", "OCIRepository", "Bucket", "ExternalArtifact")
 
 
 class Data(NamedTuple):
@@ -48,8 +51,8 @@ class Lookups:
 class References:
     """Safe to call from many threads."""
 
-    def __init__(self, artifacts: Artifacts, work_tree: Tree, context: SourceContext) -> None:
-        self._artifacts, self._work_tree, self._context = artifacts, work_tree, context
+    def __init__(self, artifacts: Artifacts, context: SourceContext) -> None:
+        self._artifacts, self._context = artifacts, context
         self._once, self._thread = Once(), threading.local()
         # The traversal replaces these two between its rounds.
         self.defined: Mapping[ObjectId, Definition] = {}
@@ -89,10 +92,16 @@ class References:
         is_roots = object_id == self.root_source or (self.root_source is None and name == BOOTSTRAP_NAME)
         if is_roots and kind == "GitRepository":
             return work_tree_source(namespace, name)
-        where = (
-            "not in the repository" if self._context.options.offline else "in neither the repository nor the cluster"
+        why = "not in the repository" if self._context.options.offline else "in neither the repository nor the cluster"
+        if kind not in _HOLD_FILES:
+            raise KubedriftError(f"its source, {object_id}, is {why}")
+        # --checkout can name such a source by its kind, namespace and name.
+        spec = {"url": f"{kind}/{namespace}/{name}", "endpoint": f"{kind}/{namespace}", "bucketName": name}
+        if self.has_files_of(named := work_tree_source(namespace, name) | {"kind": kind, "spec": spec}):
+            return named
+        raise KubedriftError(
+            f"its source, {object_id}, is {why}; if you have its files, give --checkout {spec['url']}=DIR"
         )
-        raise KubedriftError(f"its source, {object_id}, is {where}")
 
     def tree(self, source: Object) -> Tree:
         """Returns the files of a source that holds files."""
@@ -100,20 +109,25 @@ class References:
 
     def has_files_of(self, source: Object) -> bool:
         """Tells whether a source's files are on this machine, so that `tree` fetches nothing."""
-        return source.get("spec") is _NO_URL or self._artifacts.has_files_of(source)
+        return self._artifacts.has_files_of(source)
 
-    def artifact(self, source: Object, *, in_work_tree: bool = False) -> Artifact:
-        tree = self._work_tree if in_work_tree or source.get("spec") is _NO_URL else None
-        return self._artifacts.of(source, self.source, tree=tree)
+    def artifact(self, source: Object) -> Artifact:
+        return self._artifacts.of(source, self.source)
+
+    def root_artifact(self, source: Object | None) -> Artifact:
+        """Returns the files that the root is built from. They are always local, since the user has named its folder."""
+        if source and source["kind"] == "GitRepository":
+            return self.artifact({**source, "spec": {**spec_of(source), "url": ""}})
+        return self.artifact(source if source and self.has_files_of(source) else work_tree_source())
 
     def data(self, kind: str, namespace: str, name: str) -> Data | None:
         """Returns None if neither the work tree nor the cluster has the ConfigMap or Secret."""
         object_id = ObjectId("", kind, namespace, name)
         if (defined := self.in_work_tree(object_id)) is None:
-            return self._live_data(object_id)
+            return self.live_data(object_id)
         # Flux does not update such an object, and one without keys is there for another program to fill.
         is_only_created = first_mark(defined.body, (*CREATE_ONLY, *PAUSED)) or not _texts(defined.body)
-        if is_only_created and (live := self._live_data(object_id)) and not live.unknown:
+        if is_only_created and (live := self.live_data(object_id)) and not live.unknown:
             return live
         if defined.unknown and object_id.group_kind != SECRET:
             defined = self.completed(defined)
@@ -121,11 +135,12 @@ class References:
         secret = frozenset(key for key in texts if kind == "Secret" or defined.is_secret_at("data", key))
         expressions = defined.unknown_in(texts)
         missing = {key for key, text in texts.items() if SOPS_SIGN in text and defined.not_decrypted}
+        missing |= {key for key, text in texts.items() if sops.is_ciphertext(text)}
         if kind == "Secret":
             missing |= {key for key, text in texts.items() if defined.unknown_in(text)}
         why = f"{object_id} is encrypted, and {defined.not_decrypted}" if defined.not_decrypted else ""
-        why = why or f"{object_id} needs a variable that is not known"
-        live = self._live_data(object_id) if missing else None
+        why = why or f"{object_id} has values that are not known"
+        live = self.live_data(object_id) if missing else None
         if taken := {key: value for key, value in (live.values if live else {}).items() if key in missing}:
             self._lookups.notes.append(f"{why}, so the cluster's values of it are used, and edits to them do not show")
         self._lookups.expressions.update(expressions)
@@ -133,7 +148,7 @@ class References:
         unknown = frozenset(missing - taken.keys())
         return Data(values, secret | missing, why if unknown else "", unknown, defined.manifest, expressions)
 
-    def _live_data(self, object_id: ObjectId) -> Data | None:
+    def live_data(self, object_id: ObjectId) -> Data | None:
         if self._context.options.offline:
             return Data({}, unknown=f"{object_id} is not in the repository", unknown_keys=None)
         try:
@@ -199,13 +214,10 @@ class References:
         return self._once.get(resource, read) if self._context.cluster.connection else None
 
 
-# The spec of the root's GitRepository where nothing defines it. It stands for the work tree.
-_NO_URL: Object = {"url": ""}
-
-
 def work_tree_source(namespace: str = BOOTSTRAP_NAME, name: str = BOOTSTRAP_NAME) -> Object:
+    """Returns what stands for the root's GitRepository where nothing defines it."""
     metadata = {"namespace": namespace, "name": name}
-    return {"apiVersion": f"{SOURCE_GROUP}/v1", "kind": "GitRepository", "metadata": metadata, "spec": _NO_URL}
+    return {"apiVersion": f"{SOURCE_GROUP}/v1", "kind": "GitRepository", "metadata": metadata, "spec": {"url": ""}}
 
 
 def source_of(kustomization: Object) -> ObjectId:
