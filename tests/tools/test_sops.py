@@ -145,6 +145,8 @@ def test_only_the_users_own_vault_server_gets_the_token(monkeypatch, is_named):
         when, value = "2026-01-05T10:00:00Z", "ENC[AES256_GCM,data:YQ==,iv:YQ==,tag:YQ==,type:str]"
         key = {"vault_address": address, "engine_path": "sops", "key_name": "a", "created_at": when, "enc": "a"}
         with pytest.raises(NotDecrypted):
-            decrypt_object({"a": value, "sops": {"hc_vault": [key], "lastmodified": when, "mac": value, "version": "3"}})
+            decrypt_object(
+                {"a": value, "sops": {"hc_vault": [key], "lastmodified": when, "mac": value, "version": "3"}}
+            )
         server.shutdown()
     assert tokens == ["made-up"] * is_named

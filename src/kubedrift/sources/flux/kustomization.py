@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kubedrift.cluster.errors import Unreachable
-from kubedrift.compare.secret_values import SHORTEST_SEARCHED
 from kubedrift.compare.ignore import IgnoreRule
+from kubedrift.compare.secret_values import SHORTEST_SEARCHED
 from kubedrift.concurrency import Once
 from kubedrift.differ import Origin
 from kubedrift.errors import KubedriftError

@@ -59,7 +59,7 @@ class Roots:
                 yield from (entry for entry in parse(data, self._tree.shown(path)) if isinstance(entry, Manifest))
 
     def _live(self) -> Definition | None:
-        """Teams that share a cluster can use the same path, so the root's namespace or inventory must fit the folder."""
+        """Finds the root in the cluster. Teams can share a path, so its namespace or inventory must fit too."""
         known = {*self._written, *self._references.defined}
         namespaces = {*self._namespaces, *(item.namespace for item in known if item.group in VERSIONS)}
         return self._best(
