@@ -9,6 +9,8 @@ import pytest
 from kubedrift.cli.demo import EXAMPLE
 from kubedrift.cli.main import COMMANDS, main, parse, plugin_main
 from kubedrift.version import __version__
+from tests.apply.samples import PRUNE, labelled
+from tests.diff.samples import config_map, stream
 from tests.support.command import Result
 
 SAVED = f"--live={EXAMPLE / 'snapshot.json'}"
@@ -59,6 +61,7 @@ def test_rare_connection_flags_have_a_page_of_their_own(command):
         (["diff", "--chart=c", "-f", "values.yaml"], "use --values values.yaml"),
         (["diff", "--helm-release=web", "--chart=c", "-f", "values.yaml"], "use --values values.yaml"),
         (["diff", "-f", "empty.yaml", SAVED], "the input holds no objects: empty.yaml"),
+        (["diff", f"-f{EXAMPLE / 'shop.yaml'}", "--object=deploy/api", SAVED], "write the kind as a manifest does"),
         (["diff", f"-f{EXAMPLE / 'shop.yaml'}", "--applyset=shop", SAVED], "/shop is not among the saved objects"),
         (["diff", f"-f{EXAMPLE / 'shop.yaml'}", "--applyset=things/shop", SAVED], "has no resource 'things'"),
     ],
@@ -69,6 +72,32 @@ def test_a_mistake_is_named(command, write, args, message):
     done = command(*args)
     assert (done.returncode, done.stdout) == (2, "")
     assert message in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("path", "is_noted"), [("containers[name=api].comand", True), ("containers[*].command", False)]
+)
+def test_a_path_that_hides_every_difference_is_noted(command, path, is_noted):
+    done = command("diff", f"-f{EXAMPLE / 'shop.yaml'}", f"--path={path}", SAVED)
+    assert ("--path selects none of the differences" in done.stderr) == is_noted
+
+
+@pytest.mark.parametrize(("more", "is_noted"), [([], True), (["-R"], False), (["-f", "./deploy/db/"], False)])
+def test_subfolders_that_are_not_read_are_named(command, write, more, is_noted):
+    write("deploy/shop.yaml", (EXAMPLE / "shop.yaml").read_text())
+    write("deploy/db/settings.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: db}}")
+    write("deploy/docs/notes.txt", "")
+    assert ("this leaves out deploy/db\n" in command("diff", "-f", "deploy", SAVED, *more).stderr) == is_noted
+
+
+def test_manifests_that_the_prune_selector_leaves_out_are_named(in_process, write, namespace):
+    write("m.yaml", stream(labelled("ConfigMap", "ours"), config_map("unlabelled", {})))
+    done = in_process("diff", "-f", "m.yaml", *PRUNE, "--prune-allowlist=core/v1/ConfigMap")
+    assert f"so it leaves out ConfigMap {namespace}/unlabelled\n" in done.stderr
+
+
+def test_a_scan_of_an_empty_namespace_names_it(in_process, namespace):
+    assert f"nothing to compare in the namespace {namespace};" in in_process("scan", "--kind=Deployment").stderr
 
 
 def test_the_example_of_make_demo_has_two_sources(command, monkeypatch):

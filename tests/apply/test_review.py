@@ -36,6 +36,13 @@ def test_a_readers_report_is_enough_and_holds_no_secret(apply, live, namespace, 
     assert "nothing to write" in apply("--plan=reviewed.json").stderr
 
 
+def test_values_that_the_report_masks_get_a_warning(apply, namespace, review):
+    for value, flags in (("created", ()), ("changed", ()), ("shown", ("--show-secrets",))):
+        review(*flags, of=[secret(a=value), settings(key=value)])
+        warned = [line for line in apply("--plan=reviewed.json").stderr.splitlines() if "masks its values" in line]
+        assert [f"Secret {namespace}/" in line for line in warned] == [True] * (not flags)
+
+
 def test_each_kind_of_unreviewed_write_is_refused(apply, live, review):
     frozen = settings("frozen")
     for body in (settings("value"), frozen, secret(a="1")):

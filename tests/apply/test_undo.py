@@ -33,7 +33,7 @@ def test_each_undo_goes_one_apply_further_back(apply, backups, live, undo):
     for value in "123":
         apply(of=[settings(key=value)])
     for value in "21":
-        assert "deployed since the backup" in undo().stdout
+        assert "changed since the backup" in undo().stdout
         assert live.get(settings())["data"] == {"key": value}
     assert undo("--list").stdout.count("undone") == 2
     undo(max(backups.iterdir()).stem)  # An undo has a backup too.

@@ -3,7 +3,7 @@ import yaml
 
 from kubedrift.objects import Source
 from kubedrift.report.summary import render_summary
-from kubedrift.results import Kept, ObjectResult
+from kubedrift.results import Change, Kept, ObjectResult
 from tests.report.plans import SHOP, plan, result
 
 
@@ -48,3 +48,12 @@ def test_notes_and_unverified_objects():
         "note: deploy/flags.yaml:1: ConfigMap shop/flags: unknown field",
         "1 object: 1 in sync; 1 unverified",
     ]
+
+
+def test_a_manager_with_mixed_evidence_gets_one_piece_of_advice():
+    held = Change(op="remove", path="data.a", manager="acme", held_by="acme", suggested_class="person")
+    kept = Kept(path="metadata.labels.b", reason="unknown-manager", manager="acme")
+    advice = [line for line in lines(plan(result("changed", changes=(held,), kept=(kept,)))) if "managers:" in line]
+    assert len(advice) == 2
+    assert advice[0] == advice[1]
+    assert advice[0].endswith("managers: {acme: controller}, or person")

@@ -11,9 +11,10 @@ from kubedrift.apply.changeset import ChangeSet
 from kubedrift.apply.writes import Write
 from kubedrift.cluster.interface import ClusterReader
 from kubedrift.compare.changes import Difference
+from kubedrift.compare.secrets import HIDDEN
 from kubedrift.differ import Desired, Differ
 from kubedrift.errors import KubedriftError
-from kubedrift.fields.values import same
+from kubedrift.fields.values import same, strings_in
 from kubedrift.objects import ABSENT, Object, ObjectId, group_of
 from kubedrift.options import Engine
 from kubedrift.results import Change, ClusterId, ObjectResult, id_of_result
@@ -83,7 +84,21 @@ def limited_to(review: Review, changes: ChangeSet, cluster: ClusterReader) -> Ch
         if write.action != "transfer" and not write.is_inventory
         for what in checker.unreviewed(write, reviewed.get(write.object_id))
     ]
-    return changes._replace(obstacles=[*changes.obstacles, *obstacles])
+    warnings = [
+        f"{write.object_id}: {review.name} masks its values, so they may not be those that were reviewed"
+        for write in changes.writes
+        if _has_masked_values(write, reviewed.get(write.object_id))
+    ]
+    return changes._replace(obstacles=[*changes.obstacles, *obstacles], warnings=[*changes.warnings, *warnings])
+
+
+def _has_masked_values(write: Write, reviewed: _ReviewedObject | None) -> bool:
+    """Tells whether the write stores a value that the report shows only as a mask."""
+    if reviewed is None or write.action == "delete":
+        return False
+    if write.action == "update" and reviewed.status != "create":
+        return any(change.masked and change.op != "remove" for change in reviewed.changes)
+    return any(HIDDEN in text for text in strings_in(reviewed.desired))
 
 
 class _Checker:

@@ -29,7 +29,10 @@ class Selection(NamedTuple):
         """Raises KubedriftError for an --object that matches nothing, so that a misspelt name never looks clean."""
         for objects in self.objects:
             if not any(map(objects.matches, known)):
-                raise KubedriftError(f"--object {'/'.join(objects).replace('/*', '')} matches no object of the input")
+                is_kind_known = any(map(ObjectFilter(objects.kind).matches, known))
+                advice = "" if is_kind_known else "; write the kind as a manifest does, such as StatefulSet"
+                given = "/".join(objects).replace("/*", "")
+                raise KubedriftError(f"--object {given} matches no object of the input{advice}")
 
 
 def parse_selection(objects: Sequence[str], paths: Sequence[str]) -> Selection:

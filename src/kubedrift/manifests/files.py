@@ -34,6 +34,17 @@ def _is_manifest_or_folder(path: str, is_folder: bool) -> bool:
     return is_folder or path.lower().endswith(_EXTENSIONS)
 
 
+def subfolders_with_manifests(folder: str) -> list[str]:
+    """Returns the subfolders that only -R would read. Hidden ones, such as .github, seldom hold manifests."""
+    subfolders = glob.glob(os.path.join(glob.escape(folder), "*", ""))  # noqa: PTH118, PTH207 (pathlib lists hidden ones)
+    return [
+        path
+        for path in sorted(map(os.path.normpath, subfolders))
+        if not os.path.islink(path)  # noqa: PTH114
+        and any(isinstance(found, str) for found in _walk(path, True, _is_manifest_or_folder))
+    ]
+
+
 class File(NamedTuple):
     path: str
     data: bytes

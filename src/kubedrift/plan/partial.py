@@ -11,6 +11,8 @@ from kubedrift.fields.paths import Navigator, PathSet, format_path, schema_at
 from kubedrift.plan.edits import Edit, Left, Objection, choose, edits_of
 from kubedrift.results import Change
 
+_DIFFERS_ELSEWHERE = "it also differs outside --path"
+
 
 class PartialDiff(NamedTuple):
     diff: ObjectDiff  # What writing the edits that are taken would do.
@@ -41,8 +43,16 @@ def with_selected_paths(differ: Differ, diff: ObjectDiff) -> ObjectDiff:
         partial = _unchanged(diff)
     elif unwritable and not partial.detail:
         partial = diff._replace(result=replace(diff.result, needs_recreate=False, restarts_pods=False))
-    partial = partial.noting("it also differs outside --path", changes=changes)
+    partial = partial.noting(_DIFFERS_ELSEWHERE, changes=changes)
     return partial._replace(detail=partial.detail and partial.detail._replace(fields=fields, partial=True))
+
+
+def path_notes(diffs: Sequence[ObjectDiff]) -> list[str]:
+    """Returns a note if --path has hidden every difference, as a misspelt one does."""
+    results = [diff.result for diff in diffs]
+    if any(item.changes for item in results) or not any(_DIFFERS_ELSEWHERE in item.notes for item in results):
+        return []
+    return ["--path selects none of the differences; if it should, copy the path from a report made without it"]
 
 
 def unwritable_changes(diff: ObjectDiff) -> list[Change]:

@@ -14,7 +14,7 @@ from kubedrift.errors import KubedriftError, describe_error
 from kubedrift.objects import Object, ObjectId, id_of
 from kubedrift.options import DiffOptions
 from kubedrift.plan.generated import with_predecessors
-from kubedrift.plan.loading import load_sources, notes_of
+from kubedrift.plan.loading import first_few, load_sources, notes_of
 from kubedrift.plan.resolve import Resolved, explained, is_selected, resolve_sets
 from kubedrift.prune.candidates import Pruning, find_candidates
 from kubedrift.prune.inventory import InventoryUpdate, InventoryWrite
@@ -127,7 +127,7 @@ def _compare(
     notes = [ADMISSION_NOT_CHECKED] if any(diff.dry_run_forbidden for diff in diffs) else []
     if resolved.inputs and cluster.connection and cluster.minor_version() is None:
         notes.append(_VERSION_NOT_KNOWN)
-    notes += notes_of(sets)
+    notes += [*notes_of(sets), *_selection_notes(diffs, resolved, options)]
     inventory_writes = []
     for inventory in filter(None, (part.inventory for part in sets)):
         update = InventoryUpdate(inventory)
@@ -155,6 +155,18 @@ def _compare(
         controllers={part.name: part.controller for part in sets if part.controller},
         secrets=resolved.secrets,
     )
+
+
+def _selection_notes(diffs: list[ObjectDiff], resolved: Resolved, options: DiffOptions) -> Iterator[str]:
+    """Yields a note where a flag leaves out more than the user may have meant it to."""
+    if options.selection.paths:
+        from kubedrift.plan.partial import path_notes
+
+        yield from path_notes(diffs)
+    # With --prune, people give -l as its scope, and may not know that it selects among the manifests too.
+    inputs = resolved.inputs.items() if options.prune and options.selector else ()
+    if unselected := [str(object_id) for object_id, item in inputs if not options.selects(item.manifest.body)]:
+        yield f"-l also selects among the manifests, so it leaves out {first_few(unselected)}"
 
 
 def _selected_pruning(pruning: Pruning, diffs: list[ObjectDiff], selection: Selection) -> Pruning:

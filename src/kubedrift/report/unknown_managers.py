@@ -1,6 +1,6 @@
 """Words the note about a field manager that no table lists: its fields, and the class that the evidence points to."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ class ManagerNote(NamedTuple):
     suggested_class: str
     is_held: bool
     fields: list[str]  # Each is an object's name and a path, escaped for a terminal.
+    is_disputed: bool = False  # Its other fields suggest another class.
 
     @property
     def finding(self) -> str:
@@ -29,6 +30,9 @@ class ManagerNote(NamedTuple):
 
     @property
     def advice(self) -> str:
+        if self.is_disputed:
+            setting = f"managers: {{{inline(self.manager)}: controller}}"
+            return f"only some of its fields look like a controller's; add to .kubedrift.yaml:  {setting}, or person"
         setting = f"managers: {{{inline(self.manager)}: {self.suggested_class}}}"
         return f"{_EVIDENCE[self.suggested_class]}; if that is right, add to .kubedrift.yaml:  {setting}"
 
@@ -45,4 +49,6 @@ def manager_notes(items: Iterable[ObjectResult], names: Names) -> list[ManagerNo
             # Such a field is kept only if its manager shows signs of being a controller.
             if kept.reason == "unknown-manager":
                 fields[kept.manager or "", "controller", False].append(f"{names(item)}: {escape(kept.path)}")
-    return sorted((ManagerNote(*key, paths) for key, paths in fields.items()), key=lambda note: not note.is_held)
+    classes = Counter(manager for manager, _ in {key[:2] for key in fields})
+    notes = (ManagerNote(*key, paths, is_disputed=classes[key[0]] > 1) for key, paths in fields.items())
+    return sorted(notes, key=lambda note: not note.is_held)

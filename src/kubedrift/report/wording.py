@@ -30,7 +30,7 @@ class Basis(NamedTuple):
 
 MANIFESTS = Basis("In the manifest", "changed in the manifest")
 REVISION = MANIFESTS._replace(same="unchanged")
-BACKUP = Basis("In the backup", "deployed since the backup")
+BACKUP = Basis("In the backup", "changed since the backup")
 LAST_DEPLOY = Basis(
     "As last deployed, if recorded", "deployed", can_be_applied=False, absent="missing", extra="unmanaged"
 )

@@ -46,6 +46,8 @@ def closing_notes(findings: list[Finding], scope: ScanScope) -> Iterator[str]:
             "--strict lists them, and the class `controller` under `managers:` in .kubedrift.yaml ends this note"
         )
     counts = Counter(finding.outcome for finding in findings if finding.result)
+    if scope.namespace and not counts:
+        yield f"nothing to compare in the namespace {scope.namespace}; -n names another, and -A scans them all"
     helm, applied = counts[Outcome.HELM_RELEASE], counts[Outcome.LAST_APPLIED]
     yield (
         f"objects with a full record of their last deploy: {helm + applied} of {counts.total()} "

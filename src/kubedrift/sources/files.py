@@ -4,9 +4,10 @@ import glob
 import os
 from collections.abc import Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
-from kubedrift.manifests.files import is_kpt_package
+from kubedrift.manifests.files import is_kpt_package, subfolders_with_manifests
 from kubedrift.manifests.load import STDIN, load, public_url
 from kubedrift.sources.kpt import as_package, names_inventory, read_package, read_piped
 from kubedrift.sources.manifest_set import LocalPath, ManifestSet, SourceContext, attempt
@@ -39,11 +40,19 @@ class Files(NamedTuple):
         is_only_stdin = list(self.names) == ["-"]
         read = read_piped if is_only_stdin else partial(load, names, recursive=self.recursive)
         plain = ManifestSet(_name_of(names), context.read(repr(self), read))
+        if not (self.recursive or context.revision) and plain.manifests and (unread := self._unread_folders(names)):
+            plain = plain.noting(f"subfolders are read only with -R, so this leaves out {_name_of(unread)}")
         if is_only_stdin and any(names_inventory(item.body) for item in plain.manifests):
             yield as_files(as_package(plain, None, context), context.cluster)
         else:
             deployed = as_files(without_undeployed(plain, context.cluster), context.cluster)
             yield with_tanka_scope(deployed, context.options, is_piped="-" in names)
+
+    def _unread_folders(self, names: list[str]) -> list[str]:
+        """Returns the subfolders that have manifests, and that no other name leads into."""
+        given = [Path(name).absolute() for name in self.names]
+        found = (path for name in names if os.path.isdir(name) for path in subfolders_with_manifests(name))  # noqa: PTH112
+        return [path for path in found if not any(name.is_relative_to(Path(path).absolute()) for name in given)]
 
     def local_paths(self) -> list[LocalPath]:
         return [LocalPath(name, self.recursive or is_kpt_package(name)) for name in self.names]
