@@ -122,7 +122,7 @@ class _ApplicationSet:
         """Returns the Applications that can be worked out, and the kinds of the generators that give the others."""
         spec = self._spec
         templates = Templates(is_go=bool(spec.get("goTemplate")), options=spec.get("goTemplateOptions") or ())
-        git = GitGenerator(repositories, self._context.once, self._settings, templates.is_go)
+        git = GitGenerator(repositories, self._settings, templates.is_go)
         drafts: list[_Draft] = []
         others: list[str] = []
         for index, generator in enumerate(spec["generators"]):

@@ -70,9 +70,10 @@ class Builder(NamedTuple):
         failures: Entries = []
         objects: dict[ObjectId, Manifest] = {}
         seconds: dict[ObjectId, Object] = {}
+        notes: list[str] = []
         hooks, repeated, renamed = [], [], []
         for entry, second in (
-            pair for place in application.sources for pair in self._render(application, place, settings)
+            pair for place in application.sources for pair in self._render(application, place, settings, notes)
         ):
             if isinstance(entry, Failure):
                 failures.append(entry)
@@ -87,7 +88,7 @@ class Builder(NamedTuple):
             else:
                 repeated += [entry] * (object_id in objects)
                 objects[object_id], seconds[object_id] = entry, second or {}
-        notes = [f"{hooks_note(len(hooks), 'Argo CD')}: {named(hooks)}"] if hooks else []
+        notes += [f"{hooks_note(len(hooks), 'Argo CD')}: {named(hooks)}"] if hooks else []
         notes += [f"it defines {named(repeated)} more than once; as in Argo CD, the last counts"] if repeated else []
         notes += (f"{item.kind} {item.name}… is not compared, since every rendering names it anew" for item in renamed)
         # An object that has become a hook, or is marked to be skipped, has not left the manifests.
@@ -105,9 +106,9 @@ class Builder(NamedTuple):
             metadata["namespace"] = default or self.cluster.default_namespace
 
     def _render(
-        self, application: Application, place: Place, settings: Settings
+        self, application: Application, place: Place, settings: Settings, notes: list[str]
     ) -> Iterator[tuple[Manifest | Failure, Object | None]]:
-        """Yields each entry, with its second rendering if that differs."""
+        """Yields each entry, with its second rendering if that differs. Adds to `notes`."""
         source = application.sources[place]
         if source.get("ref") and source.get("chart"):
             raise KubedriftError("a source that has `ref` cannot have `chart`")
@@ -128,7 +129,8 @@ class Builder(NamedTuple):
             build = Build(tree, folder, edit, application.manifest)
             yield from ((entry, None) for entry in self.kustomized(build, settings, str(options.get("version", ""))))
         else:
-            yield from ((entry, None) for entry in read_directory(tree, folder, options))
+            in_git = self.repositories.files(tree)
+            yield from ((entry, None) for entry in read_directory(tree, folder, options, in_git, notes))
 
     def kustomized(self, build: Build, settings: Settings, version: str = "") -> Entries:
         enabled = settings.build_options(version)
@@ -138,6 +140,7 @@ class Builder(NamedTuple):
     def _template(
         self, files: _Files, rendering: Rendering, *, skip_crds: bool
     ) -> Iterator[tuple[Manifest | Failure, Object | None]]:
+        files.tree.require_whole(files.folder, recursive=True)
         chart = files.chart or self.charts.in_tree(files.tree, files.folder)
 
         def render(time_zone: str | None) -> Rendered:
@@ -185,7 +188,8 @@ class Builder(NamedTuple):
     def _tree(self, source: Object) -> Tree:
         url = source["repoURL"]
         artifact = self.repositories.checked_out(url) if url.startswith("oci://") else None
-        return artifact or self.repositories.git(url, GitRef(any=source.get("targetRevision") or "HEAD"))
+        tree = artifact or self.repositories.git(url, GitRef(any=source.get("targetRevision") or "HEAD"))
+        return tree._replace(absent=self.repositories.files(tree).absent)
 
     def _referenced(self, application: Application, ref: str) -> Tree | None:
         return next((self._tree(source) for source in application.sources.values() if source.get("ref") == ref), None)

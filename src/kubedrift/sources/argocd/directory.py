@@ -8,6 +8,7 @@ from kubedrift.knowledge.argocd import SKIP_FILE
 from kubedrift.manifests.load import parse
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Object, Source
+from kubedrift.sources.gitops.git_files import GitFiles
 from kubedrift.sources.gitops.regexes import go_glob
 from kubedrift.sources.gitops.tree import Tree
 
@@ -16,13 +17,24 @@ _JSONNET = ".jsonnet"
 _MANIFEST_SIGNS = (b"apiVersion:", b"kind:", b"metadata:")
 
 
-def read_directory(tree: Tree, folder: Path, options: Object) -> Iterator[Manifest | Failure]:
+def read_directory(
+    tree: Tree, folder: Path, options: Object, in_git: GitFiles, notes: list[str]
+) -> Iterator[Manifest | Failure]:
+    """Leaves out the files that Git ignores, such as the clear text beside a SealedSecret, and says so in `notes`.
+
+    If Git has nothing in the folder, it is taken to be rendered output that is meant to be compared, and read whole.
+    """
+    is_in_git = folder == tree.root or folder.relative_to(tree.root).as_posix() in in_git.folders
+    ignored = []
     is_included, is_excluded = go_glob(options.get("include") or "*"), go_glob(options.get("exclude", ""))
     for path in tree.files(folder, recursive=options.get("recurse", False)):
         relative = path.relative_to(folder).as_posix()
         if not (relative.endswith((*MANIFEST_SUFFIXES, _JSONNET)) or options.get("disableExtensionFilter")):
             continue
         if is_excluded(relative) or not is_included(relative):
+            continue
+        if is_in_git and path.relative_to(tree.root).as_posix() not in in_git.names:
+            ignored.append(tree.shown(path))
             continue
         # Argo CD skips a link that leads nowhere.
         if not os.path.exists(tree.path(path)) or SKIP_FILE in (data := tree.read(path)):  # noqa: PTH110 (never raises)
@@ -35,3 +47,6 @@ def read_directory(tree: Tree, folder: Path, options: Object) -> Iterator[Manife
         is_meant = relative.endswith(".json") or all(sign in data for sign in _MANIFEST_SIGNS)
         if is_meant or any(isinstance(entry, Manifest) for entry in entries):
             yield from entries
+    if ignored:
+        more = f" and {len(ignored) - 1} more" if ignored[1:] else ""
+        notes.append(f"left out {ignored[0]}{more}, which Git ignores")

@@ -1,44 +1,38 @@
 """The Git generator of an ApplicationSet, which gives parameters for each matching directory or file."""
 
-import os
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
+from functools import partial
 from typing import Any, NamedTuple
 
-from kubedrift.concurrency import Once
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.application_sets import HIDDEN_DIRECTORIES, NEW_GLOBBING
 from kubedrift.objects import Object
 from kubedrift.sources.argocd.set_templates import go_text
-from kubedrift.sources.gitops.git import run_git
+from kubedrift.sources.gitops.git_files import GitFiles
 from kubedrift.sources.gitops.regexes import go_glob
 from kubedrift.sources.gitops.repositories import GitRef, Repositories
-from kubedrift.sources.gitops.tree import Tree
 from kubedrift.yamlio.document import ReadError
 from kubedrift.yamlio.reader import read_documents
 
 
 class GitGenerator(NamedTuple):
     repositories: Repositories
-    once: Once
     settings: Mapping[str, Any]  # The data of argocd-cmd-params-cm.
     is_go: bool
 
     def parameters(self, generator: Object) -> Iterator[Object]:
         """Yields the parameters of each directory or file, still without the generator's `values`."""
         tree = self.repositories.git(generator["repoURL"], GitRef(any=generator.get("revision") or "HEAD"))
-        files = self.once.get(("files of", tree.root), lambda: _files_of(tree))
+        files = self.repositories.files(tree)
+        tree = tree._replace(absent=files.absent)
         prefix = generator.get("pathParamPrefix") or ""
         if directories := generator.get("directories"):
-            folders = _folders_of(files, with_hidden=self.settings.get(HIDDEN_DIRECTORIES) == "true")
-            for folder in _chosen(
-                folders, directories, lambda text: go_glob(text, within_names=True, has_braces=False)
-            ):
+            for folder in _folders_of(files, directories, with_hidden=self.settings.get(HIDDEN_DIRECTORIES) == "true"):
                 yield self._path_parameters(prefix, folder)
         elif generator.get("files"):
-            for file in _chosen(files, generator["files"], self._file_test):
+            for file in _chosen(sorted(files.names), generator["files"], self._file_test):
                 for content in parameter_maps(tree.read(tree.root / file), tree.shown(tree.root / file)):
                     location = self._path_parameters(prefix, posixpath.dirname(file) or ".", posixpath.basename(file))
                     yield (content if self.is_go else flattened(content)) | location
@@ -86,25 +80,16 @@ def flattened(value: Any, name: str = "") -> dict[str, str]:
     return {key: text for step, inner in entries for key, text in flattened(inner, f"{name}.{step}").items()}
 
 
-def _files_of(tree: Tree) -> list[str]:
-    """Returns the files that are in Git, or that would be once the work tree is committed. Ignored ones never are."""
-    names = [""]
-    if (tree.root / ".git").exists():
-        names = run_git(tree.root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")[:-1]
-    files: set[Path] = set()
-    for path in (tree.root / name for name in names):
-        if os.path.isdir(path):  # noqa: PTH112 (never raises)
-            files.update(() if path.is_symlink() else tree.files(path, recursive=True))  # Git lists a submodule whole.
-        elif os.path.lexists(path):
-            files.add(path)
-    return sorted(path.relative_to(tree.root).as_posix() for path in files)
-
-
-def _folders_of(files: list[str], *, with_hidden: bool) -> list[str]:
-    """Returns the folders that hold a file at any depth. Git knows no others."""
-    parents = {tuple(file.split("/")[:-1]) for file in files}
-    folders = sorted({parts[: depth + 1] for parts in parents for depth in range(len(parts))})
-    return ["/".join(parts) for parts in folders if with_hidden or not any(part.startswith(".") for part in parts)]
+def _folders_of(files: GitFiles, entries: list[Object], *, with_hidden: bool) -> list[str]:
+    """Returns the folders that the entries choose. Raises KubedriftError if an absent submodule may have more."""
+    test_for = partial(go_glob, within_names=True, has_braces=False)
+    patterns = [entry["path"].split("/") for entry in entries if not entry.get("exclude")]
+    for name in sorted(files.submodules):
+        depth = name.count("/") + 1
+        if any(len(parts) > depth and test_for("/".join(parts[:depth]))(name) for parts in patterns):
+            raise KubedriftError(f"its git generator searches the submodule {name}, which is not checked out")
+    folders = (folder for folder in files.folders if with_hidden or "/." not in f"/{folder}")
+    return _chosen(sorted(folders, key=lambda folder: folder.split("/")), entries, test_for)
 
 
 def _chosen(paths: list[str], entries: list[Object], test_for: Callable[[str], Callable[[str], bool]]) -> list[str]:

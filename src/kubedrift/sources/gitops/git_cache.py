@@ -14,6 +14,7 @@ from urllib.parse import unquote
 from kubedrift.cluster.cache import cache_root
 from kubedrift.errors import KubedriftError
 from kubedrift.sources.gitops.git import GitError, commit_of, export, run_git
+from kubedrift.sources.gitops.git_files import missing_submodules
 from kubedrift.sources.gitops.tree import Tree
 from kubedrift.sources.gitops.urls import is_on_network, shown_url
 from kubedrift.sources.manifest_set import SourceContext
@@ -37,7 +38,9 @@ class GitCache:
 
     def exported(self, repository: Path, commit: str, label: str) -> Tree:
         """Returns the files of a commit that a local repository has."""
-        folder = self._kept(str(repository), commit, lambda into: export(repository, commit, into))
+        # The commit's folder has the files of only those submodules that are checked out.
+        origin = f"{repository} {sorted(missing_submodules(Tree(repository)))}"
+        folder = self._kept(origin, commit, lambda into: export(repository, commit, into))
         return Tree(folder, label, commit)
 
     def refs(self, url: str) -> dict[str, str]:

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from kubedrift.concurrency import Once
 from kubedrift.errors import KubedriftError
 from kubedrift.sources.gitops.git import commit_of, run_git, settings_of, work_tree_of
 from kubedrift.sources.gitops.git_cache import COMMIT, GitCache
+from kubedrift.sources.gitops.git_files import GitFiles, git_files, missing_submodules
 from kubedrift.sources.gitops.tree import Tree
 from kubedrift.sources.gitops.urls import same_repository, shown_url
 from kubedrift.sources.gitops.versions import is_constraint, is_version, newest
@@ -129,8 +129,13 @@ class Repositories:
     def git(self, url: str, ref: GitRef) -> Tree:
         """Returns the files of a revision. For a repository that is on this machine, a branch means its folder."""
         tree = self._once.get((url, ref), lambda: self._find(url.strip(), _in_one_field(ref)))
-        self._notes.update(self._once.get(tree.root, lambda: _missing_submodules(tree)))
+        for name in self._once.get(tree.root, lambda: list(missing_submodules(tree))):
+            self._notes.add(f"the submodule {tree.shown(Path(name))} is not checked out, so its files were not read")
         return tree
+
+    def files(self, tree: Tree) -> GitFiles:
+        """Returns what Git has in a tree that `git` gave."""
+        return self._once.get(("files", tree.root), lambda: git_files(tree))
 
     def checked_out(self, url: str) -> Tree | None:
         """Returns the folder that --checkout gives for a URL of any kind, such as that of an OCI artifact."""
@@ -223,19 +228,6 @@ class Repositories:
         if ref.semver and not names:
             raise KubedriftError(f"{shown_url(url)} has no tag in the range {ref.semver!r}")
         return self._cache.fetched(url, names, revision)
-
-
-def _missing_submodules(tree: Tree) -> list[str]:
-    """Returns a note for each submodule whose folder is empty."""
-    notes = []
-    with suppress(KubedriftError):  # Most repositories have no such file.
-        for name in re.findall(r"(?m)^[ \t]*path *= *(.*\S)", tree.read(Path(".gitmodules")).decode(errors="replace")):
-            with suppress(KubedriftError, OSError):
-                if not any(tree.path(name).iterdir()):
-                    notes.append(
-                        f"the submodule {tree.shown(Path(name))} is not checked out, so its files were not read"
-                    )
-    return notes
 
 
 def _root_without_git(path: Path, checkouts: Sequence[Path]) -> Path:

@@ -14,6 +14,9 @@ class Tree(NamedTuple):
     label: str = ""  # Names the repository and revision for people. It is empty for the work tree.
     commit: str | None = None  # For the work tree, this is HEAD.
     shown_root: Path | None = None  # For a copy of the work tree at another revision, this is the work tree's root.
+    # What Git has and this folder lacks, by its name from the root. A folder's name ends with a slash. To ask for any
+    # of it is an error, since it would otherwise seem to have been removed.
+    absent: frozenset[str] = frozenset()
 
     def path(self, *parts: str | Path) -> Path:
         """Joins and resolves the parts, from the root. Raises KubedriftError if the result lies outside.
@@ -31,7 +34,17 @@ class Tree(NamedTuple):
         # `realpath` gives up at a loop of links, and leaves the rest of the path unresolved.
         if os.path.realpath(resolved) != str(resolved) or os.path.islink(resolved):  # noqa: PTH114 (never raises)
             raise KubedriftError(f"{self._as_written(joined)} is a loop of symbolic links")
+        for name in self.absent:
+            if f"{resolved}/".startswith(f"{self.root / name}/"):
+                raise self._not_checked_out(name)
         return resolved
+
+    def require_whole(self, folder: Path, *, recursive: bool) -> None:
+        """Raises KubedriftError if the folder lacks a file that Git has in it."""
+        for name in sorted(self.absent):
+            path = self.root / name
+            if path.is_relative_to(folder) if recursive else path.parent == folder and not name.endswith("/"):
+                raise self._not_checked_out(name)
 
     def files(self, folder: Path, *, recursive: bool) -> Iterator[Path]:
         """Yields a folder's files in the order of Go's filepath.Walk, without .git.
@@ -39,6 +52,7 @@ class Tree(NamedTuple):
         A link to a file is yielded under its own name, wherever it leads, so read each through `path` or `read`. A link
         to a folder is not followed.
         """
+        self.require_whole(folder, recursive=recursive)
         try:
             with os.scandir(self.path(folder)) as found:
                 entries = sorted(found, key=lambda entry: os.fsencode(entry.name))
@@ -70,6 +84,12 @@ class Tree(NamedTuple):
 
     def _as_written(self, path: Path) -> str:
         return self.shown(path) if path.is_relative_to(self.root) else str(path)
+
+    def _not_checked_out(self, name: str) -> KubedriftError:
+        return KubedriftError(
+            f"{self.shown(Path(name))} is in Git and is not checked out; "
+            "get it with `git submodule update --init` or `git sparse-checkout add`"
+        )
 
     def _unreadable(self, path: Path, error: OSError) -> KubedriftError:
         return KubedriftError(f"{self.shown(path)} cannot be read: {(error.strerror or 'input error').lower()}")
