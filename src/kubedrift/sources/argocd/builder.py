@@ -15,11 +15,12 @@ from kubedrift.knowledge.marks import first_mark
 from kubedrift.manifests.load import public_url
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Object, ObjectId, dig, id_of, kind_of
-from kubedrift.sources.argocd.application import SOURCE, Application, checked, set_name
+from kubedrift.sources.argocd.application import Application, set_name
 from kubedrift.sources.argocd.directory import read_directory
 from kubedrift.sources.argocd.helm import HelmOptions
 from kubedrift.sources.argocd.kustomize import edited
 from kubedrift.sources.argocd.live import resource_of
+from kubedrift.sources.argocd.overrides import with_overrides
 from kubedrift.sources.argocd.settings import Settings
 from kubedrift.sources.gitops.charts import Charts, LocalChart, Rendered, Rendering
 from kubedrift.sources.gitops.kustomize import KUSTOMIZATION_FILES, Build, Kustomize
@@ -28,11 +29,9 @@ from kubedrift.sources.gitops.tree import Tree
 from kubedrift.sources.helm_renderings import fixed_part, render_at_another_time
 from kubedrift.sources.manifest_set import Entries, ManifestSet
 from kubedrift.sources.undeployed import hooks_note, named
-from kubedrift.yamlio.reader import read_one
 
 _LOCAL_REGISTRY = r"oci://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/.*)?"
 _TYPES = ("helm", "kustomize", "directory", "plugin")
-_NOT_OVERRIDDEN = ("repoURL", "path", "chart", "targetRevision")
 
 
 class Output(NamedTuple):
@@ -116,7 +115,7 @@ class Builder(NamedTuple):
             return
         _refuse_plugin(source)
         files, instance = self._files(source), settings.instance_name(application.id)
-        source = _with_overrides(_without_empty_blocks(source), files, instance)
+        source = with_overrides(_without_empty_blocks(source), files.tree, files.folder, instance)
         _refuse_plugin(source)
         variables, source_type = application.variables(source, files.revision, instance), _type_of(source, files)
         options = source.get(source_type, {})
@@ -214,27 +213,6 @@ def _without_empty_blocks(source: Object) -> Object:
     blocks = (key for key in _TYPES if key in source)
     empty = {key for key in blocks if not (says_something(source[key]) or dig(source, key, "valuesObject"))}
     return {key: value for key, value in source.items() if key not in empty}
-
-
-def _with_overrides(source: Object, files: _Files, instance: str) -> Object:
-    for name in (".argocd-source.yaml", f".argocd-source-{instance}.yaml"):
-        if os.path.isfile(path := files.tree.path(files.folder, name)):  # noqa: PTH113 (never raises)
-            shown = files.tree.shown(path)
-            patch = read_one(files.tree.read(path), shown).value or {}
-            if not isinstance(patch, dict):
-                raise KubedriftError(f"{shown} does not hold a map")
-            allowed = {key: value for key, value in patch.items() if key not in _NOT_OVERRIDDEN}
-            source = checked(_merge_patched(source, allowed), SOURCE, shown)
-    return source
-
-
-def _merge_patched(value: Any, patch: Any) -> Any:
-    """Applies a JSON merge patch."""
-    if not isinstance(patch, dict):
-        return patch
-    old = value if isinstance(value, dict) else {}
-    new = {key: _merge_patched(old.get(key), item) for key, item in patch.items() if item is not None}
-    return {key: item for key, item in old.items() if key not in patch} | new
 
 
 def _type_of(source: Object, files: _Files) -> str:
