@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.gitops.applications import IN_CLUSTER, TRACKING_ID, application, config_map, settings
-from tests.gitops.staging import custom
+from tests.gitops.staging import URL, custom
 
 FINALIZER = "resources-finalizer.argocd.argoproj.io/background"
 OPTIONS = "argocd.argoproj.io/sync-options"
@@ -183,3 +183,22 @@ def test_a_destination_may_name_the_connected_cluster_by_its_address(argo, repos
     assert "Argo CD runs in another cluster" in "".join(result.report["notes"])
     argo.create(*apps)
     assert findings(argo.diff()) == {"in-spoke": "create", "in-hub": "create"}
+
+
+def test_a_plugin_that_argo_cd_has_discovered_is_an_error_and_nothing_is_pruned(argo, repository, controllers):
+    several = argo.application("several", sources=[{"repoURL": URL, "ref": "values"}, {"repoURL": URL, "path": "web"}])
+    argo.create(argo.application("web"), several, argo.application("left", source={"plugin": {}}))
+    argo.sync("web", config_map("made"))
+    types = {
+        "web": {"sourceType": "Plugin"},
+        "several": {"sourceTypes": ["", "Plugin"]},
+        "left": {"sourceType": "Plugin"},
+    }
+    for name, status in types.items():
+        controllers.set_status("Application", name, "argocd-application-controller", status)
+    repository.write("web/objects.yaml", {"releases": []})
+    repository.write("left/a.yaml", config_map("a"))
+    repository.write("argocd/apps.yaml", argo.application("web"), several, argo.application("left"))
+    result = argo.diff("--prune")
+    assert (result.returncode, findings(result)) == (2, {"left": "changed", "a": "create", "": "error"})
+    assert result.stdout.count("builds it with a plugin") == 2

@@ -204,6 +204,23 @@ def _refuse_plugin(source: Object) -> None:
         raise KubedriftError(f"its source needs {name}, and kubedrift runs no plugins")
 
 
+def refuse_discovered_plugin(application: Application, live: Object | None) -> None:
+    """Raises KubedriftError if Argo CD has chosen a plugin for a source that names no type. Only the status tells."""
+    spec, status = dig(live, "spec") or {}, dig(live, "status") or {}
+    sources = spec.get("sources") or [spec.get("source")]
+    types = (status.get("sourceTypes") or ()) if spec.get("sources") else [status.get("sourceType")]
+    discovered = [
+        old for old, kind in zip(sources, types, strict=False) if kind == "Plugin" and dig(old, "plugin") is None
+    ]
+    for source in map(_without_empty_blocks, application.sources.values()):
+        if source.keys().isdisjoint(_TYPES) and any(_location(source) == _location(old) for old in discovered):
+            raise KubedriftError("its status says that Argo CD builds it with a plugin, and kubedrift runs no plugins")
+
+
+def _location(source: object) -> tuple[object, str]:
+    return dig(source, "chart"), os.path.normpath(dig(source, "path") or ".")
+
+
 def _without_empty_blocks(source: Object) -> Object:
     """Drops a block such as `directory: {recurse: false}`, which Argo CD does not take for a choice of type."""
 

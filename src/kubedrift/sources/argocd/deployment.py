@@ -13,7 +13,7 @@ from kubedrift.knowledge.kinds import CRD, NAMESPACE
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Object, ObjectId, dig, id_of, kind_of
 from kubedrift.sources.argocd.application import Application, has_sync_option, set_name
-from kubedrift.sources.argocd.builder import Output
+from kubedrift.sources.argocd.builder import Output, refuse_discovered_plugin
 from kubedrift.sources.argocd.destinations import Destinations
 from kubedrift.sources.argocd.generated_application import normalized
 from kubedrift.sources.argocd.live import namespace_is_missing, read_live
@@ -102,6 +102,7 @@ class Deployment:
             scope = built.prune_scope and self._scopes and self._scopes.with_deletions(built.prune_scope)
             return [built._replace(prune_scope=scope or built.prune_scope)]
         application = Application.read(node.definition)
+        refuse_discovered_plugin(application, live := self._live.get(node.id))
         part = self._marked(self._without_others(built, node), application, node.output)
         rules, problems = argocd_rules(node.definition.body["spec"].get("ignoreDifferences"), self._settings.data)
         place = node.definition.locate(("spec", "ignoreDifferences"))
@@ -110,7 +111,6 @@ class Deployment:
             entries=[*part.entries, *unread], ignore_rules=lambda item: [*rules(item), *spelling_rules(item)]
         )
         if self._scopes:
-            live = self._live.get(node.id)
             part = part._replace(prune_scope=self._scopes.of(application, live, node.output))
             if self._scopes.unsearched and dig(live, "status", "resources") is None:
                 part = part.noting("it has no status, and not all kinds may be listed, so --prune may miss objects")
