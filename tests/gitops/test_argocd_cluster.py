@@ -202,3 +202,18 @@ def test_a_plugin_that_argo_cd_has_discovered_is_an_error_and_nothing_is_pruned(
     result = argo.diff("--prune")
     assert (result.returncode, findings(result)) == (2, {"left": "changed", "a": "create", "": "error"})
     assert result.stdout.count("builds it with a plugin") == 2
+
+
+def test_another_tools_marks_hide_nothing_and_a_vault_value_is_not_shown(argo, repository):
+    def objects(text, password):
+        marks = {"paused": ("reconcile", "disabled"), "once": ("ssa", "IfNotPresent")}
+        for name, (key, value) in marks.items():
+            yield config_map(name, {"annotations": {f"kustomize.toolkit.fluxcd.io/{key}": value}}, text=text)
+        yield config_map("vault", password=password)
+
+    argo.create(argo.application("web"))
+    argo.sync("web", *objects("old", "hunter2"))
+    repository.write("web/objects.yaml", *objects("new", "<path:shop/data#password>"))
+    result = argo.diff()
+    assert findings(result) == {"paused": "changed", "once": "changed"}
+    assert "hunter2" not in result.stdout

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from kubedrift.compare.ignore import IgnoreRule, ObjectFilter, Removal
+from kubedrift.compare.secrets import decoded_data
 from kubedrift.differ import Origin
 from kubedrift.fields.values import same
 from kubedrift.knowledge.argocd import API_VERSION, APPLICATION
 from kubedrift.knowledge.inventories import INVENTORY_KINDS
 from kubedrift.knowledge.kinds import CRD, NAMESPACE
+from kubedrift.knowledge.placeholders import SYNTAXES
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Object, ObjectId, dig, id_of, kind_of
 from kubedrift.sources.argocd.application import Application, has_sync_option, set_name
@@ -36,6 +38,12 @@ def spelling_rules(manifest: Manifest) -> list[IgnoreRule]:
 
     is_application = kind_of(manifest.body) == APPLICATION
     return [IgnoreRule(removal=Removal(without_empty_fields, manifest.body))] if is_application else []
+
+
+def _may_await_plugin(body: Object) -> bool:
+    """Tells whether the object may have a placeholder for a secret. A plugin cannot always be seen from here."""
+    text = repr(body) + "".join(decoded_data(body).values())
+    return any(syntax.sign in text for syntax in SYNTAXES if not syntax.needs_flux)
 
 
 class Deployment:
@@ -138,7 +146,8 @@ class Deployment:
         deployed = {entry.object_id for entry in listed if entry.should_exist}
 
         def origin_of(manifest: Manifest) -> Origin:
-            return Origin("files", id_of(manifest.body) in deployed, seconds.get(id_of(manifest.body)))
+            object_id, builder = id_of(manifest.body), "" if _may_await_plugin(manifest.body) else CONTROLLER
+            return Origin("files", object_id in deployed, seconds.get(object_id), built_by=builder)
 
         return part._replace(origin_of=origin_of)
 
