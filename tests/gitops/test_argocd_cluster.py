@@ -81,6 +81,11 @@ def test_tracking_by_label_is_told_from_the_live_objects(argo, repository, contr
     result = argo.diff("--prune")
     assert findings(result) == {"old": "prune", "b": "create"}
     assert f"{key}: new" in argo.kubedrift("render", "--argocd", "argocd").stdout
+    added = {f"added-{number}": "create" for number in range(5)}
+    repository.write("web/a.yaml", *map(config_map, added), config_map("a"))
+    assert findings(argo.diff("--prune")) == {"old": "prune", "b": "create", **added}
+    repository.write("web/a.yaml", "")
+    assert findings(argo.diff("--prune")) == {"a": "prune", "old": "prune", "b": "create"}
 
 
 def test_a_spec_that_argo_cd_has_normalized_is_no_change(argo, repository):

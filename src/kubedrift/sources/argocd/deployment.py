@@ -64,15 +64,17 @@ class Deployment:
             for manifest in node.manifests:
                 self._definers[id_of(manifest.body)].append((node, manifest))
         self._defined = {*self._definers, *(id_of(item.body)._replace(namespace="") for item in given)}
-        samples = {node.id: samples_of([item.body for item in node.manifests], settings) for node in applications}
-        wanted = [(API_VERSION, node.id) for node in applications]
-        wanted += ((body["apiVersion"], id_of(body)) for bodies in samples.values() for body in bodies)
+        live = self._live = read_live(context, [(API_VERSION, node.id) for node in applications])
+        samples = {
+            node.id: samples_of([item.body for item in node.manifests], live.get(node.id), settings)
+            for node in applications
+        }
+        wanted = [(sample.api_version, sample.id) for found in samples.values() for sample in found]
         for object_id, definers in self._definers.items():
             if object_id.group_kind != CRD and (len(definers) > 1 or not object_id.namespace):
                 wanted.append((definers[0][1].body["apiVersion"], object_id))
-        live = self._live = read_live(context, wanted)
-        pairs = {key: [(b, live[id_of(b)]) for b in bodies if id_of(b) in live] for key, bodies in samples.items()}
-        self._trackings = Trackings(settings, pairs)
+        live |= read_live(context, wanted)
+        self._trackings = Trackings(settings, samples, live)
         self._keepers = {key: keeper for key in self._definers if (keeper := self._keeper(key))}
         self._scopes = None
         if context.options.prune and not context.options.offline:

@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from kubedrift.knowledge.argocd import INSTALLATION_ID, INSTANCE_LABEL, LIKELY_INSTANCE_LABELS, TRACKING_ID
+from kubedrift.knowledge.argocd import APPLICATION, INSTALLATION_ID, INSTANCE_LABEL, LIKELY_INSTANCE_LABELS, TRACKING_ID
+from kubedrift.knowledge.inventories import INVENTORY_KINDS
 from kubedrift.knowledge.kinds import CRD
 from kubedrift.objects import Object, ObjectId, annotations_of, id_of, kind_of, labels_of
 from kubedrift.sources.argocd.settings import Settings
@@ -60,9 +61,31 @@ def _as_label(instance: str) -> str:
     return instance[:_LABEL_LENGTH].rstrip("-_.")
 
 
-def samples_of(bodies: Sequence[Object], settings: Settings) -> list[Object]:
-    """Returns the manifests whose live objects should be read to tell the method, if the settings do not."""
-    return [] if _method(settings) else [body for body in bodies if kind_of(body) != CRD][:_SAMPLES]
+class Sample(NamedTuple):
+    """An object whose live form may show how its Application marks it."""
+
+    api_version: str
+    id: ObjectId
+    manifest: Object | None = None  # It is None if only the Application's status names the object.
+
+
+def samples_of(bodies: Sequence[Object], application: Object | None, settings: Settings) -> list[Sample]:
+    """Returns the objects that should be read to tell the method, if the settings do not.
+
+    Those that the live Application lists come first, since a change may have replaced all the others.
+    """
+    if _method(settings):
+        return []
+    defined = {id_of(body): Sample(body["apiVersion"], id_of(body), body) for body in bodies}
+    listed = {sample.id: sample for sample in listed_by(application)}
+    order = sorted(listed | defined, key=lambda key: (key not in listed, key not in defined))
+    return [defined.get(key) or listed[key] for key in order if key.group_kind != CRD][:_SAMPLES]
+
+
+def listed_by(application: Object | None) -> Iterator[Sample]:
+    """Yields the objects in a live Application's status."""
+    for object_id, version, _ in INVENTORY_KINDS[APPLICATION].entries(application or {}):
+        yield Sample(f"{object_id.group}/{version or 'v1'}".lstrip("/"), object_id)
 
 
 def _method(settings: Settings) -> str:
@@ -78,12 +101,19 @@ class Trackings:
     """Gives each Application's tracking.
 
     The default method changed with Argo CD 3.0. So unless the settings state one, an Application's live objects decide,
-    or else those of the other Applications. `samples` has some manifests of each, with their live objects.
+    or else those of the other Applications. `live` has those of the `samples` that could be read.
     """
 
-    def __init__(self, settings: Settings, samples: Mapping[ObjectId, Sequence[tuple[Object, Object]]]) -> None:
+    def __init__(
+        self, settings: Settings, samples: Mapping[ObjectId, Sequence[Sample]], live: Mapping[ObjectId, Object]
+    ) -> None:
         self._settings = settings
-        self._seen = {key: found for key, pairs in samples.items() if (found := self._infer(key, pairs))}
+        self._seen = {}
+        for key, own in samples.items():
+            # Without its manifest, none of an object's labels is known to have been added by Argo CD.
+            pairs = [(item.manifest or live[item.id], live[item.id]) for item in own if item.id in live]
+            if found := self._infer(key, pairs):
+                self._seen[key] = found
         method = _method(settings)
         label = _label_key(settings) if "label" in method else ""
         stated = Tracking("", method != "label", label, settings.data.get("installationID", ""))
