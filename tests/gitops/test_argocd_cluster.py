@@ -222,3 +222,22 @@ def test_another_tools_marks_hide_nothing_and_a_vault_value_is_not_shown(argo, r
     result = argo.diff()
     assert findings(result) == {"paused": "changed", "once": "changed"}
     assert "hunter2" not in result.stdout
+
+
+def test_a_user_who_may_not_read_secrets_is_shown_the_cluster_that_has_a_name_of_its_own(
+    argo, repository, controllers, kubectl, namespace
+):
+    argo.create(
+        *(argo.application(name, destination={"name": name, "namespace": namespace}) for name in ("home", "edge"))
+    )
+    argo.sync("home", config_map("a", mode="one"))
+    listed = [{"version": "v1", "kind": "ConfigMap", "namespace": namespace, "name": "a"}]
+    controllers.set_status("Application", "edge", "argocd-application-controller", {"resources": listed})
+    for name in ("home", "edge"):
+        repository.write(f"{name}/objects.yaml", config_map("a", mode=name))
+    kubectl("create", "role", "read", "--verb=get,list", "--resource=configmaps,applications.argoproj.io")
+    kubectl("create", "rolebinding", "read", "--role=read", "--user=reader")
+    result = argo.diff("--as=reader")
+    assert findings(result) == {"a": "changed"}
+    assert "1 for edge" in "".join(result.report["notes"])
+    assert findings(argo.diff()) == {}  # This user sees that no Secret gives the name to this cluster.

@@ -52,6 +52,14 @@ def tracked_by(live: Object) -> str:
     return match[1] if match and (match[2], match[3], own.namespace and match[4], match[5]) == own else ""
 
 
+def is_marked_for(application: ObjectId, live: Object | None) -> bool:
+    """Tells whether an object has an Application's tracking id, or else a label that may track it, in any setup."""
+    names = {application.name, f"{application.namespace}_{application.name}"}
+    if live and (tracked := tracked_by(live)):
+        return tracked in names
+    return any(text in names and re.fullmatch(LIKELY_INSTANCE_LABELS, key) for key, text in labels_of(live).items())
+
+
 def tracked_namespace(live: Object) -> str:
     """Returns the namespace in the tracking id. For a cluster-scoped object, it is the Application's destination."""
     return str(annotations_of(live)[TRACKING_ID]).split(":", 2)[2].partition("/")[0]
