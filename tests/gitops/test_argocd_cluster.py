@@ -241,3 +241,16 @@ def test_a_user_who_may_not_read_secrets_is_shown_the_cluster_that_has_a_name_of
     assert findings(result) == {"a": "changed"}
     assert "1 for edge" in "".join(result.report["notes"])
     assert findings(argo.diff()) == {}  # This user sees that no Secret gives the name to this cluster.
+
+
+def test_a_field_that_the_parent_ignores_keeps_its_live_value_and_decides_what_is_deployed(argo, repository):
+    rule = {"group": "argoproj.io", "kind": "Application", "jsonPointers": ["/spec/source/kustomize"]}
+    argo.create(argo.application("root", ignoreDifferences=[rule]))
+    argo.sync("root", argo.application("web", source={"kustomize": {"nameSuffix": "-live"}}))
+    argo.sync("web", config_map("a-live"))
+    repository.write("root/objects.yaml", argo.application("web"))
+    repository.write("web/objects.yaml", config_map("a"))
+    repository.write("web/kustomization.yaml", {"resources": ["objects.yaml"]})
+    assert findings(argo.diff("--prune")) == {}
+    argo.create(argo.application("root"))
+    assert findings(argo.diff("--prune")) == {"web": "changed", "a": "create", "a-live": "prune"}

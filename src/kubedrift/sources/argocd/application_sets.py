@@ -1,18 +1,16 @@
 """Works out the Applications that an ApplicationSet generates."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from kubedrift.cluster.errors import Unreachable
-from kubedrift.compare.changes import compare
-from kubedrift.compare.ignore import IgnoreRule, Removal, is_ignored
+from kubedrift.compare.ignore import IgnoreRule, Removal
 from kubedrift.differ import Origin
 from kubedrift.errors import KubedriftError
 from kubedrift.fields.paths import Navigator
-from kubedrift.fields.schema import UNKNOWN
 from kubedrift.knowledge import application_sets as controller
 from kubedrift.knowledge.argocd import API_VERSION, APPLICATION
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
@@ -33,6 +31,7 @@ from kubedrift.sources.argocd.generators import (
     others_in,
 )
 from kubedrift.sources.argocd.git_generator import GitGenerator
+from kubedrift.sources.argocd.ignored_values import with_ignored_values
 from kubedrift.sources.argocd.live import read_live
 from kubedrift.sources.argocd.pruning import NOTHING
 from kubedrift.sources.argocd.set_templates import Templates
@@ -86,7 +85,9 @@ class _ApplicationSet:
         rules_of, problems = self._ignore_rules()
         source = self._manifest.locate(("spec", "ignoreApplicationDifferences"))
         unread = [Failure(source, text, may_hide_objects=False) for text in problems]
-        entries: Entries = [*self._as_updated(generated, rules_of), *unread]
+        leaves_some = self._spec.get("ignoreApplicationDifferences") or self._policy in controller.NEVER_UPDATES
+        updated = with_ignored_values(generated if leaves_some else (), rules_of, self._context)
+        entries: Entries = [*(updated.get(item, item) for item in generated), *unread]
         notes = []
         if self._policy in controller.NEVER_UPDATES:
             notes.append(f"its policy is {self._policy}, so Applications that exist are taken as they are")
@@ -180,18 +181,6 @@ class _ApplicationSet:
             return [*own(manifest), *kept, spelling]
 
         return rules_of, [text.replace("ignoreDifferences", "ignoreApplicationDifferences", 1) for text in problems]
-
-    def _as_updated(self, generated: list[Manifest], rules_of: RulesOf) -> Iterator[Manifest]:
-        """Gives each spec the live values that the controller would leave, since those are what Argo CD deploys."""
-        leaves_some = self._spec.get("ignoreApplicationDifferences") or self._policy in controller.NEVER_UPDATES
-        found = read_live(self._context, [(API_VERSION, id_of(item.body)) for item in generated if leaves_some])
-        for manifest in generated:
-            if not isinstance(spec := dig(found.get(id_of(manifest.body)), "spec"), dict):
-                yield manifest
-                continue
-            before = manifest.body | {"spec": normalized(spec)}
-            leave = partial(is_ignored, managers=(), rules=rules_of(manifest), live=Navigator(before), encoded=False)
-            yield manifest.with_body(deepcopy(compare(before, manifest.body, UNKNOWN, leave).merged))
 
     def _from_cluster(self, generated: set[str]) -> list[Manifest]:
         """Returns the live Applications that the set owns, other than those of the given names."""

@@ -15,7 +15,9 @@ from kubedrift.sources.argocd.application import Application, set_name
 from kubedrift.sources.argocd.application_sets import generate
 from kubedrift.sources.argocd.builder import Builder, Output
 from kubedrift.sources.argocd.destinations import Destination, Destinations, Where
+from kubedrift.sources.argocd.ignored_values import with_ignored_values
 from kubedrift.sources.argocd.settings import Settings
+from kubedrift.sources.gitops.ignore_rules import argocd_rules
 from kubedrift.sources.manifest_set import ManifestSet, SourceContext, attempt
 
 _MOST_LEVELS = 20
@@ -111,11 +113,22 @@ class Traversal:
         def load() -> list[ManifestSet]:
             if node.id.group_kind == APPLICATION_SET:
                 return [generate(node.definition, self._builder.repositories, self._context)]
-            outputs.append(self._builder.build(Application.read(node.definition), settings))
+            application = Application.read(node.definition)
+            output = self._builder.build(application, settings)
+            outputs.append(output._replace(manifest_set=self._as_synced(output.manifest_set, application, settings)))
             return []
 
         sets = attempt(set_name(node.id), load)
         return Output(sets[0]) if sets else outputs[0]
+
+    def _as_synced(self, built: ManifestSet, parent: Application, settings: Settings) -> ManifestSet:
+        """Gives the Applications that a parent deploys the live values that it ignores, such as an updated image."""
+        children = [item for item in built.manifests if kind_of(item.body) == APPLICATION]
+        if not children:
+            return built
+        rules_of, _ = argocd_rules(parent.spec.get("ignoreDifferences"), settings.data)
+        updated = with_ignored_values(list(filter(rules_of, children)), rules_of, self._context)
+        return built._replace(entries=[updated.get(e, e) if isinstance(e, Manifest) else e for e in built.entries])
 
 
 def _key(definition: Manifest) -> object:
