@@ -159,3 +159,23 @@ def test_applications_may_share_an_object_only_if_they_agree(repository, render)
     assert set(rendered(result, 2)) == {"one", "two", "shop"}
     assert "defined 2 times" in result.stderr
     assert "it shares Namespace shop with Application argocd/one" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "annotations", "note"),
+    [
+        ([], {}, "Argo CD would delete it"),
+        (["Prune=false"], {}, "would not delete it by itself"),
+        ([], {"argocd.argoproj.io/skip-reconcile": "true"}, "would not delete it, since its Application is marked"),
+    ],
+)
+def test_offline_a_removal_says_what_argo_cd_would_do(repository, offline, options, annotations, note):
+    web = application("web", syncPolicy={"automated": {"prune": True}, "syncOptions": options})
+    web["metadata"]["annotations"] = annotations
+    repository.write("argocd/web.yaml", web)
+    repository.write("web/a.yaml", config_map("a"), config_map("old"))
+    repository.commit()
+    repository.write("web/a.yaml", config_map("a"))
+    result = offline("diff", "--argocd", "argocd", "--base", "HEAD", "-o", "json")
+    [removed] = [item for item in result.report["objects"] if item["status"] == "prune"]
+    assert note in removed["notes"][0]

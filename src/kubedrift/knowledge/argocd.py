@@ -30,6 +30,8 @@ LIKELY_INSTANCE_LABELS = r"(?i).*(instance|argo|appname).*"
 HOOK_MARKS = tuple(mark for mark in HOOKS if mark.tool in ("Argo CD", "Helm"))
 SKIP_FILE = b"+argocd:skip-file-rendering"
 IGNORE_EXTRANEOUS = Mark("Argo CD", "argocd.argoproj.io/compare-options", r"(?s)(.*,)?\s*IgnoreExtraneous\s*(,.*)?")
+# The controller leaves an Application with this mark alone.
+SKIP_RECONCILE = Mark("Argo CD", "argocd.argoproj.io/skip-reconcile", "1|t|T|true|True|TRUE")
 
 # With this finalizer, which may be followed by a slash and a propagation policy, deleting an Application deletes its
 # objects. Those with one of the marks stay.

@@ -19,7 +19,7 @@ from kubedrift.sources.argocd.builder import Output, refuse_discovered_plugin
 from kubedrift.sources.argocd.destinations import Destinations
 from kubedrift.sources.argocd.generated_application import normalized
 from kubedrift.sources.argocd.live import namespace_is_missing, read_live
-from kubedrift.sources.argocd.pruning import NOTHING, Scopes
+from kubedrift.sources.argocd.pruning import NOTHING, Scopes, what_argo_does
 from kubedrift.sources.argocd.settings import Settings
 from kubedrift.sources.argocd.tracking import Trackings, samples_of
 from kubedrift.sources.argocd.traversal import Node
@@ -124,6 +124,8 @@ class Deployment:
             part = part._replace(prune_scope=self._scopes.of(application, live, node.output))
             if self._scopes.unsearched and dig(live, "status", "resources") is None:
                 part = part.noting("it has no status, and not all kinds may be listed, so --prune may miss objects")
+        else:
+            part = part._replace(prune_scope=NOTHING._replace(note=what_argo_does(application, node.output)))
         return [self._with_namespace(part, application)]
 
     def _without_others(self, built: ManifestSet, node: Node) -> ManifestSet:

@@ -12,6 +12,7 @@ from kubedrift.knowledge.argocd import (
     IN_CLUSTER_SERVER,
     KEPT_ON_DELETION,
     RESOURCES_FINALIZER,
+    SKIP_RECONCILE,
 )
 from kubedrift.knowledge.inventories import INVENTORY_KINDS
 from kubedrift.objects import Object, ObjectId, dig, id_of, kind_of
@@ -25,6 +26,7 @@ from kubedrift.sources.argocd.tracking import Trackings, tracked_by, tracked_nam
 from kubedrift.sources.manifest_set import SourceContext
 
 NOTHING = Scope(members=frozenset())
+_NO_PRUNING = ("Prune=false", "Prune=confirm")
 
 
 class Scopes:
@@ -49,7 +51,7 @@ class Scopes:
     def of(self, application: Application, live: Object | None, output: Output) -> Scope:
         namespaces = {id_of(item.body).namespace for item in output.manifest_set.manifests} - {""}
         scope = self._owned(application.id, application.spec, live, namespaces)
-        note = _what_argo_does(application.spec, is_empty=not output.manifest_set.entries)
+        note = what_argo_does(application, output)
         spares = partial(_why_spared, application.spec, output.random_names)
         return self.with_deletions(scope._replace(note=note, spares=spares))
 
@@ -96,13 +98,18 @@ class Scopes:
         return ()
 
 
-def _what_argo_does(spec: Object, *, is_empty: bool) -> str:
-    automated = dig(spec, "syncPolicy", "automated")
+def what_argo_does(application: Application, output: Output) -> str:
+    """Says whether Argo CD would delete an object that has left an Application."""
+    if option := has_sync_option(application.spec, *_NO_PRUNING):
+        return f"Argo CD would not delete it by itself, since its Application has the sync option {option}"
+    if mark := SKIP_RECONCILE.on(application.manifest.body):
+        return f"Argo CD would not delete it, since its Application is marked {mark}"
+    automated = dig(application.spec, "syncPolicy", "automated")
     if automated is None or automated.get("enabled") is False:
         reason = "automated sync is off"
     elif not automated.get("prune"):
         reason = "automated.prune is off"
-    elif is_empty and not automated.get("allowEmpty"):
+    elif not output.manifest_set.entries and not automated.get("allowEmpty"):
         reason = "the Application would be empty and automated.allowEmpty is off"
     else:
         return "Argo CD would delete it, since automated.prune is on"
@@ -112,7 +119,7 @@ def _what_argo_does(spec: Object, *, is_empty: bool) -> str:
 def _why_spared(spec: Object, random_names: Sequence[ObjectId], live: Object) -> str:
     if any(id_of(live)[:3] == item[:3] and id_of(live).name.startswith(item.name) for item in random_names):
         return "it may be the object that every rendering names anew"
-    if option := has_sync_option(spec, "Prune=false", "Prune=confirm"):
+    if option := has_sync_option(spec, *_NO_PRUNING):
         return f"its Application has the sync option {option}"
     if mark := IGNORE_EXTRANEOUS.on(live):
         return f"it is marked {mark}, so Argo CD sees no difference, though a sync that prunes may delete it"
