@@ -80,6 +80,7 @@ def test_tracking_by_label_is_told_from_the_live_objects(argo, repository, contr
     repository.write("new/b.yaml", config_map("b"))
     result = argo.diff("--prune")
     assert findings(result) == {"old": "prune", "b": "create"}
+    assert ("its ignore rules and exclusions are not used" in result.stdout) != has_settings
     assert f"{key}: new" in argo.kubedrift("render", "--argocd", "argocd").stdout
     added = {f"added-{number}": "create" for number in range(5)}
     repository.write("web/a.yaml", *map(config_map, added), config_map("a"))

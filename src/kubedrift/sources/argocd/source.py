@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from kubedrift.errors import KubedriftError
-from kubedrift.knowledge.argocd import API_VERSION, APPLICATION, OWN_KINDS
+from kubedrift.knowledge.argocd import API_VERSION, APPLICATION, OWN_KINDS, SETTINGS_NAME
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Source, id_of, kind_of
 from kubedrift.sources.argocd.application import set_name
@@ -26,6 +26,9 @@ from kubedrift.sources.manifest_set import Entries, LocalPath, ManifestSet, Sour
 from kubedrift.sources.undeployed import named, without_undeployed
 
 _NAMED = 3
+_NO_SETTINGS = (
+    f"{SETTINGS_NAME} is not in the repository and could not be read, so its ignore rules and exclusions are not used"
+)
 
 
 class ArgoCD(NamedTuple):
@@ -60,10 +63,12 @@ class ArgoCD(NamedTuple):
         # An Application that manages itself or its siblings has the copy that counts, since that one is tracked.
         managed = {id_of(item.body) for node in nodes for item in node.manifests}
         entries = [e for e in own.entries if isinstance(e, Failure) or not (is_spoke or id_of(e.body) in managed)]
-        notes = (*_left_out(nodes, compared), *_not_deployed(given, nodes), *repositories.notes())
+        notes = [*_left_out(nodes, compared), *_not_deployed(given, nodes), *repositories.notes()]
+        if not (settings.is_known or is_spoke or context.options.offline):
+            notes.append(_NO_SETTINGS)
         yield own._replace(
             entries=[*entries, *_endless(self.path, nodes, traversal)],
-            source_notes=notes,
+            source_notes=tuple(notes),
             prune_scope=NOTHING,
             ignore_rules=spelling_rules,
             any_namespace=True,
