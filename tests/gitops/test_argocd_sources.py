@@ -182,6 +182,7 @@ def test_override_files_patch_the_source_but_not_its_path(repository, render):
     assert values == {"kept": "chart", "dropped": "chart", "a": 1, "b": 2, "d": 4}
 
 
+@pytest.mark.usefixtures("chart")
 def test_an_override_file_may_spell_a_field_in_any_case(repository, render):
     helm = {"parameters": [{"name": "tag", "value": "1234567", "forcestring": True}], "valuesobject": {"Name": "a"}}
     repository.write("web/.argocd-source-web.yaml", {"Path": "other", "helm": helm})

@@ -34,8 +34,8 @@ def _respelled(value: Any, shape: Shape) -> Any:
         return value
     fields = shape.needs | shape.may_have
     proper = {name.lower(): name for name in fields}
-    renamed = ((proper.get(name.lower(), name), inner) for name, inner in value.items())
-    return {name: _respelled(inner, fields.get(name, object)) for name, inner in renamed}
+    renamed: Object = {proper.get(name.lower()) or name: inner for name, inner in value.items()}
+    return {name: _respelled(inner, fields.get(name, object)) for name, inner in renamed.items()}
 
 
 def _merge_patched(value: Any, patch: Any) -> Any:
