@@ -302,3 +302,11 @@ def test_a_trees_files_are_in_the_order_of_a_walk(repository):
     Path("folder-link").symlink_to("b")
     tree = Tree(repository.root)
     assert list(map(tree.shown, tree.files(tree.root, recursive=True))) == ["B", "a", "b/c", "b.yaml", "file-link"]
+
+
+def test_a_branch_that_the_server_lacks_is_noted(repository, server):
+    repository.git("remote", "set-url", "origin", server.apps)
+    repository.write("version", "edited")
+    found = repositories()
+    assert version(found, server.apps, any="mian") == "edited"
+    assert found.notes() == [f"{server.apps} has no branch or tag mian; it was taken for a branch not yet pushed"]

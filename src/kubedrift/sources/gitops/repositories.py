@@ -217,8 +217,11 @@ class Repositories:
             if not is_pin:
                 self._notes.add(f"{name} was taken for a branch of {shown_url(url)}, which could not be asked")
             return not is_pin
-        # A branch that is not on the server may be about to be pushed.
-        return f"{_TAGS}{name}" not in refs and (f"{_BRANCHES}{name}" in refs or not is_pin)
+        if f"{_TAGS}{name}" in refs or (is_pin and f"{_BRANCHES}{name}" not in refs):
+            return False
+        if f"{_BRANCHES}{name}" not in refs:
+            self._notes.add(f"{shown_url(url)} has no branch or tag {name}; it was taken for a branch not yet pushed")
+        return True
 
     def _fetch(self, url: str, ref: GitRef) -> Tree:
         def tags() -> list[str]:
