@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.gitops.applications import IN_CLUSTER, TRACKING_ID, application, config_map, settings
-from tests.gitops.staging import custom
+from tests.gitops.staging import URL, custom
 
 FINALIZER = "resources-finalizer.argocd.argoproj.io/background"
 OPTIONS = "argocd.argoproj.io/sync-options"
@@ -80,7 +80,13 @@ def test_tracking_by_label_is_told_from_the_live_objects(argo, repository, contr
     repository.write("new/b.yaml", config_map("b"))
     result = argo.diff("--prune")
     assert findings(result) == {"old": "prune", "b": "create"}
+    assert ("its ignore rules and exclusions are not used" in result.stdout) != has_settings
     assert f"{key}: new" in argo.kubedrift("render", "--argocd", "argocd").stdout
+    added = {f"added-{number}": "create" for number in range(5)}
+    repository.write("web/a.yaml", *map(config_map, added), config_map("a"))
+    assert findings(argo.diff("--prune")) == {"old": "prune", "b": "create", **added}
+    repository.write("web/a.yaml", "")
+    assert findings(argo.diff("--prune")) == {"a": "prune", "old": "prune", "b": "create"}
 
 
 def test_a_spec_that_argo_cd_has_normalized_is_no_change(argo, repository):
@@ -183,3 +189,69 @@ def test_a_destination_may_name_the_connected_cluster_by_its_address(argo, repos
     assert "Argo CD runs in another cluster" in "".join(result.report["notes"])
     argo.create(*apps)
     assert findings(argo.diff()) == {"in-spoke": "create", "in-hub": "create"}
+
+
+def test_a_plugin_that_argo_cd_has_discovered_is_an_error_and_nothing_is_pruned(argo, repository, controllers):
+    several = argo.application("several", sources=[{"repoURL": URL, "ref": "values"}, {"repoURL": URL, "path": "web"}])
+    argo.create(argo.application("web"), several, argo.application("left", source={"plugin": {}}))
+    argo.sync("web", config_map("made"))
+    types = {
+        "web": {"sourceType": "Plugin"},
+        "several": {"sourceTypes": ["", "Plugin"]},
+        "left": {"sourceType": "Plugin"},
+    }
+    for name, status in types.items():
+        controllers.set_status("Application", name, "argocd-application-controller", status)
+    repository.write("web/objects.yaml", {"releases": []})
+    repository.write("left/a.yaml", config_map("a"))
+    repository.write("argocd/apps.yaml", argo.application("web"), several, argo.application("left"))
+    result = argo.diff("--prune")
+    assert (result.returncode, findings(result)) == (2, {"left": "changed", "a": "create", "": "error"})
+    assert result.stdout.count("builds it with a plugin") == 2
+
+
+def test_another_tools_marks_hide_nothing_and_a_vault_value_is_not_shown(argo, repository):
+    def objects(text, password):
+        marks = {"paused": ("reconcile", "disabled"), "once": ("ssa", "IfNotPresent")}
+        for name, (key, value) in marks.items():
+            yield config_map(name, {"annotations": {f"kustomize.toolkit.fluxcd.io/{key}": value}}, text=text)
+        yield config_map("vault", password=password)
+
+    argo.create(argo.application("web"))
+    argo.sync("web", *objects("old", "hunter2"))
+    repository.write("web/objects.yaml", *objects("new", "<path:shop/data#password>"))
+    result = argo.diff()
+    assert findings(result) == {"paused": "changed", "once": "changed"}
+    assert "hunter2" not in result.stdout
+
+
+def test_a_user_who_may_not_read_secrets_is_shown_the_cluster_that_has_a_name_of_its_own(
+    argo, repository, controllers, kubectl, namespace
+):
+    argo.create(
+        *(argo.application(name, destination={"name": name, "namespace": namespace}) for name in ("home", "edge"))
+    )
+    argo.sync("home", config_map("a", mode="one"))
+    listed = [{"version": "v1", "kind": "ConfigMap", "namespace": namespace, "name": "a"}]
+    controllers.set_status("Application", "edge", "argocd-application-controller", {"resources": listed})
+    for name in ("home", "edge"):
+        repository.write(f"{name}/objects.yaml", config_map("a", mode=name))
+    kubectl("create", "role", "read", "--verb=get,list", "--resource=configmaps,applications.argoproj.io")
+    kubectl("create", "rolebinding", "read", "--role=read", "--user=reader")
+    result = argo.diff("--as=reader")
+    assert findings(result) == {"a": "changed"}
+    assert "1 for edge" in "".join(result.report["notes"])
+    assert findings(argo.diff()) == {}  # This user sees that no Secret gives the name to this cluster.
+
+
+def test_a_field_that_the_parent_ignores_keeps_its_live_value_and_decides_what_is_deployed(argo, repository):
+    rule = {"group": "argoproj.io", "kind": "Application", "jsonPointers": ["/spec/source/kustomize"]}
+    argo.create(argo.application("root", ignoreDifferences=[rule]))
+    argo.sync("root", argo.application("web", source={"kustomize": {"nameSuffix": "-live"}}))
+    argo.sync("web", config_map("a-live"))
+    repository.write("root/objects.yaml", argo.application("web"))
+    repository.write("web/objects.yaml", config_map("a"))
+    repository.write("web/kustomization.yaml", {"resources": ["objects.yaml"]})
+    assert findings(argo.diff("--prune")) == {}
+    argo.create(argo.application("root"))
+    assert findings(argo.diff("--prune")) == {"web": "changed", "a": "create", "a-live": "prune"}

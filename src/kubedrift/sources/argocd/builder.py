@@ -15,11 +15,12 @@ from kubedrift.knowledge.marks import first_mark
 from kubedrift.manifests.load import public_url
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Object, ObjectId, dig, id_of, kind_of
-from kubedrift.sources.argocd.application import SOURCE, Application, checked, set_name
+from kubedrift.sources.argocd.application import Application, set_name
 from kubedrift.sources.argocd.directory import read_directory
 from kubedrift.sources.argocd.helm import HelmOptions
 from kubedrift.sources.argocd.kustomize import edited
 from kubedrift.sources.argocd.live import resource_of
+from kubedrift.sources.argocd.overrides import with_overrides
 from kubedrift.sources.argocd.settings import Settings
 from kubedrift.sources.gitops.charts import Charts, LocalChart, Rendered, Rendering
 from kubedrift.sources.gitops.kustomize import KUSTOMIZATION_FILES, Build, Kustomize
@@ -28,11 +29,9 @@ from kubedrift.sources.gitops.tree import Tree
 from kubedrift.sources.helm_renderings import fixed_part, render_at_another_time
 from kubedrift.sources.manifest_set import Entries, ManifestSet
 from kubedrift.sources.undeployed import hooks_note, named
-from kubedrift.yamlio.reader import read_one
 
 _LOCAL_REGISTRY = r"oci://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/.*)?"
 _TYPES = ("helm", "kustomize", "directory", "plugin")
-_NOT_OVERRIDDEN = ("repoURL", "path", "chart", "targetRevision")
 
 
 class Output(NamedTuple):
@@ -70,9 +69,10 @@ class Builder(NamedTuple):
         failures: Entries = []
         objects: dict[ObjectId, Manifest] = {}
         seconds: dict[ObjectId, Object] = {}
+        notes: list[str] = []
         hooks, repeated, renamed = [], [], []
         for entry, second in (
-            pair for place in application.sources for pair in self._render(application, place, settings)
+            pair for place in application.sources for pair in self._render(application, place, settings, notes)
         ):
             if isinstance(entry, Failure):
                 failures.append(entry)
@@ -87,7 +87,7 @@ class Builder(NamedTuple):
             else:
                 repeated += [entry] * (object_id in objects)
                 objects[object_id], seconds[object_id] = entry, second or {}
-        notes = [f"{hooks_note(len(hooks), 'Argo CD')}: {named(hooks)}"] if hooks else []
+        notes += [f"{hooks_note(len(hooks), 'Argo CD')}: {named(hooks)}"] if hooks else []
         notes += [f"it defines {named(repeated)} more than once; as in Argo CD, the last counts"] if repeated else []
         notes += (f"{item.kind} {item.name}… is not compared, since every rendering names it anew" for item in renamed)
         # An object that has become a hook, or is marked to be skipped, has not left the manifests.
@@ -105,9 +105,9 @@ class Builder(NamedTuple):
             metadata["namespace"] = default or self.cluster.default_namespace
 
     def _render(
-        self, application: Application, place: Place, settings: Settings
+        self, application: Application, place: Place, settings: Settings, notes: list[str]
     ) -> Iterator[tuple[Manifest | Failure, Object | None]]:
-        """Yields each entry, with its second rendering if that differs."""
+        """Yields each entry, with its second rendering if that differs. Adds to `notes`."""
         source = application.sources[place]
         if source.get("ref") and source.get("chart"):
             raise KubedriftError("a source that has `ref` cannot have `chart`")
@@ -115,7 +115,7 @@ class Builder(NamedTuple):
             return
         _refuse_plugin(source)
         files, instance = self._files(source), settings.instance_name(application.id)
-        source = _with_overrides(_without_empty_blocks(source), files, instance)
+        source = with_overrides(_without_empty_blocks(source), files.tree, files.folder, instance)
         _refuse_plugin(source)
         variables, source_type = application.variables(source, files.revision, instance), _type_of(source, files)
         options = source.get(source_type, {})
@@ -128,7 +128,8 @@ class Builder(NamedTuple):
             build = Build(tree, folder, edit, application.manifest)
             yield from ((entry, None) for entry in self.kustomized(build, settings, str(options.get("version", ""))))
         else:
-            yield from ((entry, None) for entry in read_directory(tree, folder, options))
+            in_git = self.repositories.files(tree)
+            yield from ((entry, None) for entry in read_directory(tree, folder, options, in_git, notes))
 
     def kustomized(self, build: Build, settings: Settings, version: str = "") -> Entries:
         enabled = settings.build_options(version)
@@ -138,6 +139,7 @@ class Builder(NamedTuple):
     def _template(
         self, files: _Files, rendering: Rendering, *, skip_crds: bool
     ) -> Iterator[tuple[Manifest | Failure, Object | None]]:
+        files.tree.require_whole(files.folder, recursive=True)
         chart = files.chart or self.charts.in_tree(files.tree, files.folder)
 
         def render(time_zone: str | None) -> Rendered:
@@ -185,7 +187,8 @@ class Builder(NamedTuple):
     def _tree(self, source: Object) -> Tree:
         url = source["repoURL"]
         artifact = self.repositories.checked_out(url) if url.startswith("oci://") else None
-        return artifact or self.repositories.git(url, GitRef(any=source.get("targetRevision") or "HEAD"))
+        tree = artifact or self.repositories.git(url, GitRef(any=source.get("targetRevision") or "HEAD"))
+        return tree._replace(absent=self.repositories.files(tree).absent)
 
     def _referenced(self, application: Application, ref: str) -> Tree | None:
         return next((self._tree(source) for source in application.sources.values() if source.get("ref") == ref), None)
@@ -201,6 +204,23 @@ def _refuse_plugin(source: Object) -> None:
         raise KubedriftError(f"its source needs {name}, and kubedrift runs no plugins")
 
 
+def refuse_discovered_plugin(application: Application, live: Object | None) -> None:
+    """Raises KubedriftError if Argo CD has chosen a plugin for a source that names no type. Only the status tells."""
+    spec, status = dig(live, "spec") or {}, dig(live, "status") or {}
+    sources = spec.get("sources") or [spec.get("source")]
+    types = (status.get("sourceTypes") or ()) if spec.get("sources") else [status.get("sourceType")]
+    discovered = [
+        old for old, kind in zip(sources, types, strict=False) if kind == "Plugin" and dig(old, "plugin") is None
+    ]
+    for source in map(_without_empty_blocks, application.sources.values()):
+        if source.keys().isdisjoint(_TYPES) and any(_location(source) == _location(old) for old in discovered):
+            raise KubedriftError("its status says that Argo CD builds it with a plugin, and kubedrift runs no plugins")
+
+
+def _location(source: object) -> tuple[object, str]:
+    return dig(source, "chart"), os.path.normpath(dig(source, "path") or ".")
+
+
 def _without_empty_blocks(source: Object) -> Object:
     """Drops a block such as `directory: {recurse: false}`, which Argo CD does not take for a choice of type."""
 
@@ -210,27 +230,6 @@ def _without_empty_blocks(source: Object) -> Object:
     blocks = (key for key in _TYPES if key in source)
     empty = {key for key in blocks if not (says_something(source[key]) or dig(source, key, "valuesObject"))}
     return {key: value for key, value in source.items() if key not in empty}
-
-
-def _with_overrides(source: Object, files: _Files, instance: str) -> Object:
-    for name in (".argocd-source.yaml", f".argocd-source-{instance}.yaml"):
-        if os.path.isfile(path := files.tree.path(files.folder, name)):  # noqa: PTH113 (never raises)
-            shown = files.tree.shown(path)
-            patch = read_one(files.tree.read(path), shown).value or {}
-            if not isinstance(patch, dict):
-                raise KubedriftError(f"{shown} does not hold a map")
-            allowed = {key: value for key, value in patch.items() if key not in _NOT_OVERRIDDEN}
-            source = checked(_merge_patched(source, allowed), SOURCE, shown)
-    return source
-
-
-def _merge_patched(value: Any, patch: Any) -> Any:
-    """Applies a JSON merge patch."""
-    if not isinstance(patch, dict):
-        return patch
-    old = value if isinstance(value, dict) else {}
-    new = {key: _merge_patched(old.get(key), item) for key, item in patch.items() if item is not None}
-    return {key: item for key, item in old.items() if key not in patch} | new
 
 
 def _type_of(source: Object, files: _Files) -> str:

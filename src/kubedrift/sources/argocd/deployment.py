@@ -5,19 +5,21 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from kubedrift.compare.ignore import IgnoreRule, ObjectFilter, Removal
+from kubedrift.compare.secrets import decoded_data
 from kubedrift.differ import Origin
 from kubedrift.fields.values import same
 from kubedrift.knowledge.argocd import API_VERSION, APPLICATION
 from kubedrift.knowledge.inventories import INVENTORY_KINDS
 from kubedrift.knowledge.kinds import CRD, NAMESPACE
+from kubedrift.knowledge.placeholders import SYNTAXES
 from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Object, ObjectId, dig, id_of, kind_of
 from kubedrift.sources.argocd.application import Application, has_sync_option, set_name
-from kubedrift.sources.argocd.builder import Output
+from kubedrift.sources.argocd.builder import Output, refuse_discovered_plugin
 from kubedrift.sources.argocd.destinations import Destinations
 from kubedrift.sources.argocd.generated_application import normalized
 from kubedrift.sources.argocd.live import namespace_is_missing, read_live
-from kubedrift.sources.argocd.pruning import NOTHING, Scopes
+from kubedrift.sources.argocd.pruning import NOTHING, Scopes, what_argo_does
 from kubedrift.sources.argocd.settings import Settings
 from kubedrift.sources.argocd.tracking import Trackings, samples_of
 from kubedrift.sources.argocd.traversal import Node
@@ -38,6 +40,12 @@ def spelling_rules(manifest: Manifest) -> list[IgnoreRule]:
     return [IgnoreRule(removal=Removal(without_empty_fields, manifest.body))] if is_application else []
 
 
+def _may_await_plugin(body: Object) -> bool:
+    """Tells whether the object may have a placeholder for a secret. A plugin cannot always be seen from here."""
+    text = repr(body) + "".join(decoded_data(body).values())
+    return any(syntax.sign in text for syntax in SYNTAXES if not syntax.needs_flux)
+
+
 class Deployment:
     """`nodes` are those of the cluster that is compared. `given` is what else the input defines there."""
 
@@ -56,15 +64,17 @@ class Deployment:
             for manifest in node.manifests:
                 self._definers[id_of(manifest.body)].append((node, manifest))
         self._defined = {*self._definers, *(id_of(item.body)._replace(namespace="") for item in given)}
-        samples = {node.id: samples_of([item.body for item in node.manifests], settings) for node in applications}
-        wanted = [(API_VERSION, node.id) for node in applications]
-        wanted += ((body["apiVersion"], id_of(body)) for bodies in samples.values() for body in bodies)
+        live = self._live = read_live(context, [(API_VERSION, node.id) for node in applications])
+        samples = {
+            node.id: samples_of([item.body for item in node.manifests], live.get(node.id), settings)
+            for node in applications
+        }
+        wanted = [(sample.api_version, sample.id) for found in samples.values() for sample in found]
         for object_id, definers in self._definers.items():
             if object_id.group_kind != CRD and (len(definers) > 1 or not object_id.namespace):
                 wanted.append((definers[0][1].body["apiVersion"], object_id))
-        live = self._live = read_live(context, wanted)
-        pairs = {key: [(b, live[id_of(b)]) for b in bodies if id_of(b) in live] for key, bodies in samples.items()}
-        self._trackings = Trackings(settings, pairs)
+        live |= read_live(context, wanted)
+        self._trackings = Trackings(settings, samples, live)
         self._keepers = {key: keeper for key in self._definers if (keeper := self._keeper(key))}
         self._scopes = None
         if context.options.prune and not context.options.offline:
@@ -102,6 +112,7 @@ class Deployment:
             scope = built.prune_scope and self._scopes and self._scopes.with_deletions(built.prune_scope)
             return [built._replace(prune_scope=scope or built.prune_scope)]
         application = Application.read(node.definition)
+        refuse_discovered_plugin(application, live := self._live.get(node.id))
         part = self._marked(self._without_others(built, node), application, node.output)
         rules, problems = argocd_rules(node.definition.body["spec"].get("ignoreDifferences"), self._settings.data)
         place = node.definition.locate(("spec", "ignoreDifferences"))
@@ -110,10 +121,11 @@ class Deployment:
             entries=[*part.entries, *unread], ignore_rules=lambda item: [*rules(item), *spelling_rules(item)]
         )
         if self._scopes:
-            live = self._live.get(node.id)
             part = part._replace(prune_scope=self._scopes.of(application, live, node.output))
             if self._scopes.unsearched and dig(live, "status", "resources") is None:
                 part = part.noting("it has no status, and not all kinds may be listed, so --prune may miss objects")
+        else:
+            part = part._replace(prune_scope=NOTHING._replace(note=what_argo_does(application, node.output)))
         return [self._with_namespace(part, application)]
 
     def _without_others(self, built: ManifestSet, node: Node) -> ManifestSet:
@@ -138,7 +150,8 @@ class Deployment:
         deployed = {entry.object_id for entry in listed if entry.should_exist}
 
         def origin_of(manifest: Manifest) -> Origin:
-            return Origin("files", id_of(manifest.body) in deployed, seconds.get(id_of(manifest.body)))
+            object_id, builder = id_of(manifest.body), "" if _may_await_plugin(manifest.body) else CONTROLLER
+            return Origin("files", object_id in deployed, seconds.get(object_id), built_by=builder)
 
         return part._replace(origin_of=origin_of)
 
