@@ -169,6 +169,10 @@ def test_an_application_that_has_left_takes_its_objects_only_with_the_finalizer(
     result = argo.diff("--prune", "--prune-allowlist=argoproj.io/v1alpha1/Application")
     assert findings(result) == {"without": "prune", "moves": "changed"}
     assert "its controller would then delete ConfigMap" in "".join(result.report["notes"])
+    assert "moves has moved, and is deleted with Application" in "".join(result.report["notes"])
+    result = argo.diff("--prune", "--object=Application/with*")
+    assert findings(result) == {"without": "prune"}
+    assert f"would then delete ConfigMap {argo.namespace}/moves" in "".join(result.report["notes"])
     assert set(findings(argo.diff("--prune", "--object=Application/generated"))) == {"generated", "deep"}
     assert argo.kubedrift("apply", "--argocd", "argocd", "--prune", "--yes").returncode == 0
     left = kubectl("get", "configmaps", "-o", "jsonpath={.items[*].metadata.name}").split()

@@ -94,7 +94,11 @@ class _Choice:
     """Collects the candidates among the objects that searches find, and a note for each object that is spared."""
 
     def __init__(
-        self, cluster: ClusterReader, options: DiffOptions, inputs: Container[ObjectId], needed: Container[ObjectId]
+        self,
+        cluster: ClusterReader,
+        options: DiffOptions,
+        inputs: Mapping[ObjectId, Desired],
+        needed: Container[ObjectId],
     ) -> None:
         self._cluster, self._options, self._inputs, self._needed = cluster, options, inputs, needed
         self.candidates: dict[ObjectId, PruneCandidate] = {}
@@ -129,15 +133,24 @@ class _Choice:
         found = search(self._cluster, inner, (), replace(self._options, prune_allowlist=None))
         self.failures += found.failures
         for resource, live in sorted(found.objects, key=lambda pair: id_of(pair[1])):
-            # An object of the input has moved, and is written with its new owner before anything is deleted.
-            if id_of(live) in seen or id_of(live) in self._inputs or live["metadata"].get("deletionTimestamp"):
+            if id_of(live) in seen or live["metadata"].get("deletionTimestamp"):
                 continue
             seen.add(id_of(live))
-            if why := _why_spared(live, inner, None, (), self._options):
+            why = _why_spared(live, inner, None, (), self._options)
+            if id_of(live) in self._inputs and (why or self._is_selected(id_of(live))):
+                # It has moved. Apply writes it with its new owner before anything is deleted, and a controller may not.
+                self.notes += (
+                    [] if why else [f"{id_of(live)} has moved, and is deleted with {id_of(owner)} if that goes first"]
+                )
+            elif why:
                 self.notes.append(f"{id_of(live)} is not pruned: {why}")
             else:
                 yield resource, live, inner, owners
                 yield from self._deleted_with(live, inner, (*owners, id_of(live)), seen)
+
+    def _is_selected(self, object_id: ObjectId) -> bool:
+        options = self._options
+        return options.selects(self._inputs[object_id].manifest.body) and options.selection.takes_object(object_id)
 
     def _must_stay(self, object_id: ObjectId) -> bool:
         allowed = self._options.prune_allowlist
