@@ -82,6 +82,9 @@ def test_tracking_by_label_is_told_from_the_live_objects(argo, repository, contr
     assert findings(result) == {"old": "prune", "b": "create"}
     assert ("its ignore rules and exclusions are not used" in result.stdout) != has_settings
     assert f"{key}: new" in argo.kubedrift("render", "--argocd", "argocd").stdout
+    repository.write("new/moved.yaml", config_map("old"))
+    assert findings(argo.diff("--prune")) == {"old": "changed", "b": "create"}
+    repository.write("new/moved.yaml", "")
     added = {f"added-{number}": "create" for number in range(5)}
     repository.write("web/a.yaml", *map(config_map, added), config_map("a"))
     assert findings(argo.diff("--prune")) == {"old": "prune", "b": "create", **added}

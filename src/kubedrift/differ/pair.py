@@ -27,6 +27,7 @@ from kubedrift.fields.paths import Navigator, Path
 from kubedrift.fields.schema import Schema
 from kubedrift.fields.values import same
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
+from kubedrift.knowledge.kept import STAMPED_BY_SOURCE
 from kubedrift.knowledge.kinds import GARBLED_DRY_RUNS, REPLICAS
 from kubedrift.knowledge.tools import HELM_RELEASE_NAME
 from kubedrift.normalize.immutable import immutable_changes
@@ -253,6 +254,7 @@ class Pair:
             last_deploy=cache(self.record),
             is_model_sure=self._is_model_sure,
             partial=self.partial,
+            states_stamps=self._desired is not None and self._desired.built_by in STAMPED_BY_SOURCE,
             overwrite_held=self.context.options.overwrite_held,
         )
         return self.for_target(*build_target(given, trust_expected=trust_expected))

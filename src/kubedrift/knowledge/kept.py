@@ -76,6 +76,8 @@ OVERWRITTEN_LABELS: dict[str, Condition] = {
     "app.kubernetes.io/managed-by": lambda facts: facts.value != "spinnaker" and _set_by_named_tool(facts),
     "app.kubernetes.io/instance": _is_argo_tracking_label,
 }
+# The source for each of these tools writes those labels itself, so there a difference in one is real.
+STAMPED_BY_SOURCE = frozenset({"Argo CD"})
 
 # Manifests set these labels too, so each is a stamp only if its condition holds, and only in `metadata.labels`.
 SHARED_STAMPS: dict[str, Condition] = {
