@@ -179,3 +179,18 @@ def test_offline_a_removal_says_what_argo_cd_would_do(repository, offline, optio
     result = offline("diff", "--argocd", "argocd", "--base", "HEAD", "-o", "json")
     [removed] = [item for item in result.report["objects"] if item["status"] == "prune"]
     assert note in removed["notes"][0]
+
+
+def test_several_paths_share_their_applications_and_settings(repository, offline):
+    repository.write("root.yaml", application("root", "apps", to="argocd"))
+    repository.write("apps/web.yaml", application("web"), settings({"application.resourceTrackingMethod": "label"}))
+    repository.write("more/db.yaml", application("db"))
+    for name in ("web", "db"):
+        repository.write(f"{name}/a.yaml", config_map(f"in-{name}"))
+    paths = ("apps/web.yaml", "root.yaml", "more", "more/db.yaml")
+    objects = rendered(offline("render", *(f"--argocd={path}" for path in paths)))
+    owners = {
+        name: item["metadata"].get("labels", {}).get("app.kubernetes.io/instance") for name, item in objects.items()
+    }
+    assert owners == {"root": None, "db": None, "web": "root", "argocd-cm": "root", "in-web": "web", "in-db": "db"}
+    assert "web holds no Application" in offline("render", "--argocd=root.yaml", "--argocd=web").stderr

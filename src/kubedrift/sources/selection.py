@@ -50,6 +50,10 @@ def select_sources(flags: SourceFlags, load_config: Callable[[], Config]) -> lis
     if not named:
         raise KubedriftError(_NO_INPUT)
     sources = list({repr(source): source for source in named}.values())
+    if len(flags.argocd) + sum(entry.key == "argocd" for entry in listed) > 1:
+        from kubedrift.sources.argocd.source import combined
+
+        sources = combined(sources)
     return [ApplySet(flags.applyset, sources)] if flags.applyset else sources
 
 
@@ -117,7 +121,7 @@ def _gitops_source(tool: str, path: str, flags: SourceFlags) -> SourceSpec:
         return Flux(path, parse_checkouts(flags.checkouts), flags.skip_crds)
     from kubedrift.sources.argocd.source import ArgoCD
 
-    return ArgoCD(path, parse_checkouts(flags.checkouts))
+    return ArgoCD((path,), parse_checkouts(flags.checkouts))
 
 
 def _from_config(entry: ConfiguredSource, flags: SourceFlags) -> SourceSpec:

@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from kubedrift.errors import KubedriftError
+from kubedrift.fields.values import canonical
 from kubedrift.knowledge.argocd import CONFIGURATION_MARKS, OWN_KINDS, SKIP_FILE
 from kubedrift.knowledge.marks import first_mark
 from kubedrift.manifests.load import parse
@@ -44,6 +45,20 @@ def read_given(path: str, builder: Builder) -> Given:
         else:
             given.entries.append(entry)
     return given
+
+
+def joined(parts: Iterable[Given]) -> Given:
+    """Joins what several paths hold. What an earlier path has given is not taken again."""
+
+    def key(entry: Manifest | Failure) -> object:
+        return canonical(entry.body) if isinstance(entry, Manifest) else (entry.source, entry.message)
+
+    whole = Given([], [])
+    for part in parts:
+        seen, seen_others = set(map(key, whole.entries)), set(map(key, whole.others))
+        whole.entries.extend(entry for entry in part.entries if key(entry) not in seen)
+        whole.others.extend(entry for entry in part.others if key(entry) not in seen_others)
+    return whole
 
 
 def _is_own(manifest: Manifest) -> bool:

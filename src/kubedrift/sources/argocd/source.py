@@ -13,7 +13,7 @@ from kubedrift.sources.argocd.application import set_name
 from kubedrift.sources.argocd.builder import Builder
 from kubedrift.sources.argocd.deployment import Deployment, spelling_rules
 from kubedrift.sources.argocd.destinations import Destinations, Where
-from kubedrift.sources.argocd.entry import Given, read_given
+from kubedrift.sources.argocd.entry import Given, joined, read_given
 from kubedrift.sources.argocd.live import read_live, resource_of
 from kubedrift.sources.argocd.pruning import NOTHING
 from kubedrift.sources.argocd.settings import Settings, find_settings, live_settings, with_deployed
@@ -22,7 +22,7 @@ from kubedrift.sources.gitops.charts import Charts
 from kubedrift.sources.gitops.git import work_tree_of
 from kubedrift.sources.gitops.kustomize import Kustomize
 from kubedrift.sources.gitops.repositories import Checkouts, Repositories
-from kubedrift.sources.manifest_set import Entries, LocalPath, ManifestSet, SourceContext
+from kubedrift.sources.manifest_set import Entries, LocalPath, ManifestSet, SourceContext, SourceSpec
 from kubedrift.sources.undeployed import named, without_undeployed
 
 _NAMED = 3
@@ -32,29 +32,32 @@ _NO_SETTINGS = (
 
 
 class ArgoCD(NamedTuple):
-    path: str
+    paths: tuple[str, ...]  # They are in one work tree, and one may lead to the Applications of another.
     checkouts: Checkouts = ()
 
     @property
     def name(self) -> str:
-        return self.path
+        return ", ".join(self.paths)
 
     def load(self, context: SourceContext) -> Iterator[ManifestSet]:
-        """Yields the path's own objects, and then a set for each Application and ApplicationSet."""
-        path = context.local(self.path)
-        if not os.path.exists(path):  # noqa: PTH110 (never raises)
-            if context.revision:
-                return
-            raise KubedriftError(f"{self.path} does not exist")
-        repositories = Repositories(self.path, self.checkouts, context)
+        """Yields the paths' own objects, and then a set for each Application and ApplicationSet."""
+        present = [path for path in self.paths if os.path.exists(context.local(path))]  # noqa: PTH110 (never raises)
+        if not context.revision and (missing := [path for path in self.paths if path not in present]):
+            raise KubedriftError(f"{missing[0]} does not exist")
+        if not present:
+            return
+        repositories = Repositories(present[0], self.checkouts, context)
         with Charts(context) as charts, Kustomize(context, repositories) as kustomize:
             builder = Builder(repositories, charts, kustomize, context.cluster)
-            given = read_given(path, builder)
-            own = without_undeployed(ManifestSet(self.path, given.entries), context.cluster)
-            if len(own.entries) == len(own.manifests) and not any(followed(own.manifests)):
-                if context.revision:
-                    return
-                raise KubedriftError(f"{self.path} holds no Application and no ApplicationSet")
+            parts = {path: read_given(context.local(path), builder) for path in present}
+            for path, (found, _) in parts.items():
+                manifests = [entry for entry in found if isinstance(entry, Manifest)]
+                if len(found) == len(manifests) and not any(followed(manifests)) and not context.revision:
+                    raise KubedriftError(f"{path} holds no Application and no ApplicationSet")
+            given = joined(parts.values())
+            own = without_undeployed(ManifestSet(self.name, given.entries), context.cluster)
+            if context.revision and len(own.entries) == len(own.manifests) and not any(followed(own.manifests)):
+                return
             traversal = Traversal(builder, context)
             nodes, settings, destinations = _follow(own.manifests, traversal, context)
         is_spoke = _is_spoke(nodes, settings, context)
@@ -67,7 +70,7 @@ class ArgoCD(NamedTuple):
         if not (settings.is_known or is_spoke or context.options.offline):
             notes.append(_NO_SETTINGS)
         yield own._replace(
-            entries=[*entries, *_endless(self.path, nodes, traversal)],
+            entries=[*entries, *_endless(self.name, nodes, traversal)],
             source_notes=tuple(notes),
             prune_scope=NOTHING,
             ignore_rules=spelling_rules,
@@ -81,9 +84,21 @@ class ArgoCD(NamedTuple):
 
     def local_paths(self) -> list[LocalPath]:
         """An Application may name any folder of the work tree, or of a checkout."""
-        work_tree = work_tree_of(self.path)
-        folders = [self.path, *([str(work_tree)] if work_tree else ()), *(folder for _, folder in self.checkouts)]
+        work_tree = work_tree_of(self.paths[0])
+        folders = [*self.paths, *([str(work_tree)] if work_tree else ()), *(folder for _, folder in self.checkouts)]
         return [LocalPath(folder, recursive=True) for folder in folders]
+
+
+def combined(sources: Sequence[SourceSpec]) -> list[SourceSpec]:
+    """Makes one source of all that are for Argo CD and in one work tree, so that each Application is built once."""
+    groups: dict[object, SourceSpec] = {}
+    for index, source in enumerate(sources):
+        key = (isinstance(source, ArgoCD) and work_tree_of(source.paths[0])) or index
+        if isinstance(first := groups.get(key), ArgoCD) and isinstance(source, ArgoCD):
+            groups[key] = first._replace(paths=first.paths + source.paths)
+        else:
+            groups[key] = source
+    return list(groups.values())
 
 
 def _follow(
