@@ -140,7 +140,7 @@ def test_an_object_defined_twice_names_both_places(diff, write, namespace):
 @pytest.mark.parametrize("text", ["", "# Nothing.\n---", "{apiVersion: v1, kind: List, items: []}"])
 def test_an_input_with_no_objects_is_an_error(diff, text):
     done = diff(of=[text])
-    assert (done.returncode, done.stdout, done.stderr) == (2, "", "error: the input holds no objects: <stdin>\n")
+    assert (done.returncode, done.stdout, done.stderr) == (2, "", "error: the input holds no objects: m.yaml\n")
 
 
 def test_a_dead_server_is_one_line(diff):

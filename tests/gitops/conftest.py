@@ -7,6 +7,7 @@ import pytest
 from kubedrift.cli.main import main
 from tests.gitops.staging import Controllers, Repository, install_definitions
 from tests.support.command import Result
+from tests.support.control_plane import ControlPlane
 from tests.support.programs import helm_bin, kustomize_bin
 
 
@@ -23,12 +24,15 @@ def repository(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def _definitions(control_plane):
-    install_definitions(control_plane)
+def control_plane(_hide_user_settings):
+    """A control plane for this folder alone, since other tests give Flux's and Argo CD's kinds other definitions."""
+    with ControlPlane(controllers=True) as plane:
+        install_definitions(plane)
+        yield plane
 
 
 @pytest.fixture
-def controllers(_definitions, kubectl, namespace):
+def controllers(kubectl, namespace):
     return Controllers(kubectl, namespace)
 
 

@@ -146,7 +146,7 @@ def test_only_the_users_own_vault_server_gets_the_token(monkeypatch, is_named):
         key = {"vault_address": address, "engine_path": "sops", "key_name": "a", "created_at": when, "enc": "a"}
         with pytest.raises(NotDecrypted):
             decrypt_object(
-                {"a": value, "sops": {"hc_vault": [key], "lastmodified": when, "mac": value, "version": "3"}}
+                {"a": value, "sops": {"hc_vault": [key], "lastmodified": when, "mac": value, "version": "3.9.0"}}
             )
         server.shutdown()
     assert tokens == ["made-up"] * is_named
