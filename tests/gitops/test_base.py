@@ -114,6 +114,14 @@ def test_items_of_one_list_are_told_apart(repository, kubectl, in_process):
     assert found(done) == {("api", f"{CONTAINER}.args[0]"): False, ("api", f"{CONTAINER}.args[2]"): True}
 
 
+def test_a_placeholder_that_the_change_leaves_is_not_in_it(repository, kubectl, in_process):
+    repository.write("a.yaml", config_map("a", {"url": "<path:shop#url>"}))
+    repository.commit()
+    kubectl("create", "configmap", "a", "--from-literal=url=filled", "--field-manager=argocd-controller")
+    kubectl("patch", "configmap", "a", "-p", '{"data": {"url": "edited"}}')
+    assert found(in_process("diff", "-f", "a.yaml", "--base=main", "-o", "json")) == {("a", "data.url"): False}
+
+
 def test_a_base_that_does_not_build_is_a_note(repository, kubectl, in_process):
     repository.write("app/kustomization.yaml", {"resources": ["missing.yaml"]})
     repository.commit()

@@ -1,37 +1,48 @@
 """Tells which differences from a cluster come from the change since the base revision."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
 from kubedrift.cluster.errors import Unreachable
 from kubedrift.cluster.interface import ClusterReader
-from kubedrift.differ import Differ, ObjectDiff
+from kubedrift.differ import Desired, Differ, ObjectDiff
 from kubedrift.errors import KubedriftError
-from kubedrift.objects import id_of
+from kubedrift.objects import ObjectId, id_of
 from kubedrift.plan.base import Base
-from kubedrift.prune.candidates import Pruning
+from kubedrift.prune.candidates import PruneCandidate, Pruning
 from kubedrift.results import Change
 
 _FROM_AN_INDEX_ON = re.compile(r"\[\d+\].*")
 
 
 def with_in_change(
-    diffs: Sequence[ObjectDiff], pruning: Pruning, base: Base, differ: Differ, cluster: ClusterReader
+    diffs: Sequence[ObjectDiff],
+    pruning: Pruning,
+    base: Base,
+    inputs: Mapping[ObjectId, Desired],
+    differ: Differ,
+    cluster: ClusterReader,
 ) -> tuple[list[ObjectDiff], Pruning]:
     """Sets `in_change` on each change, and on each object to create or prune."""
     at_base = Differ(cluster, replace(differ.options, engine="local", validate="ignore"), base.inputs)
-    candidates = tuple(
-        item._replace(result=replace(item.result, in_change=id_of(item.live) in base.inputs))
-        for item in pruning.candidates
-    )
-    return [_marked_diff(diff, base, differ, at_base) for diff in diffs], pruning._replace(candidates=candidates)
+    # A diff's own manifest has live values in place of its ciphertext and placeholders, so that of the input is used.
+    marked = [
+        _marked_diff(diff, inputs[diff.desired.object_id], base, differ, at_base) if diff.desired else diff
+        for diff in diffs
+    ]
+    return marked, pruning._replace(candidates=tuple(_marked_candidate(item, base) for item in pruning.candidates))
 
 
-def _marked_diff(diff: ObjectDiff, base: Base, differ: Differ, at_base: Differ) -> ObjectDiff:
-    result, head = diff.result, diff.desired
-    if head is None or not (result.changes or result.status == "create"):
+def _marked_candidate(candidate: PruneCandidate, base: Base) -> PruneCandidate:
+    in_change = any(object_id in base.inputs for object_id in (id_of(candidate.live), *candidate.goes_with))
+    return candidate._replace(result=replace(candidate.result, in_change=in_change))
+
+
+def _marked_diff(diff: ObjectDiff, head: Desired, base: Base, differ: Differ, at_base: Differ) -> ObjectDiff:
+    result = diff.result
+    if not (result.changes or result.status == "create"):
         return diff
     before = base.inputs.get(head.object_id)
     if result.status == "create" or before is None:

@@ -140,7 +140,7 @@ def _compare(
     if base:
         from kubedrift.plan.in_change import with_in_change
 
-        diffs, pruning = with_in_change(diffs, pruning, base, differ, cluster)
+        diffs, pruning = with_in_change(diffs, pruning, base, resolved.inputs, differ, cluster)
         notes += base.notes_beside(resolved, options)
     return UnmaskedPlan(
         cluster.name,
