@@ -166,6 +166,19 @@ def test_offline_with_new_and_broken_sources(repository, offline):
     assert "what the change removes is not known" in done.stderr
 
 
+@pytest.mark.parametrize("flag", ["-f", "-k", "--flux"])
+def test_a_link_that_the_change_points_elsewhere(repository, offline, flag):
+    for version in ("v1", "v2"):
+        repository.write(f"{version}/app/a.yaml", config_map("a", {"key": version}))
+        if flag == "-k":
+            repository.write(f"{version}/app/kustomization.yaml", {"resources": ["a.yaml"]})
+    (link := repository.root / "current").symlink_to("v1")
+    repository.commit()
+    link.unlink()
+    link.symlink_to("v2")
+    assert found(offline("diff", flag, "current/app", "--base=main", "-o", "json")) == {("a", "data.key"): True}
+
+
 def test_a_base_that_is_ahead_is_pointed_out(repository, offline):
     repository.write("a.yaml", config_map("a"))
     first = repository.commit()

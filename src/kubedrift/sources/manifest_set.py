@@ -1,5 +1,6 @@
 """What every source has in common: it is loaded against a cluster, and yields sets of manifests."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
@@ -75,6 +76,25 @@ class Revision(NamedTuple):
     commit: str
     folder: Path
 
+    def place_of(self, path: str) -> Path | None:
+        """Returns where the revision would have a path of the work tree, or None for a path outside that.
+
+        A change may point a symbolic link elsewhere, so the revision's own links are followed where it has the path.
+        """
+        given = Path(path).absolute()
+        for start in (*reversed(given.parents), given):
+            if (real := _real(start)).is_relative_to(self.work_tree):
+                own = _real(self.folder / real.relative_to(self.work_tree) / given.relative_to(start))
+                if own.is_relative_to(self.folder) and os.path.lexists(own):
+                    return own
+                break
+        real = _real(given)
+        return self.folder / real.relative_to(self.work_tree) if real.is_relative_to(self.work_tree) else None
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # Unlike pathlib's, this does not raise for a loop of links.
+
 
 class SourceContext(NamedTuple):
     """What a source needs in order to load."""
@@ -90,9 +110,8 @@ class SourceContext(NamedTuple):
 
     def local(self, path: str) -> str:
         """Returns where to read a path that the user gave: in the revision, if there is one and it covers the path."""
-        if self.revision is None or not (full := Path(path).resolve()).is_relative_to(self.revision.work_tree):
-            return path
-        return str(self.revision.folder / full.relative_to(self.revision.work_tree))
+        place = self.revision and self.revision.place_of(path)
+        return str(place) if place else path
 
 
 class LocalPath(NamedTuple):
