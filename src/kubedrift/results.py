@@ -108,6 +108,8 @@ class Plan:
     """The Git revision that the manifests were compared with too."""
     offline: bool = False
     """True if they were compared with `base` alone. Every `live` value is then that revision's."""
+    removed: tuple[str, ...] = ()
+    """The objects that `base` has and the manifests lack, other than those in `objects` that are to be pruned."""
 
     @property
     def exit_status(self) -> int:

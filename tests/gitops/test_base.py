@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import jsonschema
 import pytest
@@ -102,6 +103,19 @@ def test_fail_on_keeps_its_meaning(repository, kubectl, in_process):
     assert statuses() == [1, 1, 0]
     comment = in_process("diff", "-f", "api.yaml", "--base=main", "-o", "markdown").stdout
     assert "this change affects no object, 1 with hand edits" in comment
+
+
+@pytest.mark.parametrize("output", ["text", "markdown"])
+def test_a_change_that_only_removes_does_not_read_as_clean(repository, kubectl, in_process, namespace, output):
+    repository.write("a.yaml", config_map("stays"), config_map("goes"))
+    repository.commit()
+    kubectl("apply", "-f", "a.yaml")
+    repository.write("a.yaml", config_map("stays"))
+    flags = "diff", "-f", "a.yaml", "--base=main", "-o", output
+    report = in_process(*flags).stdout
+    assert re.search(f"What this change does\\s+- `?ConfigMap {namespace}/goes.*leaves the manifests", report)
+    assert ("this change affects 1 object" in report) == (output == "markdown")
+    assert "leaves the manifests" not in in_process(*flags, "--prune").stdout
 
 
 def test_items_of_one_list_are_told_apart(repository, kubectl, in_process):

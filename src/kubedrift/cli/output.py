@@ -25,7 +25,7 @@ def detail_from(args: argparse.Namespace) -> Detail:
 
 
 def _text(plan: Plan, args: argparse.Namespace) -> str:
-    if not plan.exit_status and not args.show_kept and not any(map(differs, plan.objects)):
+    if not plan.exit_status and not args.show_kept and not plan.removed and not any(map(differs, plan.objects)):
         return ""  # A clean run need not load the renderer.
     from kubedrift.report.text import render_text
 

@@ -58,14 +58,14 @@ class Base(NamedTuple):
         shared = set(map(_subject, _unloaded(head)))
         return [row for row in self.errors if _subject(row) not in shared]
 
-    def notes_beside(self, head: Resolved, options: DiffOptions) -> Iterator[str]:
+    def notes_beside(self, head: Resolved, not_pruned: Sequence[ObjectId], options: DiffOptions) -> Iterator[str]:
         """Yields what a comparison with a cluster must say about the base."""
         yield from self.notes
         for row in self.own_errors(head):
             yield f"{row.source or row.source_name}: {row.error}; what it holds counts as this change"
-        if not options.prune and (gone := self.removed(head, options)):
-            names = first_few([str(item.object_id) for item in gone])
-            yield f"this change takes {names} out of the manifests; --prune lists what would be deleted"
+        if not_pruned:
+            fate = "--prune would leave that, if it exists" if options.prune else "--prune lists what would be deleted"
+            yield f"this change takes {first_few(list(map(str, not_pruned)))} out of the manifests; {fate}"
 
 
 @contextmanager

@@ -50,6 +50,7 @@ class UnmaskedPlan(NamedTuple):
     deployed_sources: tuple[str, ...] = ()
     controllers: Mapping[str, str] = {}  # The program that deploys each source from Git, if one does.
     secrets: "RunSecrets | None" = None
+    removed: Sequence[ObjectId] = ()
 
     def masked(self) -> Plan:
         """Returns only the results, in which Secret values were masked as they were built."""
@@ -63,6 +64,7 @@ class UnmaskedPlan(NamedTuple):
             deployed_sources=self.deployed_sources,
             base=self.options.base,
             offline=self.options.offline,
+            removed=tuple(str(self.secrets.object_id(item) if self.secrets else item) for item in self.removed),
         )
         return self.secrets.plan(whole) if self.secrets else whole
 
@@ -137,11 +139,14 @@ def _compare(
         inventory_writes += update.writes
         notes += update.notes
     diffs = explained(with_predecessors(diffs, resolved.inputs, cluster, differ), sets)
+    removed: list[ObjectId] = []
     if base:
         from kubedrift.plan.in_change import with_in_change
 
         diffs, pruning = with_in_change(diffs, pruning, base, resolved.inputs, differ, cluster)
-        notes += base.notes_beside(resolved, options)
+        pruned = {id_of(item.live) for item in pruning.candidates}
+        removed = [item.object_id for item in base.removed(resolved, options) or () if item.object_id not in pruned]
+        notes += base.notes_beside(resolved, removed, options)
     return UnmaskedPlan(
         cluster.name,
         options,
@@ -154,6 +159,7 @@ def _compare(
         deployed_sources=tuple(part.name for part in sets if part.record_time is not None),
         controllers={part.name: part.controller for part in sets if part.controller},
         secrets=resolved.secrets,
+        removed=removed,
     )
 
 

@@ -15,7 +15,7 @@ from kubedrift.report.changes import change_lines
 from kubedrift.report.excerpts import yaml_lines
 from kubedrift.report.folding import Entry, entries_of
 from kubedrift.report.ordering import Gravity, by_source, differs, has_many_sources, is_hand_edit
-from kubedrift.report.parts import TITLES, Part, PartKey, is_split, parts_of
+from kubedrift.report.parts import REMOVED, TITLES, Part, PartKey, is_split, parts_of
 from kubedrift.report.rows import wrap_list
 from kubedrift.report.summary import count, count_line
 from kubedrift.report.terminal import Paint, defuse, escape
@@ -87,6 +87,10 @@ def render_markdown(plan: Plan, *, show_kept: bool, basis: Basis = MANIFESTS, de
         pieces = [*not_checked, *run_notes, *first]
     else:
         nothing = "\nNothing, in what could be checked.\n" if not_checked else "\nNothing.\n"
+        first += (
+            _Piece(_Priority.GRAVE_ROW, "\n", f"- {_code(name)} **{REMOVED}**\n", section="change")
+            for name in plan.removed
+        )
         first = first or [_Piece(_Priority.NOT_CHECKED, "", nothing, section="change")]
         pieces = [*first, *not_checked, *chain.from_iterable(others), *run_notes]
     pieces += (_Piece(_Priority.NOTE, "\n#### Notes\n\n", text) for text in _notes(plan, names))
@@ -113,7 +117,7 @@ def render_failure(message: str) -> str:
 
 def _headline(plan: Plan, basis: Basis) -> str:
     counts = count(plan)
-    differing = counts.changed + counts.create + counts.prune
+    differing = counts.changed + counts.create + counts.prune + len(plan.removed)
     held = sum(any(change.suggested_class for change in item.changes) for item in plan.objects)
     parts = [
         (counts.error, f"{failures(plan.objects)} could not be checked"),
@@ -132,6 +136,7 @@ def _differences(plan: Plan, differing: int) -> str:
     if plan.offline:
         return f"this change affects {plural(differing, 'object')}, and no cluster was checked"
     change, merged, edits = (len(part.items) for part in parts_of(plan) if part.key)
+    change += len(plan.removed)
     others = [f"{merged} not yet deployed"] * bool(merged) + [f"{edits} with hand edits"] * bool(edits)
     return ", ".join([f"this change affects {plural(change, 'object') if change else 'no object'}", *others])
 

@@ -14,6 +14,7 @@ TITLES: dict[PartKey, str] = {
     "merged": "Merged, and not yet deployed",
     "edits": "Hand edits",
 }
+REMOVED = "leaves the manifests"
 # A hand edit that the change overwrites is in two parts. A difference of unknown cause may be a hand edit.
 _HOLDS: dict[PartKey, Callable[[Change], bool]] = {
     "change": lambda change: bool(change.in_change),

@@ -18,7 +18,7 @@ from kubedrift.report.ordering import (
     is_overwritten,
     is_pending_deletion,
 )
-from kubedrift.report.parts import is_split, parts_of
+from kubedrift.report.parts import REMOVED, is_split, parts_of
 from kubedrift.report.rows import GAP, GUTTER, INDENT, Columns, Row, draw, fit_columns, wrap_list
 from kubedrift.report.terminal import Paint, defuse, escape
 from kubedrift.report.wording import MANIFESTS, Basis, Detail, Names, failures, place, plural
@@ -59,6 +59,8 @@ def render_text(
             entries = entries_of(items, fold=detail == "folded", show_kept=show_kept)
             is_shortened |= any(map(_is_shortened, entries))
             own += writer.source(source, items, entries)
+        if part.key == "change" and plan.removed:
+            own.append("".join(f"{paint('-', 'red')} {escape(name)}   {REMOVED}\n" for name in plan.removed))
         if part.key == "change" and not own and plan.exit_status:
             own = [paint("nothing, in what could be checked" if plan.exit_status == 2 else "nothing", "dim") + "\n"]
         if own and is_split(plan):
