@@ -84,7 +84,7 @@ def diff(
             prune_allowlist=parse_allowlist(_as_list(prune_allowlist)),
         )
         with open_cluster(connection, _as_list(live), sources, options) as cluster:
-            return plan(sources, cluster, options).masked()
+            return plan(sources, cluster, options, flags=flags).masked()
     except KubedriftError as error:
         message = str(error)
     # A new error is raised because the traceback of the first holds the input, and error trackers upload tracebacks.

@@ -52,6 +52,7 @@ class Config(NamedTuple):
     managers: Mapping[str, ManagerClass] = {}
     partial: tuple[ObjectFilter, ...] = ()
     sources: tuple[ConfiguredSource, ...] = ()
+    file: str = ""  # Where it was read from, if there is a file.
 
     def ignoring(self, paths: Iterable[str]) -> "Config":
         """Adds a rule for each value of --ignore."""
@@ -63,11 +64,16 @@ def load_config(path: str | PathLike[str] | None) -> Config:
     file = _nearest() if path is None else Path(path)
     if file is None:
         return Config()
+    return read_config(file, str(file))
+
+
+def read_config(file: Path, name: str) -> Config:
+    """Reads a file as if it were at `name`, which is where its relative paths then start."""
     try:
         data = read_file(file)
     except OSError as error:
-        raise KubedriftError(f"cannot read the configuration {file}: {error.strerror}") from None
-    return _parse(read_one(data, str(file)))
+        raise KubedriftError(f"cannot read the configuration {name}: {error.strerror}") from None
+    return _parse(read_one(data, name))
 
 
 def _nearest() -> Path | None:
@@ -103,7 +109,7 @@ def _parse(document: Document) -> Config:
             _fail(document, ("ignore", index, "path"), str(problem))
     partial = tuple(ObjectFilter(**rule) for rule in _rules(document, "partial"))
     sources = tuple(_source(document, index, entry) for index, entry in enumerate(top.get("sources") or ()))
-    return Config(tuple(rules), top.get("managers") or {}, partial, sources)
+    return Config(tuple(rules), top.get("managers") or {}, partial, sources, document.source.file)
 
 
 def _source(document: Document, index: int, entry: Object) -> ConfiguredSource:

@@ -14,6 +14,7 @@ from kubedrift.cli.diff_flags import (
     add_selection_flags,
     diff_options_from,
     selection_from,
+    source_flags_from,
     sources_from,
 )
 from kubedrift.cli.output import add_output_flags, print_plan
@@ -105,7 +106,8 @@ def plan_from(args: argparse.Namespace) -> Plan:
         from kubedrift.plan import planner  # Importing it here overlaps with the login, which has begun.
 
         loading = partial(progress, noun="sources")
-        result = planner.plan(sources, cluster, options, progress=progress, loading=loading).masked()
+        flags = source_flags_from(args)
+        result = planner.plan(sources, cluster, options, progress=progress, loading=loading, flags=flags).masked()
     return replace(result, notes=(*result.notes, _NO_MANAGED_FIELDS)) if args.show_managed_fields else result
 
 

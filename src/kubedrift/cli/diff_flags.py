@@ -89,7 +89,11 @@ def add_input_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
 
 def sources_from(args: argparse.Namespace, files: Sequence[str] | None = None) -> list[SourceSpec]:
     """Reads the flags of `add_input_flags`. `files` replaces the values of -f."""
-    flags = SourceFlags(
+    return select_sources(source_flags_from(args, files), lambda: load_config(args.config))
+
+
+def source_flags_from(args: argparse.Namespace, files: Sequence[str] | None = None) -> SourceFlags:
+    return SourceFlags(
         files=split_inputs(args.filename) if files is None else files,
         recursive=args.recursive,
         kustomizations=args.kustomize,
@@ -105,7 +109,6 @@ def sources_from(args: argparse.Namespace, files: Sequence[str] | None = None) -
         checkouts=args.checkout,
         applyset=args.applyset,
     )
-    return select_sources(flags, lambda: load_config(args.config))
 
 
 class _PassOn(argparse.Action):

@@ -6,7 +6,7 @@ import shutil
 import sys
 
 from kubedrift.cli.connection_flags import connection_from
-from kubedrift.cli.diff_flags import sources_from
+from kubedrift.cli.diff_flags import source_flags_from, sources_from
 from kubedrift.cli.output import detail_from, html_report, note_unused_stat
 from kubedrift.cluster.kubeconfig import context_names
 from kubedrift.errors import KubedriftError
@@ -42,7 +42,7 @@ def fleet_from(options: DiffOptions, args: argparse.Namespace) -> Fleet:
     connection = connection_from(args)
     contexts = choose_contexts(args.contexts, context_names(connection))
     with progress_bar() as progress:
-        return plan_fleet(sources_from(args), options, connection, contexts, progress)
+        return plan_fleet(sources_from(args), options, connection, contexts, progress, source_flags_from(args))
 
 
 def print_fleet(fleet: Fleet, args: argparse.Namespace) -> None:

@@ -1,5 +1,6 @@
 """Loads the sources as they are in the revision that --base names."""
 
+import filecmp
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,6 +11,7 @@ from typing import NamedTuple
 from kubedrift.cluster.interface import ClusterReader
 from kubedrift.compare.run_secrets import RunSecrets
 from kubedrift.concurrency import Once, Progress
+from kubedrift.config import Config, read_config
 from kubedrift.differ import Desired
 from kubedrift.errors import KubedriftError
 from kubedrift.objects import ObjectId
@@ -21,6 +23,7 @@ from kubedrift.prune.scope import Scope
 from kubedrift.results import ObjectResult, id_of_result
 from kubedrift.sources.gitops import git
 from kubedrift.sources.manifest_set import ManifestSet, Revision, SourceContext, SourceSpec
+from kubedrift.sources.selection import SourceFlags, former_sources
 
 
 class Base(NamedTuple):
@@ -34,14 +37,23 @@ class Base(NamedTuple):
     secrets: RunSecrets | None
 
     def as_prune_scope(self, sets: Sequence[ManifestSet], options: DiffOptions) -> list[ManifestSet]:
-        """Gives --prune a scope for each set that would have none: the objects that its source has at the base."""
+        """Gives --prune a scope for each set that would have none: the objects that its source has at the base.
+
+        A source that only the base has gets an empty set with such a scope.
+        """
+        if options.selector or not options.prune:
+            return list(sets)
         named_as = {part.name: part.named_as for part in self.sets}
 
         def scoped(part: ManifestSet) -> ManifestSet:
             own = (item.object_id for item in self.inputs.values() if named_as[item.source_name] == part.named_as)
             return part._replace(prune_scope=Scope(members=frozenset(own)))
 
-        return [part if part.prune_scope or options.selector or not options.prune else scoped(part) for part in sets]
+        present = {part.named_as for part in sets}
+        former = (
+            ManifestSet(name, [], named_as=name) for name in dict.fromkeys(named_as.values()) if name not in present
+        )
+        return [part if part.prune_scope else scoped(part) for part in (*sets, *former)]
 
     def removed(self, head: Resolved, options: DiffOptions) -> list[Desired] | None:
         """Returns the selected objects that the change takes out of the manifests.
@@ -70,12 +82,16 @@ class Base(NamedTuple):
 
 @contextmanager
 def load_base(
-    sources: Sequence[SourceSpec], cluster: ClusterReader, options: DiffOptions, progress: Progress
+    sources: Sequence[SourceSpec],
+    flags: SourceFlags | None,
+    cluster: ClusterReader,
+    options: DiffOptions,
+    progress: Progress,
 ) -> Iterator[Base]:
     """Yields the base, whose files exist until the block ends."""
     name, work_tree = options.base or "", _work_tree(sources)
     if not (commit := name and git.commit_of(work_tree, name)):
-        raise KubedriftError(f"--base: Git knows no revision {name!r}; a shallow clone must `git fetch` it first")
+        raise KubedriftError(f"--base: Git knows no revision {name!r}{_advice(work_tree, name)}")
     notes = []
     if git.is_missing_from_head(work_tree, commit):
         notes.append(
@@ -85,11 +101,16 @@ def load_base(
     with TemporaryDirectory(prefix="kubedrift-") as folder:
         revision = Revision(work_tree, commit, Path(folder).resolve())
         git.export(work_tree, commit, revision.folder)
+        former: list[SourceSpec] = []
+        if earlier := _earlier_config(options.config, revision):
+            notes.append(f"this change edits {earlier.file}, and its new rules apply to this report")
+            former = former_sources(flags, earlier, options.config) if flags else []
+            sources = [*sources, *former]
         at_base = replace(options, prune=False, selector="")
         context = SourceContext(cluster, at_base, Once(), revision=revision, progress=progress)
         sets = [part._replace(name=_as_given(part.name, sources, context)) for part in load_each(sources, context)]
         given = {part.named_as for part in sets if part.entries or part.error}
-        if new := [source.name for source in sources if source.name not in given]:
+        if not former and (new := [source.name for source in sources if source.name not in given]):
             notes.append(f"{name} has no objects in {first_few(new)}, so all that is there counts as this change")
         resolved = Resolved([], {}, is_complete=True)
         if any(part.entries or part.error for part in sets):
@@ -107,6 +128,26 @@ def _work_tree(sources: Sequence[SourceSpec]) -> Path:
     if work_tree := next(filter(None, map(git.work_tree_of, paths)), None):
         return work_tree
     raise KubedriftError(f"--base needs Git, and {paths[0]} is in no work tree")
+
+
+def _advice(work_tree: Path, name: str) -> str:
+    """Says how to name or get a revision that a checkout in CI lacks."""
+    if name and git.commit_of(work_tree, f"refs/remotes/origin/{name}"):
+        return f"; did you mean origin/{name}?"
+    if (work_tree / git.run_git(work_tree, "rev-parse", "--git-path", "shallow")).exists():
+        return "; this clone is shallow, so `git fetch` it first, or give actions/checkout a larger fetch-depth"
+    return ""
+
+
+def _earlier_config(config: Config, revision: Revision) -> Config | None:
+    """Returns the revision's configuration if the work tree has another. One that cannot be read counts as empty."""
+    place = revision.place_of(config.file) if config.file else None
+    if place is None or not place.is_file() or filecmp.cmp(place, config.file, shallow=False):
+        return None
+    try:
+        return read_config(place, config.file)
+    except KubedriftError:
+        return Config(file=config.file)
 
 
 def _as_given(text: str, sources: Sequence[SourceSpec], context: SourceContext) -> str:

@@ -20,6 +20,7 @@ from kubedrift.options import DiffOptions
 from kubedrift.plan.planner import plan
 from kubedrift.results import ClusterResult, Fleet, Plan
 from kubedrift.sources.manifest_set import Entries, ReadEntries, SourceSpec
+from kubedrift.sources.selection import SourceFlags
 
 DEFAULT_TIMEOUT = 20.0  # This is twice the time that the server allows a webhook by default.
 _CLUSTERS_AT_ONCE = 16  # Each one holds a copy of the manifests, and has threads of its own.
@@ -49,8 +50,9 @@ def plan_fleet(
     connection: Connection,
     contexts: Sequence[str],
     progress: Progress = no_progress,
+    flags: SourceFlags | None = None,
 ) -> Fleet:
-    outcomes = _FleetRun(sources, options, connection, progress).run(contexts)
+    outcomes = _FleetRun(sources, options, connection, progress, flags).run(contexts)
     if error := _error_of_the_input(outcomes):
         raise error
     return Fleet(tuple(map(_result, contexts, outcomes)))
@@ -63,9 +65,14 @@ class _FleetRun:
     """
 
     def __init__(
-        self, sources: Sequence[SourceSpec], options: DiffOptions, connection: Connection, progress: Progress
+        self,
+        sources: Sequence[SourceSpec],
+        options: DiffOptions,
+        connection: Connection,
+        progress: Progress,
+        flags: SourceFlags | None,
     ) -> None:
-        self._sources, self._options, self._progress = sources, options, progress
+        self._sources, self._options, self._progress, self._flags = sources, options, progress, flags
         self._connection = replace(connection, request_timeout=connection.request_timeout or DEFAULT_TIMEOUT)
         self._input = Once()
         self._slots = threading.Semaphore(_CLUSTERS_AT_ONCE)
@@ -99,7 +106,8 @@ class _FleetRun:
             cluster.minor_version()  # This comes before taking a slot, so that all dead clusters time out together.
             with self._slots:
                 progress = partial(self._advance, context)
-                return plan(self._sources, cluster, self._options, progress=progress, read=self._read_once).masked()
+                read, flags = self._read_once, self._flags
+                return plan(self._sources, cluster, self._options, progress=progress, read=read, flags=flags).masked()
 
     def _read_once(self, name: str, read: ReadEntries) -> Entries:
         def on_calling_thread() -> Entries:

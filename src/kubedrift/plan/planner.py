@@ -20,6 +20,7 @@ from kubedrift.prune.candidates import Pruning, find_candidates
 from kubedrift.prune.inventory import InventoryUpdate, InventoryWrite
 from kubedrift.results import ClusterId, ObjectResult, Plan, id_of_result
 from kubedrift.sources.manifest_set import Entries, ManifestSet, ReadEntries, SourceSpec, read_now
+from kubedrift.sources.selection import SourceFlags
 
 if TYPE_CHECKING:
     from kubedrift.compare.run_secrets import RunSecrets
@@ -79,11 +80,13 @@ def plan(
     keep_live: Callable[[Object], bool] | None = None,
     read: Callable[[str, ReadEntries], Entries] = read_now,
     secrets: "RunSecrets | None" = None,
+    flags: SourceFlags | None = None,
 ) -> UnmaskedPlan:
     """Loads the sources, compares each object with the cluster, and finds what to prune.
 
     `loading` counts the sources, and `progress` then the objects. The live form of an unchanged object is dropped to
-    save memory, unless `keep_live` accepts it. `secrets` are masked besides those of the sources.
+    save memory, unless `keep_live` accepts it. `secrets` are masked besides those of the sources. `flags` are
+    those that selected the sources, with which the base revision's configuration may select more.
     """
     if options.base is None:
         if options.offline:
@@ -93,7 +96,7 @@ def plan(
     from kubedrift.plan.base import load_base
     from kubedrift.plan.offline import compare_revisions
 
-    with load_base(sources, cluster, options, loading) as base:
+    with load_base(sources, flags, cluster, options, loading) as base:
         # Offline, what the change removes is always listed, and each set's prune scope says what becomes of it.
         sets = load_sources(sources, cluster, replace(options, prune=options.prune or options.offline), read, loading)
         if options.offline:

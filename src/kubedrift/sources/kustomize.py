@@ -29,7 +29,7 @@ class Kustomization(NamedTuple):
 
     def load(self, context: SourceContext) -> Iterator[ManifestSet]:
         # A name that is no folder is a remote kustomization, which is the same at every revision.
-        folder = context.local(self.folder) if Path(self.folder).is_dir() else self.folder
+        folder = context.local(self.folder) if self.must_be_local or Path(self.folder).is_dir() else self.folder
         if folder != self.folder and not Path(folder).is_dir():
             return  # The change adds it.
         entries = context.read(f"-k {self.folder}", lambda: self._build(folder, context.options))

@@ -1,5 +1,6 @@
 """Turns the flags that name the manifests, or else the configuration's `sources`, into sources."""
 
+import glob
 import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -51,6 +52,13 @@ def select_sources(flags: SourceFlags, load_config: Callable[[], Config]) -> lis
         raise KubedriftError(_NO_INPUT)
     sources = list({repr(source): source for source in named}.values())
     return [ApplySet(flags.applyset, sources)] if flags.applyset else sources
+
+
+def former_sources(flags: SourceFlags, earlier: Config, now: Config) -> list[SourceSpec]:
+    """Returns the sources that only an earlier configuration lists, and whose files have been moved or deleted."""
+    dropped = (entry for entry in earlier.sources if entry not in now.sources and entry.key != "helmRelease")
+    gone = (entry for entry in dropped if not (os.path.lexists(entry.value) or glob.glob(entry.value)))  # noqa: PTH207
+    return [] if flags.names_a_source else [_from_config(entry, flags) for entry in gone]
 
 
 def _check(flags: SourceFlags, listed: set[str]) -> None:
