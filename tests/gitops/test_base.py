@@ -165,6 +165,21 @@ def test_offline_shows_no_default_as_a_change(repository, offline):
     assert "no cluster was checked" in offline("diff", "-k", "prod", "--base=main", "-o", "markdown").stdout
 
 
+def test_a_kustomization_annotates_the_file_that_was_edited(repository, offline):
+    repository.write("base/api.yaml", API)
+    repository.write("base/kustomization.yaml", {"resources": ["api.yaml"]})
+    overlay = "resources: [../base]\nnamePrefix: prod-\nreplicas:\n- name: api\n  count: %d\n"
+    repository.write("prod/kustomization.yaml", overlay % 2)
+    repository.commit()
+    repository.write("base/api.yaml", API.replace("api:1", "api:2"))
+    repository.write("prod/kustomization.yaml", overlay % 3)
+    annotations = offline("diff", "-k", "prod", "--base=main", "-o", "github").stdout
+    assert re.findall(r"file=(.*?),line=(\d+)", annotations) == [
+        ("prod/kustomization.yaml", "5"),
+        ("base/api.yaml", "16"),
+    ]
+
+
 def test_offline_with_new_and_broken_sources(repository, offline):
     repository.write("old/maps.yaml", config_map("a"), config_map("b"))
     repository.write("old/more.yaml", config_map("c"))

@@ -101,7 +101,7 @@ def _from_flags(flags: SourceFlags) -> Iterator[SourceSpec]:
     if flags.files:
         yield Files(flags.files, flags.recursive)
     for folder in filter(None, flags.kustomizations):
-        from kubedrift.sources.kustomize import Kustomization
+        from kubedrift.sources.kustomization import Kustomization
 
         yield Kustomization(folder, flags.kustomize_flags)
     for reference in filter(None, flags.helm_releases):
@@ -132,7 +132,7 @@ def _from_config(entry: ConfiguredSource, flags: SourceFlags) -> SourceSpec:
     if entry.key in ("flux", "argocd"):
         return _gitops_source(entry.key, entry.value, flags)
     if entry.key == "kustomize":
-        from kubedrift.sources.kustomize import Kustomization
+        from kubedrift.sources.kustomization import Kustomization
 
         return Kustomization(entry.value, flags.kustomize_flags, must_be_local=True)
     if entry.key == "helmRelease":
