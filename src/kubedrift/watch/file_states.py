@@ -10,10 +10,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from kubedrift.config import FILE_NAME
-from kubedrift.sources.manifest_set import SourceSpec
+from kubedrift.sources.manifest_set import LocalPath
 
 _CURRENT_VERSION = "..data"
-_SOURCES = (".yaml", ".yml", ".json", ".tpl", ".gotmpl", ".env", ".properties", "kptfile", "kustomization")
+_SOURCES = (
+    ".yaml", ".yml", ".json", ".tpl", ".gotmpl", ".env", ".properties", ".sourceignore", "kptfile", "kustomization",
+)  # fmt: skip
 
 FileStates = dict[str, tuple[int, ...] | None]
 
@@ -27,17 +29,17 @@ def with_volumes_pinned(names: Iterable[str]) -> list[str]:
     return [str(link) if os.path.islink(link) else name for name, link in links]  # noqa: PTH114
 
 
-def reads_a_stream(sources: Iterable[SourceSpec]) -> bool:
-    """Tells whether a source reads standard input or a pipe, which can be read only once."""
-    names = (local.path for source in sources for local in source.local_paths())
+def reads_a_stream(paths: Iterable[LocalPath]) -> bool:
+    """Tells whether a path is standard input or a pipe, which can be read only once."""
+    names = (local.path for local in paths)
     return any(name == "-" or (os.path.exists(name) and Path(name).is_fifo()) for name in names)  # noqa: PTH110
 
 
-def file_states(sources: Iterable[SourceSpec], config: str | None) -> FileStates:
+def file_states(watched: Iterable[LocalPath], config: str | None) -> FileStates:
     """Returns each file's inode, size and times, so that two results differ if a file has changed."""
     here = Path.cwd()
     paths = [config] if config else [str(folder / FILE_NAME) for folder in (here, *here.parents)]
-    for name, recursive in (local for source in sources for local in source.local_paths()):
+    for name, recursive in watched:
         for path in {name, *glob.glob(name.replace("[^", "[!"), include_hidden=True)}:  # noqa: PTH207
             paths += _files_in(path, recursive=recursive)
     return {path: _state(path) for path in paths}

@@ -1,18 +1,13 @@
 """Reads the manifests and the configuration again when they change, and at every resync, on a thread of its own."""
 
-import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from fnmatch import fnmatch
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from kubedrift.cluster.errors import ApiError, Unreachable
 from kubedrift.cluster.live import LiveCluster
 from kubedrift.differ import Desired
-from kubedrift.manifests.model import Failure, Manifest
-from kubedrift.objects import Source
 from kubedrift.options import DiffOptions
 from kubedrift.plan.loading import load_sources
 from kubedrift.plan.planner import find_prunable
@@ -20,11 +15,12 @@ from kubedrift.plan.resolve import Resolved, resolve_sets
 from kubedrift.prune.candidates import Pruning
 from kubedrift.sources.manifest_set import LocalPath, ManifestSet, SourceContext, SourceSpec
 from kubedrift.watch.file_states import FileStates, file_states, reads_a_stream
+from kubedrift.watch.last_good import with_last_good
 
 _POLL_SECONDS = 0.25
+_REST_PER_POLL = 10  # In a large work tree, the pause after a poll is this many times what the poll took.
 _FIRST_RETRY = 1.0
 _LONGEST_RETRY_OF_A_CLUSTER = 5.0
-_EMPTIED = "the file is now empty, as it is while being saved; delete it to stop watching its objects"
 
 
 class WatchedInput(NamedTuple):
@@ -56,10 +52,11 @@ class Loader:
         is_cut_off: Callable[[], bool],
     ) -> None:
         self._watched, self._cluster, self._deliver, self._is_cut_off = watched, cluster, deliver, is_cut_off
-        self._sources = watched.select_sources()
+        self._select_sources()
         self._streams: dict[str, _ReadOnce] = {}
         self._last: list[ManifestSet] = []
         self._due = 0.0
+        self._pause = _POLL_SECONDS
         self._retry = _FIRST_RETRY
 
     def start(self) -> None:
@@ -68,8 +65,16 @@ class Loader:
     def resync_within(self, seconds: float = _FIRST_RETRY) -> None:
         self._due = min(self._due, time.monotonic() + seconds)
 
+    def _select_sources(self) -> None:
+        self._sources = self._watched.select_sources()
+        # The paths are kept, since a source may have to run Git to tell them.
+        self._paths = [local for source in self._sources for local in source.local_paths()]
+
     def _file_states(self) -> FileStates:
-        return file_states(self._sources, self._watched.config)
+        started = time.thread_time()
+        states = file_states(self._paths, self._watched.config)
+        self._pause = max(_POLL_SECONDS, _REST_PER_POLL * (time.thread_time() - started))
+        return states
 
     def _run(self) -> None:
         read: FileStates | None = None
@@ -83,7 +88,7 @@ class Loader:
                     read = seen if self._reload(seen) else None
             except Exception as error:
                 self._deliver(error)
-            time.sleep(_POLL_SECONDS)
+            time.sleep(self._pause)
 
     def _reload(self, states: FileStates) -> bool:
         """Loads and delivers the input. Returns False, and delivers nothing, if the files changed meanwhile."""
@@ -93,7 +98,7 @@ class Loader:
             outcome = self._load()
         except Exception as error:
             outcome = error
-        if not reads_a_stream(self._sources) and self._file_states() != states:
+        if not reads_a_stream(self._paths) and self._file_states() != states:
             return False
         if isinstance(outcome, Loaded):
             self._last = [part for part in outcome.sets if not part.error]
@@ -110,15 +115,15 @@ class Loader:
     def _load(self) -> Loaded:
         cluster, options = self._cluster, self._watched.load_options()
         cluster.refresh()
-        self._sources = self._watched.select_sources()
+        self._select_sources()
         sources = [
-            self._streams.setdefault(source.name, _ReadOnce(source)) if reads_a_stream([source]) else source
+            self._streams.setdefault(source.name, _ReadOnce(source)) if reads_a_stream(source.local_paths()) else source
             for source in self._sources
         ]
         loaded = load_sources(sources, cluster, options)
         if fault := next((part.error for part in loaded if part.error and is_cluster_fault(part.error)), None):
             raise fault
-        sets = list(_with_last_good_sets(loaded, self._last))
+        sets = list(with_last_good(loaded, self._last))
         resolved = resolve_sets(sets, cluster, options)
         if resolved.inputs:
             cluster.minor_version()  # If this fails, the load fails once, and not each object's diff.
@@ -138,41 +143,3 @@ class _ReadOnce:
 
     def local_paths(self) -> Iterable[LocalPath]:
         return self._source.local_paths()
-
-
-def _with_last_good_sets(loaded: list[ManifestSet], last: list[ManifestSet]) -> Iterator[ManifestSet]:
-    """Keeps the objects of a source or a file that can no longer be read as they last were, beside the error."""
-    failed = {part.name for part in loaded if part.error}
-    good = {part.name for part in loaded} - failed
-    final = {part.named_as: part for part in loaded}
-    before = {part.name: part.manifests for part in last}
-    for part in (part for part in last if part.name not in good):
-        heir = final.get(part.named_as)
-        if part.name in failed or (heir and heir.error and heir.name == part.named_as):
-            yield part
-        elif heir:  # A set can vanish, as when a kpt package's folder is missing. Its source's last set reports that.
-            before[heir.name] = [*before.get(heir.name, ()), *part.manifests]
-    yield from (part if part.error else _with_last_good(part, before.get(part.name, [])) for part in loaded)
-
-
-def _with_last_good(loaded: ManifestSet, before: list[Manifest]) -> ManifestSet:
-    """Keeps the objects of a file that can no longer be read as they last were, beside the error."""
-    was_there = {manifest.source.file for manifest in before}
-    gone = was_there - {entry.source.file for entry in loaded.entries}
-    entries = [*loaded.entries, *(Failure(Source(file), _EMPTIED) for file in sorted(gone) if _is_empty(file))]
-    failed = {entry.source.file for entry in entries if isinstance(entry, Failure)}
-    kept = (was_there & failed) | {file for file in gone if any(_lies_in(file, place) for place in failed)}
-    fresh = [entry for entry in entries if not (isinstance(entry, Manifest) and entry.source.file in kept)]
-    return loaded._replace(entries=[*fresh, *(manifest for manifest in before if manifest.source.file in kept)])
-
-
-def _is_empty(file: str) -> bool:
-    try:
-        return not Path(file).stat().st_size
-    except OSError:
-        return False
-
-
-def _lies_in(file: str, place: str) -> bool:
-    """Tells whether `place`, a folder or a pattern, covers the file."""
-    return place == "." or fnmatch(file, place) or file.startswith(place.rstrip(os.sep) + os.sep)
