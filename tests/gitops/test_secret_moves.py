@@ -182,3 +182,14 @@ def test_an_encrypted_workload(has_key, encrypt, give_key, repository, controlle
     (web,) = (item for item in json.loads(later.stdout)["objects"] if item["name"] == "web")
     assert (web["status"], web["verified"]) == ("unchanged", False)
     assert leaks(saved.output + said + later.output) == []
+
+
+def test_plain_files_whose_variables_flux_fills_from_a_secret(repository, controllers, in_process, kubectl, namespace):
+    controllers.write([kustomization("apps", namespace)], "kustomize-controller", "apply", "--server-side")
+    controllers.kustomization("apps", config_map("a", url=f"db://{MARKER}", edited=f"{MARKER} 1", plain="old"))
+    kubectl("patch", "configmap/a", "-p", json.dumps({"data": {"edited": f"{MARKER} 2"}}))
+    repository.write("a.yaml", config_map("a", url="db://${P}", edited="${P} 1", plain="readable"))
+    for output in ("text", "json", "unified", "html"):
+        done = in_process("diff", "-f", "a.yaml", "-o", output)
+        assert (done.returncode, leaks(done.output)) == (1, [])
+        assert "readable" in done.stdout

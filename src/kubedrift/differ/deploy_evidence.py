@@ -11,6 +11,7 @@ from kubedrift.knowledge.placeholders import FLUX_KUSTOMIZATION, FLUX_MANAGER, F
 from kubedrift.objects import Object, ObjectId, dig, labels_of
 
 _EVENTS = Resource("v1", "Event", "events", namespaced=True)
+_FORBIDDEN: Object = {}
 
 
 class DeployEvidence:
@@ -23,11 +24,23 @@ class DeployEvidence:
         """Tells whether Flux may fill in an object's variables. For a new object, the rest of the input tells."""
         if live is None:
             return bool(self._once.get("input", self._flux_substitutes_in_input))
+        if not all(map(labels_of(live).get, (FLUX_NAME, FLUX_NAMESPACE))):
+            is_labelled = bool(labels_of(live).get(FLUX_NAME))
+            return is_labelled or any(entry.get("manager") == FLUX_MANAGER for entry in managed_entries(live))
+        kustomization = self._kustomization_of(live)
+        return not kustomization or bool(dig(kustomization, "spec", "postBuild"))
+
+    def flux_may_read_secrets(self, live: Object) -> bool:
+        """Tells whether an object's Kustomization takes variables from a Secret, or is hidden from this user."""
+        kustomization = self._kustomization_of(live)
+        references = dig(kustomization, "spec", "postBuild", "substituteFrom") or ()
+        return kustomization == _FORBIDDEN or any(dig(item, "kind") == "Secret" for item in references)
+
+    def _kustomization_of(self, live: Object) -> Object | None:
         name, namespace = (labels_of(live).get(label) for label in (FLUX_NAME, FLUX_NAMESPACE))
         if not (name and namespace):
-            return bool(name) or any(entry.get("manager") == FLUX_MANAGER for entry in managed_entries(live))
-        kustomization = self._once.get((namespace, name), lambda: self._read_kustomization(namespace, name))
-        return kustomization is None or bool(dig(kustomization, "spec", "postBuild"))
+            return None
+        return self._once.get((namespace, name), lambda: self._read_kustomization(namespace, name))
 
     def _flux_substitutes_in_input(self) -> bool:
         found = (live for _, live in read_all(self._cluster, self._inputs))
@@ -45,7 +58,7 @@ class DeployEvidence:
         except ApiError as error:
             if not error.lacks_permission:
                 raise
-            return None
+            return _FORBIDDEN
 
     def job_has_ended(self, job: ObjectId) -> bool:
         """Tells whether an event, which outlives its Job for about an hour, says that the Job has ended."""

@@ -64,10 +64,13 @@ class ManifestInterpreter:
         slots: dict[Place, Slot] = {}
         if self._origin.second_rendering:
             slots |= regenerated_slots(decrypted.body, fold_string_data(self._origin.second_rendering))
+        secret_places: list[Place] = []
         if self._origin.kind == "files" and not self._origin.built_by:
             string_data = frozenset(texts if isinstance(texts := body.get("stringData"), dict) else ())
             for syntax in SYNTAXES:
-                slots |= self._placeholders(decrypted.body, syntax, string_data, live)
+                slots |= (found := self._placeholders(decrypted.body, syntax, string_data, live))
+                if found and live and syntax.needs_flux and self._evidence.flux_may_read_secrets(live):
+                    secret_places += found
             slots |= kpt_slots(decrypted.body)
         unknown, reasons = unknown_slots(decrypted.body, self._origin.unknown)
         slots |= unknown | decrypted.slots
@@ -82,6 +85,7 @@ class ManifestInterpreter:
             is_verified=not (decrypted.slots or unknown),
             is_encrypted=self.is_encrypted,
             cannot_create=live is None and bool(unstated),
+            secret_places=secret_places,
         )
 
     def _placeholders(

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, Protocol
 from kubedrift.compare.changes import Difference
 from kubedrift.compare.secrets import decoded_data
 from kubedrift.fields.schema import Schema
+from kubedrift.fields.values import Place
 from kubedrift.knowledge.marks import CREATE_ONLY, NO_DRIFT_DETECTION, NOT_APPLIED
 from kubedrift.knowledge.placeholders import KPT_MUTATION, SOPS_SIGN, SYNTAXES
 from kubedrift.objects import Object, annotations_of, dig, labels_of
@@ -54,6 +55,7 @@ class Meaning(NamedTuple):
     is_encrypted: bool = False  # Its values are masked, whatever its kind.
     left_alone: Literal["create-only", "ignored"] | None = None  # If set, neither an edit nor absence is a difference.
     cannot_create: bool = False
+    secret_places: Sequence[Place] = ()  # The live values that it took for these places may come from a Secret.
 
     @property
     def is_never_written(self) -> bool:

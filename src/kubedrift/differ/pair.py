@@ -120,11 +120,14 @@ class Pair:
     @cached_property
     def secret_fields(self) -> SecretFields | None:
         """Masks the fields that hold a value from a Secret. It is None if the run has no such values to mask."""
-        if not (self._desired and (secrets := self._desired.secrets)) or self.context.options.show_secrets:
+        secrets, places = self._desired.secrets if self._desired else None, self.meaning.secret_places
+        if not (secrets or places) or self.context.options.show_secrets:
             return None
+        from kubedrift.compare.run_secrets import Marked, RunSecrets
         from kubedrift.compare.secret_fields import SecretFields
 
-        marked = secrets.marks_of(self.object_id)
+        secrets = secrets or RunSecrets()
+        marked = [*secrets.marks_of(self.object_id), *([Marked(self.meaning.body, places)] if places else ())]
         return SecretFields(secrets, marked, [self.manifest], self.view or None, self.schema, self._is_hand_made)
 
     @property
