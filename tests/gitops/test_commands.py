@@ -1,15 +1,21 @@
-"""`watch`, `apply` and `undo` with the repositories of Flux and Argo CD."""
+"""The repositories of Flux and Argo CD with `watch`, `apply`, `undo`, the GitHub Action and the read-only role."""
 
 import os
+import re
 import shutil
 import time
+from pathlib import Path
 
 import pytest
+import yaml
 
+from kubedrift.cli import github_action
 from tests.gitops.flux_staging import FLUX, Layout
 from tests.gitops.staging import URL, custom
 from tests.watch.conftest import edit, start, watch  # noqa: F401
 from tests.watch.running import config_map
+
+ROOT = Path(__file__).parents[2]
 
 
 def flux(repository, controllers, namespace):
@@ -88,3 +94,37 @@ def test_apply_warns_and_undo_takes_it_back(source, repository, namespace, in_pr
     assert "may undo what is not yet pushed to Git" in done.stderr
     assert in_process("diff", *source).returncode == 0
     assert (in_process("undo", "--yes").returncode, value()) == (0, "1")
+
+
+def test_the_action_with_a_base(source, repository, namespace, monkeypatch, capsys, tmp_path_factory):
+    repository.commit()
+    repository.write("leaf/a.yaml", config_map("a", "2", namespace))
+    repository.commit()
+    repository.git("switch", "--detach")
+    action, temp = yaml.safe_load((ROOT / "action.yml").read_text()), tmp_path_factory.mktemp("runner")
+    inputs = {name: spec["default"] for name, spec in action["inputs"].items()}
+    inputs |= {source[0].removeprefix("--"): f"../{source[1]}\n", "base": "HEAD^", "args": "--prune"}
+    for name, value in action["runs"]["steps"][-1]["env"].items():
+        monkeypatch.setenv(name, inputs[re.search(r"inputs\.(\S+)", value)[1]])
+    for name, path in (
+        ("RUNNER_TEMP", temp),
+        ("GITHUB_STEP_SUMMARY", temp / "summary"),
+        ("GITHUB_WORKSPACE", repository.root),
+    ):
+        monkeypatch.setenv(name, str(path))
+    monkeypatch.chdir("middle")
+    assert github_action.run() == 0
+    assert "::notice file=leaf/a.yaml,line=7," in capsys.readouterr().out
+    assert "this change affects 1 object\n" in (temp / "summary").read_text()
+
+
+def test_the_read_only_role_is_enough(source, repository, namespace, in_process, kubectl):
+    kubectl("apply", "-f", ROOT / "deploy/rbac/gitops.yaml")
+    kubectl("create", "serviceaccount", "job")
+    binding = "clusterrolebinding", namespace, "--clusterrole=kubedrift-gitops", f"--serviceaccount={namespace}:job"
+    kubectl("create", *binding)
+    repository.commit()
+    repository.write("leaf/a.yaml", config_map("b", "1", namespace))
+    token = kubectl("create", "token", "job").strip()
+    summary = in_process("diff", *source, "--base=main", "--prune", "-o", "json", "--token", token).report["summary"]
+    assert (summary["create"], summary["prune"], summary["error"]) == (1, 1, 0)
