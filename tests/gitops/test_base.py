@@ -136,6 +136,14 @@ def test_a_placeholder_that_the_change_leaves_is_not_in_it(repository, kubectl, 
     assert found(in_process("diff", "-f", "a.yaml", "--base=main", "-o", "json")) == {("a", "data.url"): False}
 
 
+def test_an_edit_of_an_object_that_is_not_deployed_yet(repository, in_process):
+    repository.write("a.yaml", config_map("a"), config_map("b"))
+    repository.commit()
+    repository.write("a.yaml", config_map("a"), config_map("b", {"key": "other"}))
+    done = in_process("diff", "-f", "a.yaml", "--base=main", "-o", "json")
+    assert found(done) == {("a", "create"): False, ("b", "create"): True}
+
+
 def test_a_base_that_does_not_build_is_a_note(repository, kubectl, in_process):
     repository.write("app/kustomization.yaml", {"resources": ["missing.yaml"]})
     repository.commit()
@@ -343,10 +351,22 @@ def test_a_chart_and_a_helmfile_at_the_base(chart_change, in_process, tmp_path, 
         assert found(done) == {("web", "data.a"): False, ("web", "data.b"): True, ("web", "data.c"): True}
 
 
-def test_a_chart_offline(chart_change, offline):
+def test_a_chart_and_a_helmfile_offline(chart_change, offline, monkeypatch):
+    monkeypatch.setenv("PATH", str(helmfile_bin()), prepend=os.pathsep)
     chart_change()
-    done = offline("diff", "--helm-release=web", "--chart=chart", "--values=prod.yaml", "--base=main", "-o", "json")
-    assert found(done) == {("web", "data.b"): True, ("web", "data.c"): True}
+    for source in (["--helm-release=web", "--chart=chart", "--values=prod.yaml"], ["--helmfile=helmfile.yaml"]):
+        done = offline("diff", *source, "--base=main", "-o", "json")
+        assert found(done) == {("web", "data.b"): True, ("web", "data.c"): True}
+
+
+@pytest.mark.parametrize("more", [{}, {"inventory": {"name": "shop", "namespace": "shop", "inventoryID": "1"}}])
+def test_a_kpt_package_offline(repository, offline, more):
+    repository.write("package/Kptfile", thing("Kptfile", "shop", "kpt.dev/v1", **more))
+    repository.write("package/a.yaml", config_map("a"), config_map("b"))
+    repository.commit()
+    repository.write("package/a.yaml", config_map("a", {"key": "other"}))
+    done = offline("diff", "-f", "package", "--base=main", "-o", "json")
+    assert (done.returncode, found(done)) == (1, {("a", "data.key"): True, ("b", "prune"): True})
 
 
 def test_offline_takes_a_version_that_the_bundled_schemas_lack(repository, offline):

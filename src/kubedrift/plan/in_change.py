@@ -45,10 +45,13 @@ def _marked_diff(diff: ObjectDiff, head: Desired, base: Base, differ: Differ, at
     if not (result.changes or result.status == "create"):
         return diff
     before = base.inputs.get(head.object_id)
-    if result.status == "create" or before is None:
-        return as_a_whole(diff, in_change=before is None)
+    if before is None:
+        return as_a_whole(diff, in_change=True)
     try:
         edits = differ.between(before, head).result.changes
+        if result.status == "create":
+            whole = as_a_whole(diff, in_change=bool(edits))
+            return whole.noting(f"{base.name} has it too, and this change edits it") if edits else whole
         without = cache(lambda: at_base.diff(before, diff.live).result.changes)
         changes = tuple(_marked(change, edits, without) for change in result.changes)
     except Unreachable:

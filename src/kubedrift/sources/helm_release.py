@@ -96,7 +96,8 @@ class Release:
         may_be_empty = not (result.entries or (deployed and any(manifests_of(deployed))))
         result = result._replace(may_be_empty=may_be_empty)
         if not deployed:
-            result = result.noting(f"{self._title} is not installed: rendered as an install")
+            why = "is not looked up under --offline" if self._context.options.offline else "is not installed"
+            result = result.noting(f"{self._title} {why}: rendered as an install")
         if not (result.entries or may_be_empty):
             return result
         try:

@@ -46,7 +46,7 @@ class Helmfile(NamedTuple):
     def load(self, context: SourceContext) -> Iterator[ManifestSet]:
         """Yields a set for each release that is enabled, is to be installed, and is meant for this cluster."""
         connection = context.cluster.connection
-        if connection is None:
+        if connection is None and not context.options.offline:
             raise KubedriftError("--helmfile needs a cluster; with --live, pipe `helmfile template` to -f -")
         if self.path == "-":
             raise KubedriftError("--helmfile takes a file or a folder, and not standard input")
@@ -57,6 +57,9 @@ class Helmfile(NamedTuple):
         )
         if context.revision and not Path(read.path).exists():
             return  # The change adds it.
+        if connection is None:  # An empty kubeconfig keeps helm from reaching any cluster.
+            yield from _Run(self, _Program(read, Connection(kubeconfig=os.devnull), context), context).sets(None)
+            return
         with kubeconfig_for(connection) as where:
             yield from _Run(self, _Program(read, where, context), context).sets(resolve(connection).context)
 
@@ -165,9 +168,12 @@ class _Run:
         self._releases: dict[_Listed, Release] = {}
         self._once = Once()
 
-    def sets(self, kube_context: str) -> list[ManifestSet]:
+    def sets(self, kube_context: str | None) -> list[ManifestSet]:
+        """Offline there is no `kube_context`, and the releases of every context count."""
         listed = self._program.releases()
-        elsewhere = [item for item in listed if item.kube_context not in ("", kube_context)]
+        elsewhere = [
+            item for item in listed if kube_context is not None and item.kube_context not in ("", kube_context)
+        ]
         notes = [f"skipped {self._title(item)}, whose kubeContext is {item.kube_context}" for item in elsewhere]
         sets: list[ManifestSet] = []
         here = [item for item in listed if item not in elsewhere]
@@ -209,7 +215,9 @@ class _Run:
     def text_of(self, item: _Listed, rendering: int, time_zone: str | None) -> str:
         """Renders a release together with its like. If that fails, rendering it alone shows whether it is the cause."""
         key = self._way_to_render(item)
-        flags = self._once.get(key, lambda: server_template_flags(item.helm, is_upgrade=key[1]))
+        flags: list[str] = []
+        if not self._context.options.offline:
+            flags = self._once.get(key, lambda: server_template_flags(item.helm, is_upgrade=key[1]))
         group = [other for other in self._releases if self._way_to_render(other) == key]
         if len(group) > 1:
             with suppress(KubedriftError):

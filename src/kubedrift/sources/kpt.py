@@ -69,7 +69,7 @@ def as_package(files: ManifestSet, folder: str | None, context: SourceContext) -
     resource = cluster.resource(RESOURCE_GROUP_VERSION, RESOURCE_GROUP[1]) if template else None
     if template is None or resource is None:
         lack = "the cluster has no ResourceGroup kind" if template else "the package names none (see kpt live init)"
-        if options.prune and not options.selector:
+        if options.prune and not (options.selector or options.offline):
             raise KubedriftError(f"--prune takes its scope from kpt's inventory, but {lack}")
         # Pruning by -l must not reach into the inventory of another package.
         package = package._replace(prune_scope=Scope(admits=lambda live: OWNING_INVENTORY not in annotations_of(live)))

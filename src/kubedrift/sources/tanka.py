@@ -15,7 +15,7 @@ _LABEL_VALUE = r"[A-Za-z0-9][-\w.]{0,62}"
 
 def with_tanka_scope(manifest_set: ManifestSet, options: DiffOptions, *, is_piped: bool) -> ManifestSet:
     """Gives the set a prune scope if all its objects belong to one environment."""
-    if not options.prune:
+    if not options.prune or options.offline:
         return manifest_set
     labelled = [(labels_of(item.body).get(TANKA_ENVIRONMENT), item) for item in manifest_set.manifests]
     environments = {str(value) for value, _ in labelled if value}
