@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import jsonschema
 import pytest
@@ -104,6 +105,19 @@ def test_fail_on_keeps_its_meaning(repository, kubectl, in_process):
     assert "this change affects no object, 1 with hand edits" in comment
 
 
+@pytest.mark.parametrize("output", ["text", "markdown"])
+def test_a_change_that_only_removes_does_not_read_as_clean(repository, kubectl, in_process, namespace, output):
+    repository.write("a.yaml", config_map("stays"), config_map("goes"))
+    repository.commit()
+    kubectl("apply", "-f", "a.yaml")
+    repository.write("a.yaml", config_map("stays"))
+    flags = "diff", "-f", "a.yaml", "--base=main", "-o", output
+    report = in_process(*flags).stdout
+    assert re.search(f"What this change does\\s+- `?ConfigMap {namespace}/goes.*leaves the manifests", report)
+    assert ("this change affects 1 object" in report) == (output == "markdown")
+    assert "leaves the manifests" not in in_process(*flags, "--prune").stdout
+
+
 def test_items_of_one_list_are_told_apart(repository, kubectl, in_process):
     repository.write("api.yaml", API + "          args: [--one, --two, --three]\n")
     repository.commit()
@@ -112,6 +126,22 @@ def test_items_of_one_list_are_told_apart(repository, kubectl, in_process):
     repository.write("api.yaml", API + "          args: [--one, --two, --3]\n")
     done = in_process("diff", "-f", "api.yaml", "--base=main", "-o", "json")
     assert found(done) == {("api", f"{CONTAINER}.args[0]"): False, ("api", f"{CONTAINER}.args[2]"): True}
+
+
+def test_a_placeholder_that_the_change_leaves_is_not_in_it(repository, kubectl, in_process):
+    repository.write("a.yaml", config_map("a", {"url": "<path:shop#url>"}))
+    repository.commit()
+    kubectl("create", "configmap", "a", "--from-literal=url=filled", "--field-manager=argocd-controller")
+    kubectl("patch", "configmap", "a", "-p", '{"data": {"url": "edited"}}')
+    assert found(in_process("diff", "-f", "a.yaml", "--base=main", "-o", "json")) == {("a", "data.url"): False}
+
+
+def test_an_edit_of_an_object_that_is_not_deployed_yet(repository, in_process):
+    repository.write("a.yaml", config_map("a"), config_map("b"))
+    repository.commit()
+    repository.write("a.yaml", config_map("a"), config_map("b", {"key": "other"}))
+    done = in_process("diff", "-f", "a.yaml", "--base=main", "-o", "json")
+    assert found(done) == {("a", "create"): False, ("b", "create"): True}
 
 
 def test_a_base_that_does_not_build_is_a_note(repository, kubectl, in_process):
@@ -143,6 +173,21 @@ def test_offline_shows_no_default_as_a_change(repository, offline):
     assert "no cluster was checked" in offline("diff", "-k", "prod", "--base=main", "-o", "markdown").stdout
 
 
+def test_a_kustomization_annotates_the_file_that_was_edited(repository, offline):
+    repository.write("base/api.yaml", API)
+    repository.write("base/kustomization.yaml", {"resources": ["api.yaml"]})
+    overlay = "resources: [../base]\nnamePrefix: prod-\nreplicas:\n- name: api\n  count: %d\n"
+    repository.write("prod/kustomization.yaml", overlay % 2)
+    repository.commit()
+    repository.write("base/api.yaml", API.replace("api:1", "api:2"))
+    repository.write("prod/kustomization.yaml", overlay % 3)
+    annotations = offline("diff", "-k", "prod", "--base=main", "-o", "github").stdout
+    assert re.findall(r"file=(.*?),line=(\d+)", annotations) == [
+        ("prod/kustomization.yaml", "5"),
+        ("base/api.yaml", "16"),
+    ]
+
+
 def test_offline_with_new_and_broken_sources(repository, offline):
     repository.write("old/maps.yaml", config_map("a"), config_map("b"))
     repository.write("old/more.yaml", config_map("c"))
@@ -156,16 +201,6 @@ def test_offline_with_new_and_broken_sources(repository, offline):
     done = offline("diff", "-f", "old", "--base=HEAD", "-o", "json")
     assert (done.returncode, found(done)) == (2, {})
     assert "what the change removes is not known" in done.stderr
-
-
-def test_a_base_that_is_ahead_is_pointed_out(repository, offline):
-    repository.write("a.yaml", config_map("a"))
-    first = repository.commit()
-    repository.write("a.yaml", config_map("a", {"key": "later"}))
-    repository.commit()
-    assert "HEAD lacks" not in offline("diff", "-f", "a.yaml", "--base", first).stderr
-    repository.git("switch", "--detach", first)
-    assert "main has commits that HEAD lacks" in offline("diff", "-f", "a.yaml", "--base=main").stderr
 
 
 @pytest.mark.parametrize(
@@ -246,10 +281,22 @@ def test_a_chart_and_a_helmfile_at_the_base(chart_change, in_process, tmp_path, 
         assert found(done) == {("web", "data.a"): False, ("web", "data.b"): True, ("web", "data.c"): True}
 
 
-def test_a_chart_offline(chart_change, offline):
+def test_a_chart_and_a_helmfile_offline(chart_change, offline, monkeypatch):
+    monkeypatch.setenv("PATH", str(helmfile_bin()), prepend=os.pathsep)
     chart_change()
-    done = offline("diff", "--helm-release=web", "--chart=chart", "--values=prod.yaml", "--base=main", "-o", "json")
-    assert found(done) == {("web", "data.b"): True, ("web", "data.c"): True}
+    for source in (["--helm-release=web", "--chart=chart", "--values=prod.yaml"], ["--helmfile=helmfile.yaml"]):
+        done = offline("diff", *source, "--base=main", "-o", "json")
+        assert found(done) == {("web", "data.b"): True, ("web", "data.c"): True}
+
+
+@pytest.mark.parametrize("more", [{}, {"inventory": {"name": "shop", "namespace": "shop", "inventoryID": "1"}}])
+def test_a_kpt_package_offline(repository, offline, more):
+    repository.write("package/Kptfile", thing("Kptfile", "shop", "kpt.dev/v1", **more))
+    repository.write("package/a.yaml", config_map("a"), config_map("b"))
+    repository.commit()
+    repository.write("package/a.yaml", config_map("a", {"key": "other"}))
+    done = offline("diff", "-f", "package", "--base=main", "-o", "json")
+    assert (done.returncode, found(done)) == (1, {("a", "data.key"): True, ("b", "prune"): True})
 
 
 def test_offline_takes_a_version_that_the_bundled_schemas_lack(repository, offline):

@@ -20,6 +20,7 @@ from kubedrift.prune.candidates import Pruning, find_candidates
 from kubedrift.prune.inventory import InventoryUpdate, InventoryWrite
 from kubedrift.results import ClusterId, ObjectResult, Plan, id_of_result
 from kubedrift.sources.manifest_set import Entries, ManifestSet, ReadEntries, SourceSpec, read_now
+from kubedrift.sources.selection import SourceFlags
 
 if TYPE_CHECKING:
     from kubedrift.compare.run_secrets import RunSecrets
@@ -50,6 +51,7 @@ class UnmaskedPlan(NamedTuple):
     deployed_sources: tuple[str, ...] = ()
     controllers: Mapping[str, str] = {}  # The program that deploys each source from Git, if one does.
     secrets: "RunSecrets | None" = None
+    removed: Sequence[ObjectId] = ()
 
     def masked(self) -> Plan:
         """Returns only the results, in which Secret values were masked as they were built."""
@@ -63,6 +65,7 @@ class UnmaskedPlan(NamedTuple):
             deployed_sources=self.deployed_sources,
             base=self.options.base,
             offline=self.options.offline,
+            removed=tuple(str(self.secrets.object_id(item) if self.secrets else item) for item in self.removed),
         )
         return self.secrets.plan(whole) if self.secrets else whole
 
@@ -77,11 +80,13 @@ def plan(
     keep_live: Callable[[Object], bool] | None = None,
     read: Callable[[str, ReadEntries], Entries] = read_now,
     secrets: "RunSecrets | None" = None,
+    flags: SourceFlags | None = None,
 ) -> UnmaskedPlan:
     """Loads the sources, compares each object with the cluster, and finds what to prune.
 
     `loading` counts the sources, and `progress` then the objects. The live form of an unchanged object is dropped to
-    save memory, unless `keep_live` accepts it. `secrets` are masked besides those of the sources.
+    save memory, unless `keep_live` accepts it. `secrets` are masked besides those of the sources. `flags` are
+    those that selected the sources, with which the base revision's configuration may select more.
     """
     if options.base is None:
         if options.offline:
@@ -91,7 +96,7 @@ def plan(
     from kubedrift.plan.base import load_base
     from kubedrift.plan.offline import compare_revisions
 
-    with load_base(sources, cluster, options, loading) as base:
+    with load_base(sources, flags, cluster, options, loading) as base:
         # Offline, what the change removes is always listed, and each set's prune scope says what becomes of it.
         sets = load_sources(sources, cluster, replace(options, prune=options.prune or options.offline), read, loading)
         if options.offline:
@@ -137,11 +142,14 @@ def _compare(
         inventory_writes += update.writes
         notes += update.notes
     diffs = explained(with_predecessors(diffs, resolved.inputs, cluster, differ), sets)
+    removed: list[ObjectId] = []
     if base:
         from kubedrift.plan.in_change import with_in_change
 
-        diffs, pruning = with_in_change(diffs, pruning, base, differ, cluster)
-        notes += base.notes_beside(resolved, options)
+        diffs, pruning = with_in_change(diffs, pruning, base, resolved.inputs, differ, cluster)
+        pruned = {id_of(item.live) for item in pruning.candidates}
+        removed = [item.object_id for item in base.removed(resolved, options) or () if item.object_id not in pruned]
+        notes += base.notes_beside(resolved, removed, options)
     return UnmaskedPlan(
         cluster.name,
         options,
@@ -154,6 +162,7 @@ def _compare(
         deployed_sources=tuple(part.name for part in sets if part.record_time is not None),
         controllers={part.name: part.controller for part in sets if part.controller},
         secrets=resolved.secrets,
+        removed=removed,
     )
 
 

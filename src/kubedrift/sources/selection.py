@@ -1,5 +1,6 @@
 """Turns the flags that name the manifests, or else the configuration's `sources`, into sources."""
 
+import glob
 import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -57,6 +58,13 @@ def select_sources(flags: SourceFlags, load_config: Callable[[], Config]) -> lis
     return [ApplySet(flags.applyset, sources)] if flags.applyset else sources
 
 
+def former_sources(flags: SourceFlags, earlier: Config, now: Config) -> list[SourceSpec]:
+    """Returns the sources that only an earlier configuration lists, and whose files have been moved or deleted."""
+    dropped = (entry for entry in earlier.sources if entry not in now.sources and entry.key != "helmRelease")
+    gone = (entry for entry in dropped if not (os.path.lexists(entry.value) or glob.glob(entry.value)))  # noqa: PTH207
+    return [] if flags.names_a_source else [_from_config(entry, flags) for entry in gone]
+
+
 def _check(flags: SourceFlags, listed: set[str]) -> None:
     releases = set(filter(None, flags.helm_releases))
     has_kustomize = any(flags.kustomizations) or "kustomize" in listed
@@ -97,7 +105,7 @@ def _from_flags(flags: SourceFlags) -> Iterator[SourceSpec]:
     if flags.files:
         yield Files(flags.files, flags.recursive)
     for folder in filter(None, flags.kustomizations):
-        from kubedrift.sources.kustomize import Kustomization
+        from kubedrift.sources.kustomization import Kustomization
 
         yield Kustomization(folder, flags.kustomize_flags)
     for reference in filter(None, flags.helm_releases):
@@ -128,7 +136,7 @@ def _from_config(entry: ConfiguredSource, flags: SourceFlags) -> SourceSpec:
     if entry.key in ("flux", "argocd"):
         return _gitops_source(entry.key, entry.value, flags)
     if entry.key == "kustomize":
-        from kubedrift.sources.kustomize import Kustomization
+        from kubedrift.sources.kustomization import Kustomization
 
         return Kustomization(entry.value, flags.kustomize_flags, must_be_local=True)
     if entry.key == "helmRelease":
