@@ -105,6 +105,16 @@ def test_fail_on_keeps_its_meaning(repository, kubectl, in_process):
     assert "this change affects no object, 1 with hand edits" in comment
 
 
+def test_a_removal_is_named_beside_a_source_that_the_change_breaks(repository, in_process, namespace):
+    repository.write("a.yaml", config_map("stays"), config_map("goes"))
+    repository.write("app/kustomization.yaml", "configMapGenerator: [{name: built}]")
+    repository.commit()
+    repository.write("a.yaml", config_map("stays"))
+    repository.write("app/kustomization.yaml", "resources: [missing.yaml]")
+    notes = in_process("diff", "-f", "a.yaml", "-k", "app", "--base=main").stderr
+    assert f"this change takes ConfigMap {namespace}/goes out of the manifests, unless" in notes
+
+
 @pytest.mark.parametrize("output", ["text", "markdown"])
 def test_a_change_that_only_removes_does_not_read_as_clean(repository, kubectl, in_process, namespace, output):
     repository.write("a.yaml", config_map("stays"), config_map("goes"))

@@ -26,6 +26,7 @@ from tests.support.command import run
     [
         (plan(result("unchanged")), "No differences"),
         (plan(result("unchanged", verified=False)), "No differences; 1 unverified"),
+        (plan(result("unchanged"), base="main", removed=("ConfigMap shop/old",)), "This change affects 1 object"),
         (BUSY, "6 objects differ; 1 object could not be checked; 1 unverified"),
         (MANY, "3 objects differ; 1 cluster could not be checked"),
         (fleet(a="down", b=plan(result("unchanged"))), "1 cluster could not be checked"),

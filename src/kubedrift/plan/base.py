@@ -60,8 +60,10 @@ class Base(NamedTuple):
 
         Returns None if the change breaks a part of the input, since that part may still hold any of them.
         """
-        if not set(map(_subject, _unloaded(head))) <= set(map(_subject, self.errors)):
-            return None
+        is_known = set(map(_subject, _unloaded(head))) <= set(map(_subject, self.errors))
+        return self._missing_from(head, options) if is_known else None
+
+    def _missing_from(self, head: Resolved, options: DiffOptions) -> list[Desired]:
         gone = (item for object_id, item in self.inputs.items() if object_id not in head.inputs)
         return [i for i in gone if options.selects(i.manifest.body) and options.selection.takes_object(i.object_id)]
 
@@ -75,6 +77,11 @@ class Base(NamedTuple):
         yield from self.notes
         for row in self.own_errors(head):
             yield f"{row.source or row.source_name}: {row.error}; what it holds counts as this change"
+        if self.removed(head, options) is None:
+            failed = {row.source_name for row in _unloaded(head)}
+            missing = (item for item in self._missing_from(head, options) if item.source_name not in failed)
+            if names := first_few([str(item.object_id) for item in missing]):
+                yield f"this change takes {names} out of the manifests, unless a part that cannot be loaded holds that"
         if not_pruned:
             fate = "--prune would leave that, if it exists" if options.prune else "--prune lists what would be deleted"
             yield f"this change takes {first_few(list(map(str, not_pruned)))} out of the manifests; {fate}"

@@ -14,6 +14,7 @@ from kubedrift.results import Fleet, ObjectResult
 Level = Literal["error", "unverified", "note"]
 
 _LEVELS: tuple[Level, ...] = ("error", "unverified", "note")
+_REMOVED = "taken out of the manifests by this change"
 # Messages that differ only in these have one cause.
 _PARTICULARS = (
     r"""\b\w+://[^\s"']*[^\s"':,;.)]""",  # A URL.
@@ -45,6 +46,8 @@ def notices_of(fleet: Fleet, objects: list[PageObject], names: Names) -> list[No
     """Returns the errors, then the reasons why objects are unverified, and then the notes."""
     plans = fleet.plans
     notices = [*_about_clusters(fleet), *_about_objects(objects, list(plans)), *_about_managers(objects, names)]
+    if removed := dict.fromkeys(name for plan in plans.values() for name in plan.removed):
+        notices.append(Notice("note", plural(len(removed), "object"), _REMOVED, cases=tuple(map(Case, removed))))
     for note in dict.fromkeys(note for plan in plans.values() for note in plan.notes):
         notices.append(Notice("note", "", note, tuple(context for context in plans if note in plans[context].notes)))
     return sorted(notices, key=lambda notice: _LEVELS.index(notice.level))

@@ -32,6 +32,7 @@ class Page:
         self.fleet, self.is_fleet, self.show_kept, self.basis = fleet, is_fleet, show_kept, basis
         self.base = next((plan.base for plan in fleet.plans.values()), None)
         self.offline = any(plan.offline for plan in fleet.plans.values())
+        self.removed = {name for plan in fleet.plans.values() for name in plan.removed}
         self.unreached = len(fleet.clusters) - len(fleet.plans)
         self.short_names = short_names([cluster.context for cluster in fleet.clusters])
         self._short_fleet = Fleet(tuple(c._replace(context=self.short_names[c.context]) for c in fleet.clusters))
@@ -69,10 +70,10 @@ class Page:
         by_unknown = self._count(lambda item: any(change.suggested_class for change in item.changes))
         unverified = self._count(lambda item: not item.verified)
         parts = [
-            (self.differing, self._differences()),
+            (self.differing or self.removed, self._differences()),
             (by_unknown, f"{by_unknown} changed by an unknown manager"),
             (failed, f"{' and '.join(failed)} could not be checked"),
-            (not self.differing and not failed, "No differences"),
+            (not (self.differing or self.removed or failed), "No differences"),
             (unverified, f"{unverified} unverified"),
         ]
         return "; ".join(text for due, text in parts if due)
@@ -152,6 +153,7 @@ class Page:
         if self.base is None:
             return f"{plural(differing, 'object')} {'differs' if differing == 1 else 'differ'}"
         change, merged, edits = (differing, 0, 0) if self.offline else self.part_counts.values()
+        change += len(self.removed)
         others = [f"{merged} not yet deployed"] * bool(merged) + [f"{edits} with hand edits"] * bool(edits)
         return "; ".join([f"This change affects {plural(change, 'object') if change else 'no object'}", *others])
 
