@@ -23,9 +23,12 @@ _BUILD_EACH = 'for folder; do kustomize build "$folder" || exit 2; done'
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=5, help="the median of this many is given")
-    runs = parser.parse_args().runs
+    parser.add_argument("--kustomizations", type=int, default=KUSTOMIZATIONS)
+    parser.add_argument("--releases", type=int, default=RELEASES, help="this many of them hold a HelmRelease")
+    args = parser.parse_args()
+    runs, apps, releases = args.runs, args.kustomizations, min(args.releases, args.kustomizations)
     with ControlPlane(controllers=False) as plane, tempfile.TemporaryDirectory() as scratch:
-        repository = FluxRepository(Path(scratch, "fleet"), KUSTOMIZATIONS, RELEASES)
+        repository = FluxRepository(Path(scratch, "fleet"), apps, releases)
         repository.deploy(plane)
         path = os.pathsep.join(map(str, (kustomize_bin(), helm_bin(), os.environ["PATH"])))
         env = os.environ | {"KUBECONFIG": str(plane.kubeconfig), "KUBECACHEDIR": f"{scratch}/cache", "PATH": path}
@@ -39,7 +42,7 @@ def main() -> None:
     print("| Kustomizations | HelmReleases | objects | time | memory | kustomize alone | load average |")
     print("|---" * 7 + "|")
     costs = f"{ours.seconds:.2f} s | {ours.megabytes:.0f} MB | {builds.seconds:.2f} s"
-    print(f"| {KUSTOMIZATIONS} | {RELEASES} | {len(objects)} | {costs} | {os.getloadavg()[0]:.1f} |")
+    print(f"| {apps} | {releases} | {len(objects)} | {costs} | {os.getloadavg()[0]:.1f} |")
     if ours.seconds > builds.seconds + ALLOWED_SECONDS or ours.megabytes >= ALLOWED_MEGABYTES:
         sys.exit(
             f"the goal is missed: at most {builds.seconds + ALLOWED_SECONDS:.2f} s, and under {ALLOWED_MEGABYTES} MB"
