@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.gitops.flux_staging import FLUX, Layout, Sops, config_maps, printed, reading
-from tests.gitops.staging import KUSTOMIZE, Repository, custom
+from tests.gitops.staging import KUSTOMIZE, URL, Repository, custom
 
 
 @pytest.fixture
@@ -299,3 +299,20 @@ def test_sops_covers_objects_generator_inputs_and_patches(flux, render, monkeypa
     assert config_maps(render())["web"] == {"word": "***", "patched": "***", "open": "plain"}
     flux.add("apps")
     assert "Flux refuses it, since its Kustomization has no spec.decryption" in render().stderr
+
+
+def test_a_remote_base_in_this_repository_is_the_work_tree(flux, render):
+    flux.write("base/web.yaml", flux.config_map("web", a="not committed"))
+    flux.write("base/kustomization.yaml", {"resources": ["web.yaml"]})
+    flux.write("apps/kustomization.yaml", {"resources": [f"{URL}//base?ref=main"]})
+    flux.add("apps")
+    assert config_maps(render()) == {"web": {"a": "not committed"}}
+
+
+def test_the_spec_cannot_name_a_file_or_a_remote_component(flux, render):
+    patch = {"patch": json.dumps(flux.config_map("web", a="inline")), "path": "patch.txt"}
+    flux.add("apps", flux.config_map("web", a="plain"), patches=[patch])
+    flux.add("remote", flux.config_map("other"), components=["git+ssh://127.0.0.1:9/a/b"])
+    done = render()
+    assert config_maps(done, 2) == {"web": {"a": "inline"}}
+    assert "must be a local path" in done.stderr

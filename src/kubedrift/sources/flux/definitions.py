@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from kubedrift.fields.values import Place
+from kubedrift.fields.paths import key_text
+from kubedrift.fields.values import Place, leaves, value_at
 from kubedrift.manifests import sops
 from kubedrift.manifests.model import Manifest
 from kubedrift.objects import ABSENT, Object, ObjectId, id_of
@@ -43,6 +44,12 @@ class Definition(NamedTuple):
     def is_secret_at(self, *place: str | int) -> bool:
         """Tells whether the value at a place depends on a Secret, in whole or in part."""
         return any(secret[: len(place)] == place[: len(secret)] for secret in self.secret_places)
+
+    def secret_values_at(self, *place: str | int) -> set[str]:
+        """Returns the values from Secrets that are in a field, at any depth."""
+        field = value_at(self.body, place) if self.is_secret_at(*place) else ABSENT
+        text = "" if field is ABSENT else "\n".join(key_text(leaf) for _, leaf in leaves(field))
+        return {value for value in self.secret_values if value in text} if text else set()
 
     def unknown_in(self, value: Any) -> dict[str, str]:
         text = repr(value) if self.unknown else ""

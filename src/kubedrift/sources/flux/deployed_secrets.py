@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.flux import KUSTOMIZATION
-from kubedrift.knowledge.inventories import INVENTORY_KINDS
-from kubedrift.objects import Object, ObjectId, dig, id_of
+from kubedrift.knowledge.inventories import HELM_RELEASE, INVENTORY_KINDS
+from kubedrift.knowledge.placeholders import FLUX_NAME, FLUX_NAMESPACE
+from kubedrift.objects import Object, ObjectId, dig, id_of, labels_of
 from kubedrift.sources.flux.references import References
 from kubedrift.sources.flux.substitution import as_substituted
 
@@ -26,15 +27,25 @@ def check_dropped(desired: Object, live: Object, references: References) -> None
             raise KubedriftError(f"the values that it had from {secret} cannot be masked: {data.unknown}")
 
 
-def with_descendants(live: Object, references: References) -> list[Object]:
-    """Returns a live Kustomization, and those that its inventory leads to."""
-    found, seen = [live], {id_of(live)}
-    for owner in found:
-        for object_id, *_ in INVENTORY_KINDS[KUSTOMIZATION].entries(owner):
-            if object_id.group_kind == KUSTOMIZATION and object_id not in seen:
+def with_descendants(owners: Iterable[ObjectId], references: References) -> Iterator[Object]:
+    """Yields these Kustomizations and HelmReleases as they are in the cluster, and all that inventories lead to."""
+    pending = list(owners)
+    seen = set(pending)
+    for owner in pending:
+        if (live := references.readable(owner)) is None or dig(live, "spec", "kubeConfig"):
+            continue
+        yield live
+        for object_id, *_ in INVENTORY_KINDS[KUSTOMIZATION].entries(live) if owner.group_kind == KUSTOMIZATION else ():
+            if object_id.group_kind in (KUSTOMIZATION, HELM_RELEASE) and object_id not in seen:
                 seen.add(object_id)
-                found += filter(None, [references.readable(object_id)])
-    return found
+                pending.append(object_id)
+
+
+def substituted_into(live: Object, references: References) -> frozenset[str]:
+    """Returns the values from Secrets that the Kustomization of a live object may have put into it."""
+    namespace, name = (labels_of(live).get(label) for label in (FLUX_NAMESPACE, FLUX_NAME))
+    owner = references.readable(ObjectId(*KUSTOMIZATION, namespace, name)) if namespace and name else None
+    return deployed_values([owner] if owner else [], references)
 
 
 def _secrets_of(kustomization: Object) -> Iterator[ObjectId]:

@@ -1,14 +1,14 @@
 """Makes the kustomization that kustomize-controller builds: the folder's own or a generated one, after the spec."""
 
 import json
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from kubedrift.errors import KubedriftError
 from kubedrift.objects import Object, dig
 from kubedrift.sources.flux.artifacts import Artifact
 from kubedrift.sources.gitops.kustomize import KUSTOMIZATION_FILES
+from kubedrift.sources.gitops.kustomize_remotes import remote_name
 
 # Each of these fields of the spec replaces the one of the kustomization that it maps to.
 _REPLACED = {
@@ -21,22 +21,28 @@ BUILD_FIELDS = (
     *_REPLACED, "images", "components", "ignoreMissingComponents",
     "patches", "patchesStrategicMerge", "patchesJson6902",
 )  # fmt: skip
-_REMOTE = re.compile(r"(?i)/|git::|gh:|git@|github\.com[:/]|\w+://")
 
 
 def kustomization_for(spec: Object, artifact: Artifact, folder: Path, own: Object | None) -> Object:
-    edited = {"resources": list(_resources(artifact, folder))} if own is None else dict(own)
+    edited: Object = {"resources": list(_resources(artifact, folder))} if own is None else dict(own)
     edited |= {field: spec[name] for name, field in _REPLACED.items() if spec.get(name)}
-    appended = {
-        "patches": spec.get("patches"),
+    appended: dict[str, Sequence[object]] = {
+        "patches": list(map(_inline, spec.get("patches", ()))),
         "components": list(_components(spec, artifact, folder)),
         "patchesStrategicMerge": list(map(json.dumps, spec.get("patchesStrategicMerge", ()))),
-        "patchesJson6902": [{**item, "patch": json.dumps(item["patch"])} for item in spec.get("patchesJson6902", ())],
+        "patchesJson6902": [
+            _inline(item) | {"patch": json.dumps(item["patch"])} for item in spec.get("patchesJson6902", ())
+        ],
     }
     edited |= {field: [*_list(edited, field), *items] for field, items in appended.items() if items}
     if spec.get("images"):
         edited["images"] = _images(_list(edited, "images"), spec["images"])
     return edited
+
+
+def _inline(patch: Object) -> Object:
+    """Keeps the fields that Flux has. With `path`, a patch could name a file or a URL."""
+    return {field: patch[field] for field in ("patch", "target") if field in patch}
 
 
 def _list(kustomization: Object, field: str) -> list[Object]:
@@ -55,7 +61,7 @@ def _resources(artifact: Artifact, folder: Path) -> Iterator[str]:
 
 def _components(spec: Object, artifact: Artifact, folder: Path) -> Iterator[str]:
     for component in spec.get("components", ()):
-        if _REMOTE.match(component):
+        if component.startswith(("/", "git::", "gh:")) or remote_name(component):
             raise KubedriftError("each of spec.components must be a local path, relative to spec.path")
         if not spec.get("ignoreMissingComponents") or any(artifact.files(artifact.tree.path(folder, component))):
             yield component

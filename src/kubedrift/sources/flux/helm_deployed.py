@@ -9,13 +9,17 @@ from functools import cached_property
 from typing import Any
 
 from kubedrift.cluster.errors import Unreachable
+from kubedrift.compare.secret_values import SecretValues
 from kubedrift.errors import KubedriftError
 from kubedrift.fields.paths import key_text
 from kubedrift.fields.values import Place, leaves, same, value_at
 from kubedrift.knowledge.helm_controller import CHART_FIELDS, CHART_FILES_NOT_STORED
 from kubedrift.manifests.helm_storage import StoredRelease, find_release, find_releases
+from kubedrift.manifests.model import Manifest
 from kubedrift.objects import ABSENT, Object, dig
+from kubedrift.sources.flux.deployed_secrets import substituted_into
 from kubedrift.sources.flux.helm_chart_source import SUFFIX_LENGTH, ChartSource, chart_source, without_suffix
+from kubedrift.sources.flux.helm_secrets import derived_words
 from kubedrift.sources.flux.helm_set_syntax import place_of
 from kubedrift.sources.flux.helm_spec import HelmSpec, Target
 from kubedrift.sources.flux.helm_values import unexplained
@@ -217,12 +221,15 @@ class Deployed:
 
     def secret_texts(self) -> set[str]:
         """Returns the values that the live HelmRelease took from Secrets, which may have changed or gone since."""
-        entries = [entry for entry in self.live.values_from if entry["kind"] == "Secret"] if self.live else []
-        found: list[Any] = []
+        if not (self.live and self.record):
+            return set()
+        entries = [entry for entry in self.live.values_from if entry["kind"] == "Secret"]
+        substituted = SecretValues(substituted_into(self.live.body, self._references))
+        found = [leaf for _, leaf in leaves(self.values) if substituted.are_in(key_text(leaf))]
         for entry in entries:
             with suppress(KubedriftError):
                 found.append(value_at(self.values, place_of(entry["targetPath"])))
-        if self.live and not all(entry["targetPath"] for entry in entries):
+        if not all(entry["targetPath"] for entry in entries):
             rest, inline = unexplained(self.values, self.live, self._references, ("ConfigMap",)), self.live.values
             found += (leaf for place, leaf in leaves(rest) if value_at(inline, place) is ABSENT)
         return _texts(found)
@@ -230,7 +237,11 @@ class Deployed:
     def texts_at(self, places: Iterable[Place]) -> set[str]:
         return _texts([value_at(self.values, place) for place in places])
 
-    def public_texts(self, secret: Collection[str]) -> Iterator[str]:
+    def made_of(self, secret: Collection[str], stored: Iterable[Manifest]) -> set[str]:
+        """Returns the words of the stored manifests that the chart may have made of these secret values."""
+        return derived_words(stored, self._public_texts(secret), has_subcharts=self.has_subcharts)
+
+    def _public_texts(self, secret: Collection[str]) -> Iterator[str]:
         """Yields all that went into the stored manifest, apart from the secret values."""
         yield from (data.decode(errors="replace") for data in self.chart_files.values())
         yield from (

@@ -17,10 +17,11 @@ from kubedrift.sources.flux.definitions import Definition
 from kubedrift.sources.flux.helm_chart_source import ChartFinder, ChartFolder, ChartSource, chart_source
 from kubedrift.sources.flux.helm_crds import with_crds
 from kubedrift.sources.flux.helm_deployed import Deployed
-from kubedrift.sources.flux.helm_secrets import derived_words, places_with
+from kubedrift.sources.flux.helm_secrets import places_with
 from kubedrift.sources.flux.helm_spec import HelmSpec
 from kubedrift.sources.flux.helm_upgrade import Loaded, Upgrade
 from kubedrift.sources.flux.helm_values import Values, compose, merge
+from kubedrift.sources.flux.pruning import SUSPENDED, is_suspended
 from kubedrift.sources.flux.references import References
 from kubedrift.sources.gitops.chart_files import map_in
 from kubedrift.sources.gitops.chart_lines import StatedValues, ValueLines
@@ -31,8 +32,7 @@ from kubedrift.sources.helm_crds import crd_files_of, crds_in
 from kubedrift.sources.manifest_set import ManifestSet, SourceContext
 from kubedrift.yamlio.reader import read_one
 
-_CONTROLLER = "Flux"
-_SUSPENDED = "it is suspended, so Flux neither deploys its changes nor corrects its drift"
+_AFTER_RENDERING = ("postRenderers", "commonMetadata")
 _NOT_BUMPED = "its chart has changed, but Flux deploys that only once the version in Chart.yaml changes too"
 
 
@@ -62,32 +62,39 @@ class HelmReleases:
         if dig(spec.fields, "upgrade", "preserveValues"):
             values.merged = merge(deployed.values, values.merged)
         source = chart_source(spec, references.source)
+        if source.kind == "HelmRepository":
+            references.check_address(definition, ("chart", "spec"), "chart", "version")
         loaded, folder = self._stored_or_rendered(spec, source, values, deployed)
-        result = self._with_secrets(loaded, spec, values, earlier)
+        planted = {value for field in _AFTER_RENDERING for value in definition.secret_values_at("spec", field)}
+        result = self._with_secrets(loaded, spec, values, planted, earlier)
         result = self._with_crds(result, loaded, spec, deployed)
         result = _with_lines(result, loaded, folder, release, values, deployed)
         result = result._replace(
             name=str(spec.id),
             ignore_rules=_ignore_rules(dig(spec.fields, "driftDetection", "ignore"), loaded.changed),
-            may_be_empty=True,
-            controller=_CONTROLLER,
-        ).noting(*values.notes, *[_SUSPENDED] * any(item.fields.get("suspend") for item in (spec, live_spec) if item))
+        ).noting(*values.notes, *[SUSPENDED] * is_suspended(spec.body, live))
         result = with_exemptions(result, spec.target.namespace)
         return self._with_scope(result, release.source, spec, [deployed, *[earlier] * is_moved])
 
-    def uninstalled(self, live: Object) -> ManifestSet:
-        """Returns a set with no manifests, whose scope is the objects of a HelmRelease that has left the repository."""
+    def scope_at_deletion(self, live: Object) -> Scope:
+        """Returns the objects of a HelmRelease that has left the repository."""
         spec = HelmSpec(live)
-        result = ManifestSet(str(spec.id), [], any_namespace=True, may_be_empty=True, controller=_CONTROLLER)
-        if "kubeConfig" in spec.fields:
-            return result
         deployed = Deployed(spec.target, spec, self._references, self._context)
         if (scope := _scope_of(deployed, None)) is None:
             raise KubedriftError(f"the objects of {spec.id} are not known: {deployed.unreadable}")
-        note = f"Flux deletes it when {spec.id} is deleted"
-        if spec.fields.get("suspend"):
-            note = f"Flux does not delete it, since {spec.id} is suspended"
-        return result._replace(prune_scope=scope._replace(note=note), secret_values=frozenset(deployed.secret_texts()))
+        if is_suspended(live):
+            return scope._replace(note=f"Flux does not delete it, since {spec.id} is suspended")
+        return scope._replace(note=f"Flux deletes it when {spec.id} is deleted")
+
+    def deployed_values(self, live: Object) -> set[str]:
+        """Returns the values that a live HelmRelease took from Secrets, and what its chart has made of them."""
+        try:
+            spec = HelmSpec(live)
+        except KubedriftError:  # Flux has deployed nothing for such a spec.
+            return set()
+        deployed = Deployed(spec.target, spec, self._references, self._context)
+        texts = deployed.secret_texts()
+        return texts | deployed.made_of(texts, deployed.release.stored().manifests) if texts else texts
 
     def _stored_or_rendered(
         self, spec: HelmSpec, source: ChartSource, values: Values, deployed: Deployed
@@ -112,8 +119,13 @@ class HelmReleases:
         upgrade = Upgrade(spec, source, values, deployed, self._finder, self._kustomize, is_changed=is_changed)
         return upgrade.load(), folder
 
-    def _with_secrets(self, loaded: Loaded, spec: HelmSpec, values: Values, deployed: Deployed) -> ManifestSet:
-        """Adds the values that came from Secrets, now or at the last deploy, and what the chart has made of those."""
+    def _with_secrets(
+        self, loaded: Loaded, spec: HelmSpec, values: Values, planted: set[str], deployed: Deployed
+    ) -> ManifestSet:
+        """Adds the values that came from Secrets, now or at the last deploy, and what the chart has made of those.
+
+        `planted` are those that reach the objects after the chart is rendered.
+        """
         result, live = loaded.objects, deployed.live
         if live and deployed.unreadable and not self._context.options.show_secrets:
             dropped = (entry for entry in live.values_from if entry not in spec.values_from)
@@ -121,7 +133,7 @@ class HelmReleases:
                 raise KubedriftError(
                     f"the values that it had from Secret {name} cannot be masked: {deployed.unreadable}"
                 )
-        texts = values.secret_texts | deployed.texts_at(values.secret_places)
+        texts = planted | values.secret_texts | deployed.texts_at(values.secret_places)
         if loaded.chart:
             texts |= deployed.secret_texts()
         if not texts:
@@ -129,13 +141,13 @@ class HelmReleases:
         found, stored = result.secret_places, []
         if deployed.record:
             stored = deployed.release.stored().manifests if loaded.chart else result.manifests
-            texts |= derived_words(stored, deployed.public_texts(texts), has_subcharts=deployed.has_subcharts)
+            texts |= deployed.made_of(texts, stored)
         bodies = {id_of(manifest.body): manifest.body for manifest in stored}
 
         def secret_places(manifest: Manifest) -> Sequence[Place]:
             """A field that held a secret value at the last deploy still has it in the cluster."""
             before = bodies.get(id_of(manifest.body))
-            return [*found(manifest), *(places_with(before, texts) if before else ())]
+            return [*found(manifest), *places_with(manifest.body, planted), *places_with(before or {}, texts)]
 
         return result._replace(secret_values=frozenset(texts), secret_places=secret_places)
 

@@ -4,16 +4,17 @@ import random
 import re
 import string
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
+from kubedrift.compare.run_secrets import NAME_PLACES
 from kubedrift.compare.secrets import is_secret
 from kubedrift.fields.paths import key_text
 from kubedrift.fields.values import Place, leaves, same
 from kubedrift.manifests.model import Manifest
-from kubedrift.objects import ABSENT, Object, id_of
+from kubedrift.objects import ABSENT, Object, dig, id_of
 from kubedrift.sources.flux.helm_values import mapped
 
-NAMING = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace"))
 _ALPHABETS = (string.ascii_lowercase, string.ascii_uppercase, "123456789")
 _WORD = re.compile(r"[a-z0-9]{8,}")
 _ENCODED_WORD = re.compile(r"(?=.*[0-9]).{16,}")
@@ -42,8 +43,14 @@ def altered(values: Object, places: Collection[Place]) -> Object:
     return changed
 
 
-def places_that_differ(manifests: Sequence[Manifest], others: Sequence[Manifest]) -> Iterator[list[Place]]:
-    """Yields, for each manifest, the places at which a rendering with altered values has something else."""
+def places_that_differ(
+    manifests: Sequence[Manifest], others: Sequence[Manifest], public: Iterable[str]
+) -> Iterator[list[Place]]:
+    """Yields, for each manifest, the places at which a rendering with altered values has something else.
+
+    If that lacks the object, these are all its values, and each of its names with a word that no `public` text has.
+    """
+    known = cache(lambda: "\n".join(public).lower())
     ids = {id_of(manifest.body) for manifest in manifests}
     by_id = {id_of(other.body): other for other in others}
     renamed = [other for other in others if id_of(other.body) not in ids]
@@ -52,12 +59,19 @@ def places_that_differ(manifests: Sequence[Manifest], others: Sequence[Manifest]
             alike = (item for item in renamed if _template_and_kind(item) == _template_and_kind(manifest))
             if other := next(alike, None):
                 renamed.remove(other)
-        yield list(_differences(manifest.body, other.body, ())) if other else all_places(manifest.body)
+        if other:
+            yield list(_differences(manifest.body, other.body, ()))
+        else:
+            names = {
+                place: re.findall(r"[^\W_]+", str(dig(manifest.body, *place) or "").lower()) for place in NAME_PLACES
+            }
+            made_up = (place for place, words in names.items() if not all(word in known() for word in words))
+            yield [*_all_places(manifest.body), *made_up]
 
 
-def all_places(body: Object) -> list[Place]:
+def _all_places(body: Object) -> list[Place]:
     """Returns the places of all values but those that name the object."""
-    return [place for place, _ in leaves(body) if place not in NAMING]
+    return [place for place, _ in leaves(body) if place not in NAME_PLACES]
 
 
 def _template_and_kind(manifest: Manifest) -> tuple[str, str]:
@@ -81,7 +95,7 @@ def places_with(body: Object, texts: Iterable[str]) -> list[Place]:
     """Returns the places that have one of the texts as a whole word, which also finds those too short to search for."""
     words = [re.escape(text) for text in texts if len(text) >= _SHORTEST_FOUND]
     found = re.compile(rf"(?i)(?<![^\W_])(?:{'|'.join(words)})(?![^\W_])")
-    places = set(all_places(body)) if words else set()
+    places = set(_all_places(body)) if words else set()
     return [place for place, leaf in leaves(body) if place in places and found.search(key_text(leaf))]
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from kubedrift.cluster.errors import Unreachable
+from kubedrift.compare.run_secrets import NAME_PLACES
 from kubedrift.differ import Origin
 from kubedrift.errors import KubedriftError
 from kubedrift.fields.values import Place, value_at
@@ -26,7 +27,7 @@ from kubedrift.sources.flux.helm_rendering import (
     with_kept_passwords,
     with_looked_up,
 )
-from kubedrift.sources.flux.helm_secrets import NAMING, all_places, altered, places_that_differ
+from kubedrift.sources.flux.helm_secrets import altered, places_that_differ
 from kubedrift.sources.flux.helm_spec import HelmSpec
 from kubedrift.sources.flux.helm_values import Values
 from kubedrift.sources.gitops.chart_files import map_in
@@ -170,12 +171,17 @@ class Upgrade:
             objects = self._renderer.render(self._altered_values, checks_schema=False).objects
         except KubedriftError:
             self._values.notes.append("all its values are masked, since it cannot be told which depend on a Secret")
-            return [all_places(manifest.body) for manifest in manifests]
-        found = list(places_that_differ(manifests, _manifests(as_release(objects)["manifest"])))
+            objects = {}
+        found = list(places_that_differ(manifests, _manifests(as_release(objects)["manifest"]), self._public_texts()))
         for manifest, places in zip(manifests, found, strict=True):
             # A report names an object outside its fields too.
-            self._values.secret_texts |= {value_at(manifest.body, place) for place in NAMING if place in places}
+            self._values.secret_texts |= {value_at(manifest.body, place) for place in NAME_PLACES if place in places}
         return found
+
+    def _public_texts(self) -> Iterator[str]:
+        """Yields all that goes into a rendering, apart from the secret values."""
+        yield from (data.decode(errors="replace") for data in self._chart.files.values())
+        yield repr((self._altered_values.merged, self._spec.target, self._spec.post_rendering))
 
     def _notes(self) -> Iterator[str]:
         deployed, is_offline = self._deployed, self._finder.context.options.offline

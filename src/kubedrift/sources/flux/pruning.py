@@ -9,10 +9,11 @@ from kubedrift.objects import Object, dig, id_of, kind_of, labels_of
 from kubedrift.prune.scope import Scope
 
 NOTHING = Scope(members=frozenset())
+SUSPENDED = "it is suspended, so Flux neither deploys its changes nor corrects its drift"
 
 
 class Scopes:
-    def __init__(self, of_release: Callable[[Object], Scope | None]) -> None:
+    def __init__(self, of_release: Callable[[Object], Scope]) -> None:
         """`of_release` gives the objects of a live HelmRelease."""
         self._of_release = of_release
 
@@ -40,8 +41,7 @@ class Scopes:
         if kind_of(live) not in (KUSTOMIZATION, HELM_RELEASE) or dig(live, "spec", "kubeConfig"):
             return None
         if kind_of(live) == HELM_RELEASE:
-            scope = self._of_release(live)
-            return scope and scope._replace(deleted_with=self.deleted_with)
+            return self._of_release(live)._replace(deleted_with=self.deleted_with)
         name, policy = id_of(live), dig(live, "spec", "deletionPolicy") or "MirrorPrune"
         if policy == "Orphan":
             return self._inventory(live)._replace(spares=lambda _: f"{name} has deletionPolicy: Orphan")

@@ -11,6 +11,7 @@ from kubedrift.cluster.interface import Resource
 from kubedrift.compare.secrets import decoded_data, fold_string_data
 from kubedrift.concurrency import Once
 from kubedrift.errors import KubedriftError
+from kubedrift.fields.values import same
 from kubedrift.knowledge.flux import ARTIFACT_GENERATOR, BOOTSTRAP_NAME, SOURCE_GROUP, VERSIONS
 from kubedrift.knowledge.kinds import SECRET
 from kubedrift.knowledge.marks import CREATE_ONLY, PAUSED, first_mark
@@ -21,10 +22,10 @@ from kubedrift.objects import GroupKind, Object, ObjectId, dig, group_of, id_of,
 from kubedrift.sources.flux.artifacts import Artifact, Artifacts
 from kubedrift.sources.flux.definitions import Definition
 from kubedrift.sources.flux.specs import spec_of
-from kubedrift.sources.gitops.tree import Tree
 from kubedrift.sources.manifest_set import SourceContext
 
 _HOLD_FILES = ("GitRepository", "OCIRepository", "Bucket", "ExternalArtifact")
+_SENT_FIELDS = ("url", "ref", "chart", "version")  # A download sends these fields of a source to a server.
 
 
 class Data(NamedTuple):
@@ -86,7 +87,10 @@ class References:
         """Returns a GitRepository, OCIRepository, HelmRepository, HelmChart or Bucket, or raises KubedriftError."""
         object_id = source_id(kind, namespace, name)
         if defined := self.in_work_tree(object_id):
-            return self.completed(defined).body
+            defined = self.completed(defined)
+            if not (kind in _HOLD_FILES and self.has_files_of(defined.body)):
+                self.check_address(defined, (), *_SENT_FIELDS)
+            return defined.body
         if live := self.readable(object_id):
             return live
         is_roots = object_id == self.root_source or (self.root_source is None and name == BOOTSTRAP_NAME)
@@ -103,12 +107,23 @@ class References:
             f"its source, {object_id}, is {why}; if you have its files, give --checkout {spec['url']}=DIR"
         )
 
-    def tree(self, source: Object) -> Tree:
-        """Returns the files of a source that holds files."""
-        return self.artifact(source).tree
+    def check_address(self, defined: Definition, holder: tuple[str, ...], *fields: str) -> None:
+        """Raises KubedriftError if a download would send a Secret's value to where Flux does not send it already.
+
+        `fields` are those that go into a request, and `holder` is their place in the spec.
+        """
+        secret = [field for field in fields if defined.secret_values_at("spec", *holder, field)]
+        if not secret or self._context.options.show_secrets:
+            return
+        forms = defined.body, self.readable(defined.object_id)
+        if not all(same(*(dig(body, "spec", *holder, field) for body in forms)) for field in ("url", *secret)):
+            raise KubedriftError(
+                f"{'.'.join(('spec', *holder, secret[0]))} has a value from a Secret in {defined.object_id}, and is "
+                "not as in the cluster, so nothing is downloaded; --show-secrets allows it"
+            )
 
     def has_files_of(self, source: Object) -> bool:
-        """Tells whether a source's files are on this machine, so that `tree` fetches nothing."""
+        """Tells whether a source's files are on this machine, so that `artifact` fetches nothing."""
         return self._artifacts.has_files_of(source)
 
     def artifact(self, source: Object) -> Artifact:

@@ -16,7 +16,7 @@ from kubedrift.sources.flux.artifacts import Artifacts
 from kubedrift.sources.flux.deployed_secrets import check_dropped, deployed_values, with_descendants
 from kubedrift.sources.flux.helm_release import HelmReleases
 from kubedrift.sources.flux.kustomization import Kustomizations
-from kubedrift.sources.flux.pruning import NOTHING, Scopes, is_suspended
+from kubedrift.sources.flux.pruning import NOTHING, SUSPENDED, Scopes, is_suspended
 from kubedrift.sources.flux.references import References
 from kubedrift.sources.flux.root import Roots
 from kubedrift.sources.flux.shared import without_repeats
@@ -27,7 +27,6 @@ from kubedrift.sources.gitops.kustomize import Kustomize
 from kubedrift.sources.gitops.repositories import Checkouts, Repositories
 from kubedrift.sources.manifest_set import LocalPath, ManifestSet, SourceContext
 
-_SUSPENDED = "it is suspended, so Flux neither deploys its changes nor corrects its drift"
 _NAMED_IN_A_NOTE = 3
 
 
@@ -46,7 +45,11 @@ class Flux(NamedTuple):
                 return [ManifestSet(self.path, [], may_be_empty=True)]
             raise KubedriftError(f"{self.path} is not a folder; --flux takes the path given to `flux bootstrap --path`")
         repositories = Repositories(self.path, self.checkouts, context)
-        with TemporaryDirectory(prefix="kubedrift-") as scratch, Kustomize(context) as build, Charts(context) as charts:
+        with (
+            TemporaryDirectory(prefix="kubedrift-") as scratch,
+            Kustomize(context, repositories) as build,
+            Charts(context) as charts,
+        ):
             references = References(Artifacts(repositories, Path(scratch)), context)
             releases = HelmReleases(references, charts, build, context, skip_crds=self.skip_crds)
             kustomizations = Kustomizations(references, build, context)
@@ -74,7 +77,7 @@ class _Cluster:
         self._path, self._repositories, self._references, self._context = path, repositories, references, context
         self._kustomizations, self._releases = kustomizations, releases
         self._folder = repositories.work_tree.path(os.path.realpath(context.local(path)))
-        self._scopes = Scopes(lambda live: releases.uninstalled(live).prune_scope)
+        self._scopes = Scopes(releases.scope_at_deletion)
 
     def load(self) -> list[ManifestSet]:
         roots = Roots(self._folder, self._repositories, self._references, self._context.cluster.default_namespace)
@@ -85,8 +88,22 @@ class _Cluster:
             for node, part in reached.sets
         ]
         first, *rest = without_repeats(sets, self._context.cluster)
-        first = first._replace(source_notes=(*first.source_notes, *self._notes(reached)), may_be_empty=bool(rest))
+        first = first._replace(
+            source_notes=(*first.source_notes, *self._notes(reached)),
+            may_be_empty=bool(rest),
+            secret_values=first.secret_values | self._deployed_values(reached),
+        )
         return [first, *rest]
+
+    def _deployed_values(self, reached: Reached) -> frozenset[str]:
+        """Returns the values from Secrets that live objects may hold, also if their owner has left the repository."""
+        if self._context.options.show_secrets:
+            return frozenset()
+        errors = {node.owner.object_id: part.error for node, part in reached.sets if node.owner}
+        owners = list(with_descendants(errors, self._references))
+        # A HelmRelease that was loaded has added its own.
+        releases = (live for live in owners if kind_of(live) != KUSTOMIZATION and errors.get(id_of(live), True))
+        return deployed_values(owners, self._references).union(*map(self._releases.deployed_values, releases))
 
     def _load(self, node: Node) -> ManifestSet:
         if node.owner is None:
@@ -115,10 +132,7 @@ class _Cluster:
                 if self._context.options.prune or not error.lacks_permission:
                     failures.append(Failure(node.owner.manifest.source, f"its inventory cannot be read: {error}"))
             scope = self._scopes.of(node.owner.body, live)
-            if live:
-                deployed = with_descendants(live, self._references) if self._context.options.prune else [live]
-                part = part._replace(secret_values=part.secret_values | deployed_values(deployed, self._references))
-            part = part.noting(_SUSPENDED) if is_suspended(node.owner.body, live) else part
+            part = part.noting(SUSPENDED) if is_suspended(node.owner.body, live) else part
         for manifest in part.manifests:
             if what := NOT_FOLLOWED.get(kind_of(manifest.body)):
                 message = f"{id_of(manifest.body)} is compared itself, but {what} are not checked"
