@@ -285,3 +285,10 @@ def test_crds_follow_the_policy(fleet, controllers, diff, kubectl, namespace):
     assert differences(diff()) == {}
     fleet.write(upgrade=None)
     assert set(differences(diff())) == {f"{name}:create"}
+
+
+def test_a_first_install_may_create_its_namespace(fleet, controllers, diff, namespace):
+    controllers.kustomization("fleet", *fleet.write(releaseName="web", install={"createNamespace": True}))
+    assert set(differences(diff())) == {"web-web:create"}
+    fleet.write(targetNamespace=f"{namespace}-new")
+    assert set(differences(diff())) == {"web-web:create", f"{namespace}-new:create"}

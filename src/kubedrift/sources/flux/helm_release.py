@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from kubedrift.cluster.errors import ApiError
 from kubedrift.compare.ignore import IgnoreRule
 from kubedrift.errors import KubedriftError
 from kubedrift.fields.values import Place, same, value_at
@@ -69,6 +70,7 @@ class HelmReleases:
         result = self._with_secrets(loaded, spec, values, planted, earlier)
         result = self._with_crds(result, loaded, spec, deployed)
         result = _with_lines(result, loaded, folder, release, values, deployed)
+        result = result if deployed.is_installed else self._with_namespace(result, release, spec)
         result = result._replace(
             name=str(spec.id),
             ignore_rules=_ignore_rules(dig(spec.fields, "driftDetection", "ignore"), loaded.changed),
@@ -161,6 +163,23 @@ class HelmReleases:
             before = [crd.body for crd in crds_in(crd_files_of(deployed.record or {}), context)]
         return with_crds(result, crds_in(loaded.crd_files, context), spec, policy, context, before)
 
+    def _with_namespace(self, result: ManifestSet, release: Manifest, spec: HelmSpec) -> ManifestSet:
+        """Adds the Namespace that `install.createNamespace` asks for, if the cluster lacks it."""
+        name = spec.target.namespace
+        if self._context.options.offline or not dig(spec.fields, "install", "createNamespace"):
+            return result
+        try:
+            if self._references.live("v1", "Namespace", "", name):
+                return result
+        except ApiError as error:
+            if not error.lacks_permission:
+                raise
+            return result
+        body = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": {"name": name}}}
+        line = release.locate(("spec", "install", "createNamespace"))
+        added = release.with_body(body).with_locator(lambda _: line)
+        return result._replace(entries=[added, *result.entries], supplements=result.supplements | {added})
+
     def _with_scope(self, result: ManifestSet, source: Source, spec: HelmSpec, releases: list[Deployed]) -> ManifestSet:
         if not self._context.options.prune:
             return result
@@ -217,8 +236,8 @@ def _with_lines(
     original = {new: old for old, new in moved.items()}
     return result._replace(
         entries=[moved[entry] if isinstance(entry, Manifest) else entry for entry in result.entries],
-        origin_of=lambda manifest: result.origin_of(original[manifest]),
-        secret_places=lambda manifest: result.secret_places(original[manifest]),
+        origin_of=lambda manifest: result.origin_of(original.get(manifest, manifest)),
+        secret_places=lambda manifest: result.secret_places(original.get(manifest, manifest)),
         supplements=frozenset(moved[manifest] for manifest in result.supplements),
     )
 

@@ -31,7 +31,7 @@ _CHART = Map(
 _HELM_ACTION = Map(
     may_have={
         "crds": frozenset({"", "Skip", "Create", "CreateReplace"}),
-        **dict.fromkeys(("skipCRDs", "preserveValues", "disableSchemaValidation"), bool),
+        **dict.fromkeys(("skipCRDs", "createNamespace", "preserveValues", "disableSchemaValidation"), bool),
     }
 )
 
