@@ -58,6 +58,7 @@ class Helm:
         found = re.search(r"(?m)chart repository \(.*\):\n\t(.*)|^Error: (.*)", printed)
         reason = (found[1] or found[2]) if found else f"helm failed with exit status {done.returncode}"
         reason = reason.replace(" in source index. (try 'helm repo update')", "")
+        reason = re.sub(r'^(?:failed to perform "\w+" on source: )?(?:Get|Head) "[^"]*": ', "", reason)
         raise KubedriftError(without_credentials(reason)[:_MAX_REASON_LENGTH])
 
     def _start(
