@@ -1,6 +1,7 @@
 """What --flux builds from a repository, with no cluster."""
 
 import json
+import sys
 
 import pytest
 
@@ -316,3 +317,26 @@ def test_the_spec_cannot_name_a_file_or_a_remote_component(flux, render):
     done = render()
     assert config_maps(done, 2) == {"web": {"a": "inline"}}
     assert "must be a local path" in done.stderr
+
+
+def test_a_change_points_at_its_own_file_through_a_copy_and_a_renamed_namespace(flux, offline):
+    def write(value):
+        flux.write("base/web.yaml", flux.config_map("web", a=value))
+        for name in ("one", "two"):
+            metadata = {"name": "_", "labels": {"a": value}}
+            flux.write(f"base/{name}/space.yaml", {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
+            flux.write(f"base/{name}/kustomization.yaml", {"namespace": name, "resources": ["space.yaml"]})
+
+    include = [{"repository": {"name": "flux-system"}, "fromPath": "base", "toPath": "copy"}]
+    flux.write("cluster/both.yaml", flux.source("both", include=include))
+    flux.add("copy", sourceRef={"kind": "GitRepository", "name": "both"})
+    write("old")
+    flux.repository.commit()
+    write("new")
+    (flux.repository.root / "python").symlink_to(sys.executable)
+    done = offline("diff", *FLUX, "--base", "HEAD", "-o", "json")
+    assert sorted((change["source"]["file"], change["source"]["line"]) for change in done.changes) == [
+        ("base/one/space.yaml", 6),
+        ("base/two/space.yaml", 6),
+        ("base/web.yaml", 7),
+    ]

@@ -40,12 +40,20 @@ class _Copy(NamedTuple):
 
 
 class _CopiedTree(Tree):
-    """Reports name each of its files after the one that it was copied from."""
+    """Names and reads each file as the one that it was copied from, since source lines outlast the copy."""
 
-    originals: Mapping[Path, str]
+    originals: Mapping[Path, tuple[Tree, Path]]
 
     def shown(self, path: Path) -> str:
-        return self.originals.get(self.root / path) or super().shown(path)
+        tree, original = self._original(path)
+        return tree.shown(original)
+
+    def read(self, path: Path) -> bytes:
+        tree, original = self._original(path)
+        return tree.read(original)
+
+    def _original(self, path: Path) -> tuple[Tree, Path]:
+        return self.originals.get(self.root / path) or (Tree(*self), path)
 
 
 class Artifacts:
@@ -118,7 +126,8 @@ class Artifacts:
                     raise KubedriftError(f"{name} copies {artifact.tree.shown(start)}, which does not exist")
                 for file in artifact.files(start):
                     inside = file.relative_to(start)
-                    if _is_excluded(excluded, inside, file.relative_to(artifact.tree.root)):
+                    is_left_out = _is_excluded(excluded, inside, file.relative_to(artifact.tree.root))
+                    if is_left_out or _is_stray_link(artifact.tree, file):
                         continue
                     content, copy = artifact.tree.read(file), tree.path(_relative(target), inside)
                     try:
@@ -126,10 +135,18 @@ class Artifacts:
                         copy.write_bytes(content)
                     except OSError as error:
                         raise KubedriftError(f"{tree.shown(copy)} cannot be written: {error.strerror}") from None
-                    originals[copy] = artifact.tree.shown(file)
+                    originals[copy] = artifact.tree, file
             return Artifact(tree)
 
         return self._once.get((name, *copies), make)
+
+
+def _is_stray_link(tree: Tree, file: Path) -> bool:
+    """Tells whether a link leads to no file of the tree, as those in a virtual environment do. Flux leaves it out."""
+    try:
+        return file.is_symlink() and not tree.path(file).is_file()
+    except KubedriftError:
+        return True
 
 
 def _address(source: Object, spec: Object) -> str:

@@ -87,9 +87,14 @@ def _definitions(layer: Layer, inherited: list[Definition], files: Once) -> list
         if steps in layer.bases:
             found = _definitions(layer.bases[steps], found, files)
     prefix, suffix, namespace = (text_at(layer.content, field) for field in ("namePrefix", "nameSuffix", "namespace"))
+
+    def names(each: Definition) -> tuple[str, ...]:
+        name = (namespace or each.names[-1]) if each.kind == "Namespace" else f"{prefix}{each.names[-1]}{suffix}"
+        return each.names if name == each.names[-1] else (*each.names, name)
+
     return [
         each._replace(
-            names=(*each.names, f"{prefix}{each.names[-1]}{suffix}") if prefix or suffix else each.names,
+            names=names(each),
             namespaces=(*each.namespaces, namespace) if namespace else each.namespaces,
             layers=(*each.layers, layer),
         )
