@@ -9,8 +9,9 @@ from kubedrift.errors import KubedriftError
 from kubedrift.sources.flux.helm_set_syntax import assign, assignments
 from kubedrift.sources.flux.helm_spec import HelmSpec
 from tests.gitops.chart_servers import serving_charts
+from tests.gitops.git_servers import serving
 from tests.gitops.helm_staging import ECHO, FLUX, Fleet, config_map, differences, rendered
-from tests.gitops.staging import HELM, custom
+from tests.gitops.staging import HELM, Repository, custom
 
 CRD = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "as.b.c"}}
 
@@ -228,6 +229,19 @@ def test_each_kind_of_source(fleet, offline, server, kind, tmp_path_factory):
         fleet.others.append(custom(kind, "web", "apps", **fleet.spec["chart"]["spec"]))
     fleet.write(**({"chart": None, "chartRef": {"kind": kind, "name": "web"}} if kind[0] in "OH" else {}))
     assert rendered(offline("render", *FLUX, *flags))["web-web"]["data"]["version"] == version
+
+
+def test_a_chart_is_fetched_from_another_git_repository(fleet, offline, tmp_path_factory):
+    other = Fleet(Repository(tmp_path_factory.mktemp("server") / "charts", None), "apps")
+    other.chart(version="1.1.0")
+    other.repository.git("tag", "v1", other.repository.commit())
+    other.chart(version="2.0.0")
+    other.repository.commit()
+    with serving(other.repository.root.parent) as server:
+        fleet.others.append(custom("GitRepository", "vendor", "apps", url=f"{server.url}/charts", ref={"tag": "v1"}))
+        fleet.spec["chart"]["spec"]["sourceRef"] = {"kind": "GitRepository", "name": "vendor"}
+        fleet.write()
+        assert rendered(offline("render", *FLUX))["web-web"]["data"]["version"] == "1.1.0"
 
 
 def test_a_changed_value_points_at_its_line(fleet, offline, repository):
