@@ -1,11 +1,12 @@
 """What --flux builds from a repository, with no cluster."""
 
 import json
+import sys
 
 import pytest
 
 from tests.gitops.flux_staging import FLUX, Layout, Sops, config_maps, printed, reading
-from tests.gitops.staging import KUSTOMIZE, Repository, custom
+from tests.gitops.staging import KUSTOMIZE, URL, Repository, custom
 
 
 @pytest.fixture
@@ -299,3 +300,43 @@ def test_sops_covers_objects_generator_inputs_and_patches(flux, render, monkeypa
     assert config_maps(render())["web"] == {"word": "***", "patched": "***", "open": "plain"}
     flux.add("apps")
     assert "Flux refuses it, since its Kustomization has no spec.decryption" in render().stderr
+
+
+def test_a_remote_base_in_this_repository_is_the_work_tree(flux, render):
+    flux.write("base/web.yaml", flux.config_map("web", a="not committed"))
+    flux.write("base/kustomization.yaml", {"resources": ["web.yaml"]})
+    flux.write("apps/kustomization.yaml", {"resources": [f"{URL}//base?ref=main"]})
+    flux.add("apps")
+    assert config_maps(render()) == {"web": {"a": "not committed"}}
+
+
+def test_the_spec_cannot_name_a_file_or_a_remote_component(flux, render):
+    patch = {"patch": json.dumps(flux.config_map("web", a="inline")), "path": "patch.txt"}
+    flux.add("apps", flux.config_map("web", a="plain"), patches=[patch])
+    flux.add("remote", flux.config_map("other"), components=["git+ssh://127.0.0.1:9/a/b"])
+    done = render()
+    assert config_maps(done, 2) == {"web": {"a": "inline"}}
+    assert "must be a local path" in done.stderr
+
+
+def test_a_change_points_at_its_own_file_through_a_copy_and_a_renamed_namespace(flux, offline):
+    def write(value):
+        flux.write("base/web.yaml", flux.config_map("web", a=value))
+        for name in ("one", "two"):
+            metadata = {"name": "_", "labels": {"a": value}}
+            flux.write(f"base/{name}/space.yaml", {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
+            flux.write(f"base/{name}/kustomization.yaml", {"namespace": name, "resources": ["space.yaml"]})
+
+    include = [{"repository": {"name": "flux-system"}, "fromPath": "base", "toPath": "copy"}]
+    flux.write("cluster/both.yaml", flux.source("both", include=include))
+    flux.add("copy", sourceRef={"kind": "GitRepository", "name": "both"})
+    write("old")
+    flux.repository.commit()
+    write("new")
+    (flux.repository.root / "python").symlink_to(sys.executable)
+    done = offline("diff", *FLUX, "--base", "HEAD", "-o", "json")
+    assert sorted((change["source"]["file"], change["source"]["line"]) for change in done.changes) == [
+        ("base/one/space.yaml", 6),
+        ("base/two/space.yaml", 6),
+        ("base/web.yaml", 7),
+    ]
