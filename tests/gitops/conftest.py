@@ -1,11 +1,12 @@
 """Fixtures: a Git work tree, and the definitions of Flux's and Argo CD's kinds."""
 
+import json
 import os
 
 import pytest
 
 from kubedrift.cli.main import main
-from tests.gitops.staging import Controllers, Repository, install_definitions
+from tests.gitops.staging import API_VERSIONS, Controllers, Repository, install_definitions
 from tests.support.command import Result
 from tests.support.control_plane import ControlPlane
 from tests.support.programs import helm_bin, kustomize_bin
@@ -34,6 +35,17 @@ def control_plane(_hide_user_settings):
 @pytest.fixture
 def controllers(kubectl, namespace):
     return Controllers(kubectl, namespace)
+
+
+@pytest.fixture
+def no_secrets(kubectl, namespace):
+    """The flags of a user who may read ConfigMaps and Flux's objects, but no Secret."""
+    groups = sorted({version.partition("/")[0] for version in API_VERSIONS.values()})
+    rules = [{"apiGroups": [""], "resources": ["configmaps", "namespaces"]}, {"apiGroups": groups, "resources": ["*"]}]
+    role = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": namespace}}
+    kubectl("create", "-f", "-", stdin=json.dumps(role | {"rules": [r | {"verbs": ["get", "list"]} for r in rules]}))
+    kubectl("create", "clusterrolebinding", namespace, f"--clusterrole={namespace}", f"--user={namespace}")
+    return [f"--as={namespace}"]
 
 
 @pytest.fixture

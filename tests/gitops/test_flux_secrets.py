@@ -113,3 +113,22 @@ def test_an_address_with_a_secret_is_used_if_flux_uses_it_already(fleet, control
         fleet.others[0]["spec"]["url"] = "${URL}"
         fleet.write()
         assert set(differences(in_process("diff", *FLUX, "-o", "json"))) == {"web-web:create"}
+
+
+def test_objects_that_leave_are_masked_whole_if_the_secrets_cannot_be_read(
+    fleet, controllers, in_process, repository, no_secrets
+):
+    flux = Layout(repository, fleet.namespace)
+    fleet.chart(files=FORMS)
+    apps = flux.kustomization("apps", sourceRef=fleet.root[1]["spec"]["sourceRef"], postBuild=reading("secret"))
+    fleet.others.append(apps)
+    fleet.deploy(controllers, {"pin": PIN}, valuesFrom=LOGIN)
+    fleet.set_status(controllers, inventory={"entries": [{"id": f"{fleet.namespace}_a__ConfigMap", "v": "v1"}]})
+    pinned = (flux.config_map(name, pin=PIN) for name in ("gone", "moved"))
+    controllers.kustomization("apps", flux.config_map("stays", mode="before"), *pinned)
+    (repository.root / "cluster/release.yaml").unlink()
+    flux.write("apps/stays.yaml", flux.config_map("stays", mode="after"))
+    flux.write("cluster/moved.yaml", flux.config_map("moved", pin="none"))
+    done = in_process("diff", *FLUX, "--prune", "-o", "unified", *no_secrets)
+    assert (done.stdout.count("-  pin: '***"), "-  coded: '***'" in done.stdout, leaks(done)) == (2, True, [])
+    assert "-  mode: before" in done.stdout

@@ -7,7 +7,7 @@ import pytest
 from kubedrift.sources.gitops.helm_program import Helm
 from tests.gitops.chart_servers import serving_charts
 from tests.gitops.helm_staging import FLUX, Fleet, config_map, differences
-from tests.gitops.staging import API_VERSIONS, HELM, custom
+from tests.gitops.staging import HELM, custom
 
 LOGIN = [{"kind": "Secret", "name": "login"}]
 
@@ -32,17 +32,6 @@ def helm_runs(monkeypatch):
         Helm, "_start", lambda self, words, *rest: commands.append(words[0]) or start(self, words, *rest)
     )
     return commands
-
-
-@pytest.fixture
-def no_secrets(kubectl, namespace):
-    """The flags of a user who may read ConfigMaps and Flux's objects, but no Secret."""
-    groups = sorted({version.partition("/")[0] for version in API_VERSIONS.values()})
-    rules = [{"apiGroups": [""], "resources": ["configmaps", "namespaces"]}, {"apiGroups": groups, "resources": ["*"]}]
-    role = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": namespace}}
-    kubectl("create", "-f", "-", stdin=json.dumps(role | {"rules": [r | {"verbs": ["get", "list"]} for r in rules]}))
-    kubectl("create", "clusterrolebinding", namespace, f"--clusterrole={namespace}", f"--user={namespace}")
-    return [f"--as={namespace}"]
 
 
 def edit(kubectl, name, **data):

@@ -98,11 +98,12 @@ def resolve_sets(sets: Sequence[ManifestSet], cluster: ClusterReader, options: D
 def _secrets(sets: Sequence[ManifestSet], inputs: Mapping[ObjectId, Desired]) -> "RunSecrets | None":
     marked = {item: places for part in sets for item in part.manifests if (places := part.secret_places(item))}
     values = frozenset[str]().union(*(part.secret_values for part in sets))
-    if not (marked or values):
+    objects = frozenset[ObjectId]().union(*(part.secret_objects for part in sets))
+    if not (marked or values or objects):
         return None
     from kubedrift.plan.secrets import run_secrets
 
-    return run_secrets(values, marked, inputs)
+    return replace(run_secrets(values, marked, inputs), encrypted=objects)
 
 
 def is_selected(row: Desired | ObjectResult, selection: Selection, always: Container[ObjectId] = ()) -> bool:

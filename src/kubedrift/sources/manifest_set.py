@@ -45,6 +45,8 @@ class ManifestSet(NamedTuple):
     secret_values: frozenset[str] = frozenset()
     # The places in a manifest's body whose value depends on a Secret, perhaps in a form that no search would find.
     secret_places: Callable[[Manifest], Sequence[tuple[str | int, ...]]] = lambda _: ()
+    # Live objects that may hold a Secret's value where no search would find it. All their values are masked.
+    secret_objects: frozenset[ObjectId] = frozenset()
     controller: str = ""  # The program that keeps deploying this set from Git, and so may undo an apply.
 
     @property

@@ -3,12 +3,15 @@
 A change can stop using a variable or a Secret, or remove an object. The live side then still has the value.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
+from kubedrift.compare.run_secrets import without_hash
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.flux import KUSTOMIZATION
 from kubedrift.knowledge.inventories import HELM_RELEASE, INVENTORY_KINDS
 from kubedrift.knowledge.placeholders import FLUX_NAME, FLUX_NAMESPACE
+from kubedrift.manifests.model import Manifest
 from kubedrift.objects import Object, ObjectId, dig, id_of, labels_of
 from kubedrift.sources.flux.references import References
 from kubedrift.sources.flux.substitution import as_substituted
@@ -46,6 +49,46 @@ def substituted_into(live: Object, references: References) -> frozenset[str]:
     namespace, name = (labels_of(live).get(label) for label in (FLUX_NAMESPACE, FLUX_NAME))
     owner = references.readable(ObjectId(*KUSTOMIZATION, namespace, name)) if namespace and name else None
     return deployed_values([owner] if owner else [], references)
+
+
+class Exposure(NamedTuple):
+    """The live objects into which a Kustomization or HelmRelease may have put values from Secrets."""
+
+    members: frozenset[ObjectId] = frozenset()
+    is_unknown: bool = False  # Some of those values cannot be read.
+
+
+def exposure_of(kustomization: Object, references: References) -> Exposure:
+    found = [references.live_data(secret) for secret in _secrets_of(kustomization)]
+    if not (found or dig(kustomization, "spec", "decryption")):
+        return Exposure()
+    members = frozenset(entry.object_id for entry in INVENTORY_KINDS[KUSTOMIZATION].entries(kustomization))
+    return Exposure(members, any(data and data.unknown for data in found))
+
+
+def secret_objects(
+    exposures: Mapping[ObjectId, Exposure], stated: Mapping[ObjectId | None, Iterable[Manifest]]
+) -> frozenset[ObjectId]:
+    """Returns the objects that have left their owner, so that no manifest tells which of their fields are secret.
+
+    One that has moved to another owner counts only if a search cannot find the values.
+    """
+    kept = {
+        owner: {key for item in manifests for key in _forms(id_of(item.body))} for owner, manifests in stated.items()
+    }
+    anywhere = set[ObjectId]().union(*kept.values())
+    return frozenset(
+        key
+        for owner, (members, is_unknown) in exposures.items()
+        for member in members
+        if without_hash(member) not in (kept.get(owner, ()) if is_unknown else anywhere)
+        for key in _forms(member)
+    )
+
+
+def _forms(object_id: ObjectId) -> set[ObjectId]:
+    """Helm and kustomize may give a namespace to an object whose kind has none."""
+    return {without_hash(object_id), without_hash(object_id)._replace(namespace="")}
 
 
 def _secrets_of(kustomization: Object) -> Iterator[ObjectId]:

@@ -15,6 +15,7 @@ from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Object, ObjectId, Source, dig, id_of
 from kubedrift.prune.scope import Scope
 from kubedrift.sources.flux.definitions import Definition
+from kubedrift.sources.flux.deployed_secrets import Exposure, substituted_into
 from kubedrift.sources.flux.helm_chart_source import ChartFinder, ChartFolder, ChartSource, chart_source
 from kubedrift.sources.flux.helm_crds import with_crds
 from kubedrift.sources.flux.helm_deployed import Deployed
@@ -97,6 +98,19 @@ class HelmReleases:
         deployed = Deployed(spec.target, spec, self._references, self._context)
         texts = deployed.secret_texts()
         return texts | deployed.made_of(texts, deployed.release.stored().manifests) if texts else texts
+
+    def exposure_of(self, live: Object) -> Exposure:
+        listed = dig(live, "spec", "valuesFrom")
+        has_secret = isinstance(listed, list) and any(dig(entry, "kind") == "Secret" for entry in listed)
+        if not (has_secret or substituted_into(live, self._references)):
+            return Exposure()
+        try:
+            spec = HelmSpec(live)
+        except KubedriftError:
+            return Exposure()
+        deployed = Deployed(spec.target, spec, self._references, self._context)
+        scope = _scope_of(deployed, None)
+        return Exposure((scope and scope.members) or frozenset(), bool(deployed.unreadable))
 
     def _stored_or_rendered(
         self, spec: HelmSpec, source: ChartSource, values: Values, deployed: Deployed

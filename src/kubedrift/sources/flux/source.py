@@ -13,7 +13,13 @@ from kubedrift.knowledge.flux import BOOTSTRAP_NAME, FLUX_INSTANCE, KUSTOMIZATIO
 from kubedrift.manifests.model import Failure
 from kubedrift.objects import Object, ObjectId, dig, id_of, kind_of
 from kubedrift.sources.flux.artifacts import Artifacts
-from kubedrift.sources.flux.deployed_secrets import check_dropped, deployed_values, with_descendants
+from kubedrift.sources.flux.deployed_secrets import (
+    check_dropped,
+    deployed_values,
+    exposure_of,
+    secret_objects,
+    with_descendants,
+)
 from kubedrift.sources.flux.helm_release import HelmReleases
 from kubedrift.sources.flux.kustomization import Kustomizations
 from kubedrift.sources.flux.pruning import NOTHING, SUSPENDED, Scopes, is_suspended
@@ -88,22 +94,23 @@ class _Cluster:
             for node, part in reached.sets
         ]
         first, *rest = without_repeats(sets, self._context.cluster)
-        first = first._replace(
-            source_notes=(*first.source_notes, *self._notes(reached)),
-            may_be_empty=bool(rest),
-            secret_values=first.secret_values | self._deployed_values(reached),
-        )
-        return [first, *rest]
+        first = first._replace(source_notes=(*first.source_notes, *self._notes(reached)), may_be_empty=bool(rest))
+        return [first if self._context.options.show_secrets else self._with_deployed_secrets(first, reached), *rest]
 
-    def _deployed_values(self, reached: Reached) -> frozenset[str]:
-        """Returns the values from Secrets that live objects may hold, also if their owner has left the repository."""
-        if self._context.options.show_secrets:
-            return frozenset()
-        errors = {node.owner.object_id: part.error for node, part in reached.sets if node.owner}
-        owners = list(with_descendants(errors, self._references))
-        # A HelmRelease that was loaded has added its own.
-        releases = (live for live in owners if kind_of(live) != KUSTOMIZATION and errors.get(id_of(live), True))
-        return deployed_values(owners, self._references).union(*map(self._releases.deployed_values, releases))
+    def _with_deployed_secrets(self, part: ManifestSet, reached: Reached) -> ManifestSet:
+        """Adds what live objects may hold from Secrets, also if their owner has left the repository."""
+        references, releases = self._references, self._releases
+        errors = {node.owner.object_id: loaded.error for node, loaded in reached.sets if node.owner}
+        values, exposures = set(part.secret_values), {}
+        for live in with_descendants(errors, references):
+            if kind_of(live) == KUSTOMIZATION:
+                values |= deployed_values([live], references)
+                exposures[id_of(live)] = exposure_of(live, references)
+            elif errors.get(id_of(live), True):  # A HelmRelease that was loaded has added its own.
+                values |= releases.deployed_values(live)
+                exposures[id_of(live)] = releases.exposure_of(live)
+        stated = {node.owner.object_id if node.owner else None: loaded.manifests for node, loaded in reached.sets}
+        return part._replace(secret_values=frozenset(values), secret_objects=secret_objects(exposures, stated))
 
     def _load(self, node: Node) -> ManifestSet:
         if node.owner is None:
