@@ -35,6 +35,32 @@ def test_a_generated_kustomization_takes_yaml_at_any_depth(flux, render):
     assert set(config_maps(render())) == {"taken", "listed"}
 
 
+def test_a_generated_kustomization_leaves_out_what_git_ignores(flux, render):
+    flux.add("apps", flux.config_map("taken"))
+    flux.write(".gitignore", "*.clear.yaml")
+    flux.write("apps/local.clear.yaml", flux.config_map("local"))
+    assert set(config_maps(render())) == {"taken"}
+
+
+def test_a_file_that_is_not_checked_out_is_an_error_and_no_removal(flux, render, repository):
+    flux.add("apps", flux.config_map("here"))
+    flux.write("apps/eu/a.yaml", flux.config_map("sparse"))
+    repository.commit()
+    repository.git("sparse-checkout", "set", "--no-cone", "/*", "!/apps/eu")
+    done = render()
+    assert (done.returncode, "apps/eu is in Git and is not checked out" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("recurse", [False, True])
+def test_an_empty_submodule_is_an_error_only_if_flux_would_fetch_it(flux, render, repository, recurse):
+    flux.bootstrap(source={"recurseSubmodules": recurse})
+    flux.add("apps", flux.config_map("here"))
+    repository.git("update-index", "--add", "--cacheinfo", f"160000,{repository.commit()},apps/module")
+    flux.write(".gitmodules", '[submodule "one"]\n\tpath = apps/module\n')
+    (repository.root / "apps/module").mkdir()
+    assert render().returncode == (2 if recurse else 0)
+
+
 def test_one_ignore_pattern_turns_the_defaults_off_and_the_last_match_decides(flux, render):
     flux.bootstrap(source={"ignore": "!/apps/drafts/back.yaml"})
     flux.add("apps")

@@ -1,7 +1,7 @@
 """Compares JSON values, and merges the orders of lists."""
 
 import json
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from typing import Any, TypeVar
 
@@ -83,6 +83,14 @@ def leaves(value: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:
             yield from leaves(inner, (*place, step))
     else:
         yield place, value
+
+
+def without_nulls(value: Any, exempt: Collection[str]) -> Any:
+    """Returns a copy without the fields that are null, except for those inside a field with an `exempt` name."""
+    if isinstance(value, dict):
+        fields = ((name, field) for name, field in value.items() if field is not None)
+        return {name: field if name in exempt else without_nulls(field, exempt) for name, field in fields}
+    return [without_nulls(item, exempt) for item in value] if isinstance(value, list) else value
 
 
 def value_at(value: Any, place: Iterable[str | int]) -> Any:

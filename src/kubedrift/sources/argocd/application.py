@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from kubedrift.errors import KubedriftError
 from kubedrift.fields.paths import format_path
-from kubedrift.fields.values import Place
+from kubedrift.fields.values import Place, without_nulls
 from kubedrift.manifests.model import Manifest
 from kubedrift.objects import Object, ObjectId, dig, id_of
 from kubedrift.shapes import ListOf, Map, Shape, shape_error
@@ -50,19 +50,11 @@ _VARIABLE = re.compile(r"\$(?:\{([^}]*)\}|([*#$@!?0-9-]|\w+)|\{)", re.ASCII)
 
 def checked(value: Any, shape: Shape, where: str) -> Object:
     """Returns a map without its null fields, or raises KubedriftError for the first field of the wrong type."""
-    result: Object = _without_nulls(value)
+    # A null among a chart's values has a meaning: it removes the chart's default.
+    result: Object = without_nulls(value, ("valuesObject",))
     if error := shape_error(result, shape):
         raise KubedriftError(f"{where}: " + ": ".join(filter(None, (format_path(error.path), error.reason))))
     return result
-
-
-def _without_nulls(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(_without_nulls, value))
-    if not isinstance(value, dict):
-        return value
-    # A null among a chart's values has a meaning: it removes the chart's default.
-    return {k: v if k == "valuesObject" else _without_nulls(v) for k, v in value.items() if v is not None}
 
 
 def set_name(object_id: ObjectId) -> str:

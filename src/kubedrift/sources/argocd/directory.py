@@ -20,11 +20,7 @@ _MANIFEST_SIGNS = (b"apiVersion:", b"kind:", b"metadata:")
 def read_directory(
     tree: Tree, folder: Path, options: Object, in_git: GitFiles, notes: list[str]
 ) -> Iterator[Manifest | Failure]:
-    """Leaves out the files that Git ignores, such as the clear text beside a SealedSecret, and says so in `notes`.
-
-    If Git has nothing in the folder, it is taken to be rendered output that is meant to be compared, and read whole.
-    """
-    is_in_git = folder == tree.root or folder.relative_to(tree.root).as_posix() in in_git.folders
+    """Leaves out the files that Git ignores, such as the clear text beside a SealedSecret, and says so in `notes`."""
     ignored = []
     is_included, is_excluded = go_glob(options.get("include") or "*"), go_glob(options.get("exclude", ""))
     for path in tree.files(folder, recursive=options.get("recurse", False)):
@@ -33,7 +29,7 @@ def read_directory(
             continue
         if is_excluded(relative) or not is_included(relative):
             continue
-        if is_in_git and path.relative_to(tree.root).as_posix() not in in_git.names:
+        if in_git.ignores(tree, folder, path):
             ignored.append(tree.shown(path))
             continue
         # Argo CD skips a link that leads nowhere.

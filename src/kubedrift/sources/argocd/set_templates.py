@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from kubedrift.errors import KubedriftError
+from kubedrift.fields.values import value_at
 from kubedrift.objects import ABSENT, Object
 from kubedrift.sources.argocd.go_templates import Job, TemplateError, evaluate, fields_named, missing_key
 
@@ -48,7 +49,7 @@ class Templates:
         complete, results = [], {}
         for job in jobs:
             chains = list(fields_named(job.text)) if self.is_go else []
-            if all(_value_at(job.parameters, fields) is not ABSENT for fields in chains):
+            if all(value_at(job.parameters, fields) is not ABSENT for fields in chains):
                 complete.append(job)
             elif any(fields[0] in job.parameters for fields in chains):
                 # The missing field may be in a branch that is not taken, so the text is tried alone.
@@ -142,12 +143,6 @@ def _joined(parts: list[str]) -> str:
 
 def _too_much_text() -> KubedriftError:
     return KubedriftError("its templates give too much text")
-
-
-def _value_at(value: Any, fields: list[str]) -> Any:
-    for field in fields:
-        value = value.get(field, ABSENT) if isinstance(value, dict) else ABSENT
-    return value
 
 
 def _texts_in(value: Any) -> Iterator[str]:

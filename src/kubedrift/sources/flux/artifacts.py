@@ -3,6 +3,8 @@
 import posixpath
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
+from functools import partial
+from itertools import filterfalse
 from pathlib import Path, PurePosixPath
 from tempfile import mkdtemp
 from typing import NamedTuple
@@ -13,6 +15,7 @@ from kubedrift.knowledge.flux import ARTIFACT_GENERATOR, SOURCE_GROUP
 from kubedrift.objects import Object, dig, id_of
 from kubedrift.sources.flux.source_ignore import SourceIgnore
 from kubedrift.sources.flux.specs import spec_of
+from kubedrift.sources.gitops.git_files import GitFiles
 from kubedrift.sources.gitops.repositories import GitRef, Repositories
 from kubedrift.sources.gitops.tree import Tree
 
@@ -25,11 +28,14 @@ class Artifact(NamedTuple):
 
     tree: Tree
     is_excluded: Callable[[Path], bool] = lambda _: False
+    in_git: GitFiles | None = None  # Set for a GitRepository that is read in place.
 
     def files(self, path: Path) -> Iterator[Path]:
         """Yields the file at `path`, or all those below it."""
         found = self.tree.files(path, recursive=True) if path.is_dir() else [path] if path.is_file() else []
-        return (file for file in found if not self.is_excluded(file))
+        if self.in_git and path.is_dir():
+            found = filterfalse(partial(self.in_git.ignores, self.tree, path), found)
+        return filterfalse(self.is_excluded, found)
 
 
 class _Copy(NamedTuple):
@@ -75,7 +81,13 @@ class Artifacts:
         if (name := _generator_of(spec)) and not self._repositories.checked_out(_address(source, spec)):
             generator = find(ARTIFACT_GENERATOR[1], object_id.namespace, name)
             return self._copy(str(object_id), list(_generated(generator, object_id.name, other)))
-        whole = self._filtered(self._tree(source, spec), spec.get("ignore", ""), tuple(spec.get("sparseCheckout", ())))
+        tree, sparse = self._tree(source, spec), tuple(spec.get("sparseCheckout", ()))
+        in_git = self._repositories.files(tree) if object_id.kind == "GitRepository" else None
+        if in_git:
+            # Unless the source asks for submodules, Flux finds their folders empty too.
+            empty = () if spec.get("recurseSubmodules") else (f"{name}/" for name in in_git.submodules)
+            tree = tree._replace(absent=in_git.absent.difference(empty))
+        whole = self._filtered(tree, spec.get("ignore", ""), sparse)._replace(in_git=in_git)
         copies = [
             _Copy(other("GitRepository", item["repository"]), item.get("fromPath", ""), _target_of(item))
             for item in (spec.get("include", ()) if object_id.kind == "GitRepository" else ())
@@ -83,7 +95,7 @@ class Artifacts:
         if not copies:
             return whole
         # Flux applies the repository's ignore rules after it has copied the others into it.
-        everything = self._filtered(whole.tree, "!*", tuple(spec.get("sparseCheckout", ())))
+        everything = self._filtered(tree, "!*", sparse)._replace(in_git=in_git)
         copied = self._copy(str(object_id), [_Copy(everything, "", ""), *copies])
         return self._filtered(copied.tree, spec.get("ignore", ""), ())
 

@@ -120,7 +120,7 @@ class ChartFinder(NamedTuple):
         is_unpacked = source.kind == "OCIRepository" and self.references.has_files_of(source.source)
         if source.kind in ("HelmRepository", "OCIRepository") and not is_unpacked:
             return None
-        tree, is_excluded = self.references.artifact(source.source)
+        tree, is_excluded, _ = self.references.artifact(source.source)
         path = tree.path(source.chart)
         # An unpacked archive has the chart in a folder of its own.
         inner = [found.parent for found in path.glob("*/Chart.yaml")] if not source.chart else []

@@ -1,12 +1,12 @@
 """Checks the types of the fields that are read from Flux's objects."""
 
-from typing import Any
-
 from kubedrift.errors import KubedriftError
 from kubedrift.fields.paths import format_path
+from kubedrift.fields.values import without_nulls
 from kubedrift.objects import Object, id_of
 from kubedrift.shapes import ListOf, Map, Shape, shape_error
 
+_KEEP_NULLS = ("patchesStrategicMerge", "patch")  # In a patch, a null removes a field.
 _TEXTS = Map(others=str)
 _NAMED = Map({"name": str})
 _SOURCE_REFERENCE = Map({"kind": str, "name": str}, {"namespace": str})
@@ -96,16 +96,7 @@ _SHAPES = {
 
 def spec_of(body: Object) -> Object:
     """Returns an object's spec without nulls, which the server drops. Raises KubedriftError for a wrong field."""
-    spec: Object = _without_nulls(body.get("spec") or {})
+    spec: Object = without_nulls(body.get("spec") or {}, _KEEP_NULLS)
     if error := shape_error(spec, _SHAPES.get(body["kind"], Map())):
         raise KubedriftError(f"{id_of(body)} has an invalid {format_path(('spec', *error.path))}: {error.reason}")
     return spec
-
-
-def _without_nulls(value: Any) -> Any:
-    """In a patch, a null removes a field, so those of `patchesStrategicMerge` and `patchesJson6902` stay."""
-    if isinstance(value, dict):
-        fields = ((name, field) for name, field in value.items() if field is not None)
-        stay = ("patchesStrategicMerge", "patch")
-        return {name: field if name in stay else _without_nulls(field) for name, field in fields}
-    return list(map(_without_nulls, value)) if isinstance(value, list) else value

@@ -23,13 +23,20 @@ class GitFiles(NamedTuple):
     submodules: frozenset[str]  # Those that are not checked out, and whose files are thus unknown.
     absent: frozenset[str]  # As in Tree.
 
+    def ignores(self, tree: Tree, folder: Path, file: Path) -> bool:
+        """Tells whether a file that a search of the folder finds would never reach the controller.
+
+        If Git has nothing in the folder, it is taken to be rendered output that is meant to be compared.
+        """
+        is_in_git = folder == tree.root or folder.relative_to(tree.root).as_posix() in self.folders
+        return is_in_git and file.relative_to(tree.root).as_posix() not in self.names
+
 
 def git_files(tree: Tree) -> GitFiles:
     lines = ["? "]  # Without Git, the root is listed as a submodule would be.
     if (tree.root / ".git").exists():
-        lines = run_git(tree.root, "ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard").split("\0")[
-            :-1
-        ]
+        listed = run_git(tree.root, "ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard")
+        lines = listed.split("\0")[:-1]
     submodules = frozenset(missing_submodules(tree))
     names: set[str] = set()
     absent = {f"{name}/" for name in submodules}
