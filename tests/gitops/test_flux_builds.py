@@ -366,3 +366,13 @@ def test_a_change_points_at_its_own_file_through_a_copy_and_a_renamed_namespace(
         ("base/two/space.yaml", 6),
         ("base/web.yaml", 7),
     ]
+
+
+def test_offline_the_objects_of_a_removed_kustomization_are_not_said_to_be_deleted(flux, offline, repository):
+    flux.add("apps", flux.config_map("web"))
+    repository.commit()
+    (repository.root / "cluster/apps.yaml").unlink()
+    notes = {item["name"]: item["notes"] for item in offline("diff", *FLUX, "--base=HEAD", "-o=json").report["objects"]}
+    assert notes["web"] == [
+        "Kustomization flux-system/apps leaves too; --prune on the cluster says whether Flux then deletes it"
+    ]

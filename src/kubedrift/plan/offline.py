@@ -53,13 +53,19 @@ def compare_revisions(
     removed = base.removed(head, options)
     if removed is None and base.inputs.keys() - head.inputs.keys():
         diffs.append(ObjectDiff(ObjectResult(status="error", error=_REMOVALS_NOT_KNOWN)))
-    scopes = {part.name: part.prune_scope for part in sets}
+    scopes = {part.name: _scope_without_owner(part) for part in base.sets if part.controller}
+    scopes |= {part.name: part.prune_scope for part in sets}
     for item in removed or ():
         diffs.append(_removal(item._replace(secrets=head.secrets), scopes.get(item.source_name) or Scope(), differ))
     diffs += map(ObjectDiff, base.own_errors(head))
     if head.is_complete:
         options.selection.check_objects([*head.inputs, *base.inputs])
     return diffs
+
+
+def _scope_without_owner(part: ManifestSet) -> Scope | None:
+    """Returns the scope of a set that only the base has. The live owner's settings decide what goes with it."""
+    return Scope(note=f"{part.name} leaves too; --prune on the cluster says whether {part.controller} then deletes it")
 
 
 def _between(before: Desired | None, after: Desired | None, differ: Differ) -> ObjectDiff:
