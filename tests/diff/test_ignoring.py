@@ -186,7 +186,7 @@ def test_a_bad_configuration_names_its_line(write, text, message):
 
 @pytest.mark.parametrize("text", ["", "# Nothing yet.\n", "ignore:\nmanagers:\npartial:\n"])
 def test_an_empty_configuration_has_no_rules(write, text):
-    assert not any(load_config(write(".kubedrift.yaml", text)))
+    assert not any(load_config(write(".kubedrift.yaml", text))._replace(file=""))
 
 
 def test_the_configuration_is_sought_up_to_the_root_of_a_repository(write, tmp_path, monkeypatch):
