@@ -21,7 +21,7 @@ setup: |
   kubectl patch deployment api --field-manager=node-operator --type=json -p '[{"op":"replace","path":"/spec/template/spec/tolerations/0/tolerationSeconds","value":60}]'
   kubectl patch service shop -p '{"spec":{"selector":{"debug":"on"}}}'
   sed -i s/blue/green/ manifest.yaml
-  kubectl apply -f <(grep 'kind: Service' manifest.yaml)
+  kubectl apply -f <(echo ---; grep 'kind: Service' manifest.yaml)
   kubectl patch role reader --field-manager=okhttp --type=json -p '[{"op":"add","path":"/rules/0/verbs/-","value":"delete"}]'
   sed -i 's/{key: spot[^}]*}, //; s/app:1/app:2/; s/verbs: .get.}/&, {apiGroups: [apps], resources: [deployments], verbs: [list]}/' manifest.yaml
 expect:

@@ -1,6 +1,7 @@
 title: With no record, a held Service type does not hold the manifest's new port, and a scale to zero under an HPA is drift
 files:
   manifest.yaml: |
+    ---
     {apiVersion: v1, kind: Service, metadata: {name: shop}, spec: {selector: {app: shop}, ports: [{port: 80}]}}
     ---
     apiVersion: apps/v1

@@ -1,8 +1,10 @@
 title: Terraform overwrote one value of kubectl's object, a hotfix took all of Argo CD's, and somebody turned off Flux's drift detection
 files:
   roles.yaml: |
+    ---
     {apiVersion: v1, kind: ConfigMap, metadata: {name: roles}, data: {users: none, roles: none, mode: live}}
   argo.yaml: |
+    ---
     {apiVersion: v1, kind: ConfigMap, metadata: {name: argo}, data: {mode: live}}
 setup: |
   kubectl apply --server-side -f roles.yaml

@@ -1,10 +1,12 @@
 title: Unlisted tools remain the deployer after a hand edit, after our own write, and with a finalizer in the manifest
 files:
   applied.yaml: |
+    ---
     {apiVersion: v1, kind: ConfigMap, metadata: {name: edited}, data: {mode: live, size: small}}
     ---
     {apiVersion: v1, kind: ConfigMap, metadata: {name: guarded, finalizers: [example.com/guard]}, data: {mode: live, old: "1"}}
   created.yaml: |
+    ---
     {apiVersion: v1, kind: ConfigMap, metadata: {name: created}, data: {mode: live, size: small}}
 setup: |
   kubectl apply --server-side --field-manager=shipit -f applied.yaml
