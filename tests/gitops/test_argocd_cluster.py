@@ -84,6 +84,8 @@ def test_tracking_by_label_is_told_from_the_live_objects(argo, repository, contr
     assert f"{key}: new" in argo.kubedrift("render", "--argocd", "argocd").stdout
     repository.write("new/moved.yaml", config_map("old"))
     assert findings(argo.diff("--prune")) == {"old": "changed", "b": "create"}
+    repository.write("new/moved.yaml", config_map("old") | {"data": {"help": "see ref+docs"}})
+    assert f'metadata.labels["{key}"]' in {change["path"] for change in argo.diff().changes}
     repository.write("new/moved.yaml", "")
     added = {f"added-{number}": "create" for number in range(5)}
     repository.write("web/a.yaml", *map(config_map, added), config_map("a"))

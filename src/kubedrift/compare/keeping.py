@@ -46,7 +46,7 @@ class TargetInput(NamedTuple):
     last_deploy: Callable[[], LastDeploy | None]
     is_model_sure: bool = False  # The local model knows all that the server would do with the manifest.
     partial: bool = False
-    states_stamps: bool = False  # The manifest already has the labels that its deployer would overwrite.
+    has_tracking_labels: bool = False  # The manifest already has the labels that its deployer would overwrite.
     overwrite_held: bool = False
 
 
@@ -83,7 +83,7 @@ class KeepRules:
 
     def as_overwritten_label(self, live: Any, cursor: LiveCursor) -> Keep | None:
         """Keeps a label that the manifest states, and that its deployer always overwrites."""
-        if self._given.states_stamps:
+        if self._given.has_tracking_labels:
             return None
         is_overwritten = OVERWRITTEN_LABELS.get(str(cursor.path[-1])) if cursor.path[:-1] == _LABELS else None
         managers = cursor.owners.managers

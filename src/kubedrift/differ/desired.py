@@ -43,7 +43,7 @@ class Desired(NamedTuple):
     interpreter: Interpreter | None = None  # Set if the manifest may mean something else than it says.
     ignore_rules: Sequence[IgnoreRule] = ()  # Its deploy tool's own rules, besides those of the configuration.
     origin: Origin | None = None  # Set along with `interpreter`.
-    built_by: str = ""  # As in Origin.
+    controller: str = ""  # The program that keeps deploying it from Git, if one does.
     secrets: "RunSecrets | None" = None  # What came from Secrets in the whole run. None with --show-secrets.
 
     @property
@@ -107,7 +107,6 @@ class Resolver:
             crd,
             interpreter=interpreter,
             origin=origin if interpreter else None,
-            built_by=origin.built_by if origin else "",
         )
 
     def _interpreter(self, object_id: ObjectId, origin: Origin) -> Interpreter:

@@ -257,7 +257,7 @@ class Pair:
             last_deploy=cache(self.record),
             is_model_sure=self._is_model_sure,
             partial=self.partial,
-            states_stamps=self._desired is not None and self._desired.built_by in STAMPED_BY_SOURCE,
+            has_tracking_labels=self._desired is not None and self._desired.controller in STAMPED_BY_SOURCE,
             overwrite_held=self.context.options.overwrite_held,
         )
         return self.for_target(*build_target(given, trust_expected=trust_expected))

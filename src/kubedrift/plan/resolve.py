@@ -189,6 +189,7 @@ def _with_source(desired: Desired, manifest_set: ManifestSet, inventory_ids: lis
     owner = annotations_of(desired.manifest.body).get(OWNING_INVENTORY)
     return desired._replace(
         source_name=manifest_set.name,
+        controller=manifest_set.controller,
         record_time=None if desired.manifest in manifest_set.supplements else manifest_set.record_time,
         partial=any(objects.matches(desired.object_id) for objects in manifest_set.partial),
         inventory_id=owner if owner in inventory_ids else None,
