@@ -111,7 +111,7 @@ def _excerpt(change: Change, width: int) -> list[Line]:
         return diff_lines(change.live, change.desired, width)
     digits = len(str(change.first_line + change.desired.count("\n")))
     lines = diff_with_numbers(change.live, change.desired, width - digits - 1, change.first_line)
-    return [Line(f"{number or '':>{digits}} {line.text}", line.style) for number, line in lines]
+    return [Line(f"{number or '':>{digits}} {line.text}", line.style) for number, line, _ in lines]
 
 
 def _one_side(change: Change, style: Style, width: int) -> list[Line]:

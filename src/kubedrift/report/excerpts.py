@@ -6,7 +6,7 @@ A diff leaves out only text that both sides share.
 import json
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -30,8 +30,12 @@ class Line(NamedTuple):
     style: Style | None = None
 
 
-Numbered = tuple[int | None, Line]
-"""A line of a diff with its number in the new value, or None if only the old value has it, or it is a remark."""
+class Numbered(NamedTuple):
+    """A line of a diff, with its number in the new value if that has the line."""
+
+    number: int | None
+    line: Line
+    skipped: Sequence[str] = ()  # If the line counts unchanged lines, these are they.
 
 
 def value_lines(value: Any, style: Style, width: int) -> list[Line]:
@@ -45,30 +49,31 @@ def value_lines(value: Any, style: Style, width: int) -> list[Line]:
 
 def diff_lines(old: Any, new: Any, width: int) -> list[Line]:
     """Returns the lines that show how a replaced value differs from its replacement."""
-    if isinstance(old, str) and isinstance(new, str):
-        if "\n" not in old and "\n" not in new:
-            return list(_within_line(old, new, width))
-        return [line for _, line in _between_texts(old, new, width, 1)]
-    one, other = inline_pair(old, new)
-    if max(len(one), len(other)) + 2 <= width:
-        return _pair(one, other)
-    return [line for _, line in _between_lines(yaml_lines(old), yaml_lines(new), width, 1)] or _pair(one, other)
+    return [each.line for each in diff_with_numbers(old, new, width, None)]
 
 
 def diff_with_numbers(old: Any, new: Any, width: int, first: int | None) -> list[Numbered]:
     """Returns the same diff, with line numbers if `first`, the number of the new text's first line, is known."""
-    if first and isinstance(old, str) and isinstance(new, str):
-        return _between_texts(old, new, width, first)
-    return [(None, line) for line in diff_lines(old, new, width)]
+    if isinstance(old, str) and isinstance(new, str):
+        if first or "\n" in old or "\n" in new:
+            return _between_texts(old, new, width, first)
+        return _numbered(_within_line(old, new, width), None)
+    one, other = inline_pair(old, new)
+    is_short = max(len(one), len(other)) + 2 <= width
+    lines = [] if is_short else list(_between_lines(yaml_lines(old), yaml_lines(new), width, None))
+    return lines or _numbered(_pair(one, other), None)
 
 
-def _between_texts(old: str, new: str, width: int, first: int) -> list[Numbered]:
+def _between_texts(old: str, new: str, width: int, first: int | None) -> list[Numbered]:
     lines = list(_between_lines(_split(old), _split(new), width, first))
     if old.endswith("\n") != new.endswith("\n"):
-        lines.append(
-            (None, Line(f"\\ the final newline is {'removed' if old.endswith(chr(10)) else 'added'}", "yellow"))
-        )
+        what = "removed" if old.endswith("\n") else "added"
+        lines.append(Numbered(None, Line(f"\\ the final newline is {what}", "yellow")))
     return lines
+
+
+def _numbered(lines: Iterable[Line], first: int | None) -> list[Numbered]:
+    return [Numbered(first and first + index, line) for index, line in enumerate(lines)]
 
 
 def inline_pair(old: Any, new: Any) -> tuple[str, str]:
@@ -97,26 +102,26 @@ def _visible(line: str) -> str:
     return quote(line) if line != line.rstrip() else escape(line)
 
 
-def _between_lines(old: list[str], new: list[str], width: int, first: int) -> Iterator[Numbered]:
+def _between_lines(old: list[str], new: list[str], width: int, first: int | None) -> Iterator[Numbered]:
     """Yields a line-by-line diff with a little context, and a count of the unchanged lines that it skips."""
     shown = 0
     for span, edits in find_hunks(old, new, _CONTEXT_LINES):
-        yield from _skipped(span.old_start - shown)
-        shown, number = span.old_start, first + span.new_start
+        yield from _skipped(old[shown : span.old_start])
+        shown, number = span.old_start, first and first + span.new_start
         for edit in edits:
-            yield from enumerate(_context(old[shown : edit.old_start], width), number)
+            yield from _numbered(_context(old[shown : edit.old_start], width), number)
             removed, added = old[edit.old_start : edit.old_end], new[edit.new_start : edit.new_end]
-            yield from _replaced(removed, added, width, first + edit.new_start)
-            shown, number = edit.old_end, first + edit.new_end
-        yield from enumerate(_context(old[shown : span.old_end], width), number)
+            yield from _replaced(removed, added, width, first and first + edit.new_start)
+            shown, number = edit.old_end, first and first + edit.new_end
+        yield from _numbered(_context(old[shown : span.old_end], width), number)
         shown = span.old_end
     if shown:
-        yield from _skipped(len(old) - shown)
+        yield from _skipped(old[shown:])
 
 
-def _skipped(lines: int) -> Iterator[Numbered]:
+def _skipped(lines: list[str]) -> Iterator[Numbered]:
     if lines:
-        yield None, Line(f"… {plural(lines, 'unchanged line')}", "dim")
+        yield Numbered(None, Line(f"… {plural(len(lines), 'unchanged line')}", "dim"), lines)
 
 
 def _context(lines: list[str], width: int) -> Iterator[Line]:
@@ -125,12 +130,14 @@ def _context(lines: list[str], width: int) -> Iterator[Line]:
         yield Line(text if len(text) <= width else text[: width - 1] + "…", "dim")
 
 
-def _replaced(old: list[str], new: list[str], width: int, first: int) -> Iterator[Numbered]:
+def _replaced(old: list[str], new: list[str], width: int, first: int | None) -> Iterator[Numbered]:
     """Yields the `-` and `+` lines of one edit. Long lines are cut down to the parts that differ."""
     if len(old) == len(new) and any(len(line) > width for line in old):
-        for number, (one, other) in enumerate(zip(old, new, strict=True), first):
+        for index, (one, other) in enumerate(zip(old, new, strict=True)):
+            number = first and first + index
             if len(one) > width:
-                yield from ((None if line.style == "red" else number, line) for line in _within_line(one, other, width))
+                parts = _within_line(one, other, width)
+                yield from (Numbered(None if line.style == "red" else number, line) for line in parts)
             else:
                 yield from _replaced([one], [other], width, number)
         return
@@ -139,8 +146,8 @@ def _replaced(old: list[str], new: list[str], width: int, first: int) -> Iterato
     def show(line: str) -> str:
         return quote(line, ascii_only=True) if _appearance(escape(line)) in alike else _visible(line)
 
-    yield from ((None, Line(f"- {show(line)}".rstrip(), "red")) for line in old)
-    yield from enumerate((Line(f"+ {show(line)}".rstrip(), "green") for line in new), first)
+    yield from _numbered((Line(f"- {show(line)}".rstrip(), "red") for line in old), None)
+    yield from _numbered((Line(f"+ {show(line)}".rstrip(), "green") for line in new), first)
 
 
 def _within_line(old: str, new: str, width: int) -> Iterator[Line]:

@@ -15,7 +15,7 @@ from kubedrift.report.changes import change_lines
 from kubedrift.report.excerpts import yaml_lines
 from kubedrift.report.folding import Entry, entries_of
 from kubedrift.report.ordering import Gravity, by_source, differs, has_many_sources, is_hand_edit
-from kubedrift.report.parts import REMOVED, TITLES, Part, PartKey, is_split, parts_of
+from kubedrift.report.parts import REMOVED, TITLES, Part, PartKey, affected, is_split, parts_of
 from kubedrift.report.rows import wrap_list
 from kubedrift.report.summary import count, count_line
 from kubedrift.report.terminal import Paint, defuse, escape
@@ -136,9 +136,7 @@ def _differences(plan: Plan, differing: int) -> str:
     if plan.offline:
         return f"this change affects {plural(differing, 'object')}, and no cluster was checked"
     change, merged, edits = (len(part.items) for part in parts_of(plan) if part.key)
-    change += len(plan.removed)
-    others = [f"{merged} not yet deployed"] * bool(merged) + [f"{edits} with hand edits"] * bool(edits)
-    return ", ".join([f"this change affects {plural(change, 'object') if change else 'no object'}", *others])
+    return ", ".join(affected(change + len(plan.removed), merged, edits))
 
 
 def _not_checked(plan: Plan, names: Names) -> Iterator[str]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from kubedrift.report.ordering import differs, is_hand_edit
+from kubedrift.report.wording import plural
 from kubedrift.results import Change, ObjectResult, Plan
 
 PartKey = Literal["change", "merged", "edits"]
@@ -30,6 +31,12 @@ class Part(NamedTuple):
     @property
     def title(self) -> str:
         return TITLES[self.key] if self.key else ""
+
+
+def affected(change: int, merged: int, edits: int) -> list[str]:
+    """Returns the clauses of a headline, given the number of objects in each part."""
+    others = [f"{merged} not yet deployed"] * bool(merged) + [f"{edits} with hand edits"] * bool(edits)
+    return [f"this change affects {plural(change, 'object') if change else 'no object'}", *others]
 
 
 def is_split(plan: Plan) -> bool:

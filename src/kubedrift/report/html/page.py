@@ -10,7 +10,7 @@ from kubedrift.report.fleet.wording import name_contexts
 from kubedrift.report.html.cards import Card, PageObject, object_count, sections_of
 from kubedrift.report.html.filters import HELD, Filters, is_held
 from kubedrift.report.html.notices import notices_of
-from kubedrift.report.parts import TITLES, PartKey
+from kubedrift.report.parts import TITLES, PartKey, affected
 from kubedrift.report.wording import Basis, Detail, Names, failures, place, plural
 from kubedrift.results import Fleet, ObjectResult, Plan, Status
 
@@ -153,9 +153,7 @@ class Page:
         if self.base is None:
             return f"{plural(differing, 'object')} {'differs' if differing == 1 else 'differ'}"
         change, merged, edits = (differing, 0, 0) if self.offline else self.part_counts.values()
-        change += len(self.removed)
-        others = [f"{merged} not yet deployed"] * bool(merged) + [f"{edits} with hand edits"] * bool(edits)
-        return "; ".join([f"This change affects {plural(change, 'object') if change else 'no object'}", *others])
+        return "; ".join(affected(change + len(self.removed), merged, edits)).capitalize()
 
 
 def _has_status(row: Row, *statuses: Status) -> bool:

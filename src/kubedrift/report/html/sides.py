@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from itertools import groupby, zip_longest
 from typing import Literal, NamedTuple
 
-from kubedrift.fields.edits import find_edits, find_hunks
+from kubedrift.fields.edits import find_edits
 from kubedrift.report.crd_summary import FieldSummary
-from kubedrift.report.excerpts import Numbered, diff_with_numbers, value_lines, yaml_lines
+from kubedrift.report.excerpts import Numbered, diff_with_numbers, value_lines
 from kubedrift.results import Change
 
 _TEXT_WIDTH = 240  # A page wraps lines, so only a very long one is cut down to the parts that differ.
 _FLOW_WIDTH = 60  # A list or map that is wider reads better as a block.
-_CONTEXT_LINES = 2  # `diff_lines` shows this many lines around an edit.
 _WORD = re.compile(r"\w+|.")
 
 # A line in pieces: even indexes hold text that both sides share, and odd indexes hold text that differs.
@@ -43,40 +42,25 @@ def side_by_side(change: Change) -> list[Pair]:
     if change.op == "remove":
         return [Pair("differs", [_block(change.live)], None)]
     width = _TEXT_WIDTH if isinstance(change.live, str) else _FLOW_WIDTH
-    lines = diff_with_numbers(change.live, change.desired, width, change.first_line)
-    return list(_paired(lines, _skipped(change.live, change.desired)))
-
-
-def _skipped(live: object, desired: object) -> Iterator[str]:
-    """Yields each run of unchanged lines that a diff of the two values leaves out."""
-    if isinstance(live, str) and isinstance(desired, str):
-        old, new = (text.removesuffix("\n").split("\n") for text in (live, desired))
-    else:
-        old, new = yaml_lines(live), yaml_lines(desired)
-    shown = 0
-    for span, _ in find_hunks(old, new, _CONTEXT_LINES):
-        if span.old_start > shown:
-            yield "\n".join(old[shown : span.old_start])
-        shown = span.old_end
-    yield "\n".join(old[shown:])
+    return list(_paired(diff_with_numbers(change.live, change.desired, width, change.first_line)))
 
 
 def _block(value: object) -> str:
     return "\n".join(line.text for line in value_lines(value, "red", _FLOW_WIDTH))
 
 
-def _paired(lines: list[Numbered], skipped: Iterator[str]) -> Iterator[Pair]:
+def _paired(lines: list[Numbered]) -> Iterator[Pair]:
     """Turns the lines of a diff into rows, with each removed line beside the line that replaces it."""
-    for differs, group in groupby(lines, key=lambda numbered: numbered[1].style in ("red", "green")):
+    for differs, group in groupby(lines, key=lambda numbered: numbered.line.style in ("red", "green")):
         run = list(group)
         if differs:
-            old, new = ([line.text[2:] for _, line in run if line.style == style] for style in ("red", "green"))
-            numbers = [number for number, line in run if line.style == "green"]
+            old, new = ([line.text[2:] for _, line, _ in run if line.style == style] for style in ("red", "green"))
+            numbers = [number for number, line, _ in run if line.style == "green"]
             yield from (_marked(one, other)._replace(line=n) for one, other, n in zip_longest(old, new, numbers))
             continue
-        for number, (text, _) in run:
-            if text.startswith("…"):
-                yield Pair("remark", [text.removeprefix("… ")], None, next(skipped))
+        for number, (text, _), skipped in run:
+            if skipped:
+                yield Pair("remark", [text.removeprefix("… ")], None, "\n".join(skipped))
             elif text.startswith("\\"):
                 yield Pair("remark", [text.removeprefix("\\ ")], None)
             else:
