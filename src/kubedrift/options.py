@@ -12,7 +12,7 @@ from kubedrift.config import Config
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.managers import OUR_MANAGER
 from kubedrift.manifests.selector import Selector, parse_selector
-from kubedrift.objects import GroupKind, Object, labels_of
+from kubedrift.objects import GroupKind, Object, ObjectId, labels_of
 
 Engine = Literal["auto", "server", "local"]
 Validation = Literal["strict", "warn", "ignore"]
@@ -53,6 +53,10 @@ class DiffOptions:
     def selects(self, body: Object) -> bool:
         """Tells whether an object has the labels that -l asks for."""
         return self._parsed_selector.matches(labels_of(body))
+
+    def takes(self, object_id: ObjectId, body: Object) -> bool:
+        """Tells whether both -l and --object select an object."""
+        return self.selects(body) and self.selection.takes_object(object_id)
 
     @cached_property
     def manager_classes(self) -> ManagerClasses:

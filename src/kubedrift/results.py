@@ -31,7 +31,7 @@ class Change:
     source: Source | None = None
     """Where the manifest sets the field, or else the nearest field that encloses it."""
     first_line: int | None = None
-    """Set if `desired` is a long text whose lines the file has: its first. `source` then has the first that differs."""
+    """The file's line on which `desired` starts, if that has several. `source` is then the first line that differs."""
     held_by: str | None = None
     """The controller or autoscaler that manages the live value. Apply does not change such a field."""
     suggested_class: Literal["person", "controller"] | None = None

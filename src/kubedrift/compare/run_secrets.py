@@ -33,7 +33,8 @@ class RunSecrets:
 
     values: frozenset[str] = frozenset()
     marked: Mapping[ObjectId, Sequence[Marked]] = field(default_factory=dict)
-    # These objects are encrypted in another revision, so all their live values are masked.
+    # All live values of these objects are masked. Each is encrypted in another revision, or has left a Kustomization
+    # or HelmRelease that may have put a Secret's value anywhere in it.
     encrypted: frozenset[ObjectId] = frozenset()
 
     def __or__(self, other: "RunSecrets") -> "RunSecrets":

@@ -11,7 +11,7 @@ from kubedrift.knowledge.placeholders import FLUX_KUSTOMIZATION, FLUX_MANAGER, F
 from kubedrift.objects import Object, ObjectId, dig, labels_of
 
 _EVENTS = Resource("v1", "Event", "events", namespaced=True)
-_FORBIDDEN: Object = {}
+_FORBIDDEN: Object = {}  # This stands for a Kustomization that the user may not read.
 
 
 class DeployEvidence:
@@ -34,7 +34,7 @@ class DeployEvidence:
         """Tells whether an object's Kustomization takes variables from a Secret, or is hidden from this user."""
         kustomization = self._kustomization_of(live)
         references = dig(kustomization, "spec", "postBuild", "substituteFrom") or ()
-        return kustomization == _FORBIDDEN or any(dig(item, "kind") == "Secret" for item in references)
+        return kustomization is _FORBIDDEN or any(dig(item, "kind") == "Secret" for item in references)
 
     def _kustomization_of(self, live: Object) -> Object | None:
         name, namespace = (labels_of(live).get(label) for label in (FLUX_NAME, FLUX_NAMESPACE))

@@ -60,12 +60,15 @@ class Base(NamedTuple):
 
         Returns None if the change breaks a part of the input, since that part may still hold any of them.
         """
-        is_known = set(map(_subject, _unloaded(head))) <= set(map(_subject, self.errors))
-        return self._missing_from(head, options) if is_known else None
+        return None if self._is_broken_by(head) else self._missing_from(head, options)
+
+    def _is_broken_by(self, head: Resolved) -> bool:
+        """Tells whether a part of the input fails to load only in the work tree."""
+        return not set(map(_subject, _unloaded(head))) <= set(map(_subject, self.errors))
 
     def _missing_from(self, head: Resolved, options: DiffOptions) -> list[Desired]:
         gone = (item for object_id, item in self.inputs.items() if object_id not in head.inputs)
-        return [i for i in gone if options.selects(i.manifest.body) and options.selection.takes_object(i.object_id)]
+        return [item for item in gone if options.takes(item.object_id, item.manifest.body)]
 
     def own_errors(self, head: Resolved) -> list[ObjectResult]:
         """Returns the errors that the work tree does not have too."""
@@ -77,7 +80,7 @@ class Base(NamedTuple):
         yield from self.notes
         for row in self.own_errors(head):
             yield f"{row.source or row.source_name}: {row.error}; what it holds counts as this change"
-        if self.removed(head, options) is None:
+        if self._is_broken_by(head):
             failed = {row.source_name for row in _unloaded(head)}
             missing = (item for item in self._missing_from(head, options) if item.source_name not in failed)
             if names := first_few([str(item.object_id) for item in missing]):

@@ -137,20 +137,16 @@ class _Choice:
                 continue
             seen.add(id_of(live))
             why = _why_spared(live, inner, None, (), self._options)
-            if id_of(live) in self._inputs and (why or self._is_selected(id_of(live))):
-                # It has moved. Apply writes it with its new owner before anything is deleted, and a controller may not.
-                self.notes += (
-                    [] if why else [f"{id_of(live)} has moved, and is deleted with {id_of(owner)} if that goes first"]
-                )
-            elif why:
-                self.notes.append(f"{id_of(live)} is not pruned: {why}")
+            moved = self._inputs.get(id_of(live))
+            if why:
+                if not moved:
+                    self.notes.append(f"{id_of(live)} is not pruned: {why}")
+            elif moved and self._options.takes(moved.object_id, moved.manifest.body):
+                # Apply writes it with its new owner before anything is deleted, but a controller may delete it first.
+                self.notes.append(f"{id_of(live)} has moved, and is deleted with {id_of(owner)} if that goes first")
             else:
                 yield resource, live, inner, owners
                 yield from self._deleted_with(live, inner, (*owners, id_of(live)), seen)
-
-    def _is_selected(self, object_id: ObjectId) -> bool:
-        options = self._options
-        return options.selects(self._inputs[object_id].manifest.body) and options.selection.takes_object(object_id)
 
     def _must_stay(self, object_id: ObjectId) -> bool:
         allowed = self._options.prune_allowlist

@@ -31,8 +31,7 @@ def _new_entries(node: Node, old: Any, new: Any, *, follows_dash: bool = False) 
     """Returns the entries of the new map or list in the order to write them.
 
     Added keys go last, unless the map's keys are sorted. The key that follows a list item's dash stays first, so that
-    its line is not rewritten. Raises NotEditable if the change would affect an anchor or a
-    merge key.
+    its line is not rewritten. Raises NotEditable if the change would affect an anchor or a merge key.
     """
     if node.is_shared:
         raise NotEditable(_SHARED)

@@ -13,14 +13,8 @@ from kubedrift.knowledge.inventories import HELM_RELEASE, INVENTORY_KINDS
 from kubedrift.knowledge.placeholders import FLUX_NAME, FLUX_NAMESPACE
 from kubedrift.manifests.model import Manifest
 from kubedrift.objects import Object, ObjectId, dig, id_of, labels_of
-from kubedrift.sources.flux.references import References
+from kubedrift.sources.flux.references import Data, References
 from kubedrift.sources.flux.substitution import as_substituted
-
-
-def deployed_values(kustomizations: Iterable[Object], references: References) -> frozenset[str]:
-    """Returns the values of the Secrets that these live Kustomizations substitute from, as far as they can be read."""
-    found = (references.live_data(secret) for live in kustomizations for secret in _secrets_of(live))
-    return frozenset(form for data in found if data for value in data.values.values() for form in as_substituted(value))
 
 
 def check_dropped(desired: Object, live: Object, references: References) -> None:
@@ -48,12 +42,18 @@ def substituted_into(live: Object, references: References) -> frozenset[str]:
     """Returns the values from Secrets that the Kustomization of a live object may have put into it."""
     namespace, name = (labels_of(live).get(label) for label in (FLUX_NAMESPACE, FLUX_NAME))
     owner = references.readable(ObjectId(*KUSTOMIZATION, namespace, name)) if namespace and name else None
-    return deployed_values([owner] if owner else [], references)
+    return _values_in(map(references.live_data, _secrets_of(owner))) if owner else frozenset()
+
+
+def _values_in(secrets: Iterable[Data | None]) -> frozenset[str]:
+    values = (value for data in secrets if data for value in data.values.values())
+    return frozenset(form for value in values for form in as_substituted(value))
 
 
 class Exposure(NamedTuple):
-    """The live objects into which a Kustomization or HelmRelease may have put values from Secrets."""
+    """The values from Secrets that a live Kustomization or HelmRelease used, and the objects that may hold them."""
 
+    values: frozenset[str] = frozenset()
     members: frozenset[ObjectId] = frozenset()
     is_unknown: bool = False  # Some of those values cannot be read.
 
@@ -63,7 +63,7 @@ def exposure_of(kustomization: Object, references: References) -> Exposure:
     if not (found or dig(kustomization, "spec", "decryption")):
         return Exposure()
     members = frozenset(entry.object_id for entry in INVENTORY_KINDS[KUSTOMIZATION].entries(kustomization))
-    return Exposure(members, any(data and data.unknown for data in found))
+    return Exposure(_values_in(found), members, any(data and data.unknown for data in found))
 
 
 def secret_objects(
@@ -79,7 +79,7 @@ def secret_objects(
     anywhere = set[ObjectId]().union(*kept.values())
     return frozenset(
         key
-        for owner, (members, is_unknown) in exposures.items()
+        for owner, (_, members, is_unknown) in exposures.items()
         for member in members
         if without_hash(member) not in (kept.get(owner, ()) if is_unknown else anywhere)
         for key in _forms(member)

@@ -89,28 +89,21 @@ class HelmReleases:
             return scope._replace(note=f"Flux does not delete it, since {spec.id} is suspended")
         return scope._replace(note=f"Flux deletes it when {spec.id} is deleted")
 
-    def deployed_values(self, live: Object) -> set[str]:
-        """Returns the values that a live HelmRelease took from Secrets, and what its chart has made of them."""
-        try:
-            spec = HelmSpec(live)
-        except KubedriftError:  # Flux has deployed nothing for such a spec.
-            return set()
-        deployed = Deployed(spec.target, spec, self._references, self._context)
-        texts = deployed.secret_texts()
-        return texts | deployed.made_of(texts, deployed.release.stored().manifests) if texts else texts
-
     def exposure_of(self, live: Object) -> Exposure:
+        """Returns what a live HelmRelease took from Secrets, what its chart has made of that, and its objects."""
         listed = dig(live, "spec", "valuesFrom")
         has_secret = isinstance(listed, list) and any(dig(entry, "kind") == "Secret" for entry in listed)
         if not (has_secret or substituted_into(live, self._references)):
             return Exposure()
         try:
             spec = HelmSpec(live)
-        except KubedriftError:
+        except KubedriftError:  # Flux has deployed nothing for such a spec.
             return Exposure()
         deployed = Deployed(spec.target, spec, self._references, self._context)
+        if texts := deployed.secret_texts():
+            texts |= deployed.made_of(texts, deployed.release.stored().manifests)
         scope = _scope_of(deployed, None)
-        return Exposure((scope and scope.members) or frozenset(), bool(deployed.unreadable))
+        return Exposure(frozenset(texts), (scope and scope.members) or frozenset(), bool(deployed.unreadable))
 
     def _stored_or_rendered(
         self, spec: HelmSpec, source: ChartSource, values: Values, deployed: Deployed

@@ -93,10 +93,10 @@ def _differences(value: Any, other: Any, place: Place) -> Iterator[Place]:
 
 def places_with(body: Object, texts: Iterable[str]) -> list[Place]:
     """Returns the places that have one of the texts as a whole word, which also finds those too short to search for."""
-    words = [re.escape(text) for text in texts if len(text) >= _SHORTEST_FOUND]
+    if not (words := [re.escape(text) for text in texts if len(text) >= _SHORTEST_FOUND]):
+        return []
     found = re.compile(rf"(?i)(?<![^\W_])(?:{'|'.join(words)})(?![^\W_])")
-    places = set(_all_places(body)) if words else set()
-    return [place for place, leaf in leaves(body) if place in places and found.search(key_text(leaf))]
+    return [place for place, leaf in leaves(body) if place not in NAME_PLACES and found.search(key_text(leaf))]
 
 
 def derived_words(manifests: Iterable[Manifest], public: Iterable[str], *, has_subcharts: bool) -> set[str]:

@@ -13,13 +13,7 @@ from kubedrift.knowledge.flux import BOOTSTRAP_NAME, FLUX_INSTANCE, KUSTOMIZATIO
 from kubedrift.manifests.model import Failure
 from kubedrift.objects import Object, ObjectId, dig, id_of, kind_of
 from kubedrift.sources.flux.artifacts import Artifacts
-from kubedrift.sources.flux.deployed_secrets import (
-    check_dropped,
-    deployed_values,
-    exposure_of,
-    secret_objects,
-    with_descendants,
-)
+from kubedrift.sources.flux.deployed_secrets import check_dropped, exposure_of, secret_objects, with_descendants
 from kubedrift.sources.flux.helm_release import HelmReleases
 from kubedrift.sources.flux.kustomization import Kustomizations
 from kubedrift.sources.flux.pruning import NOTHING, SUSPENDED, Scopes, is_suspended
@@ -101,16 +95,15 @@ class _Cluster:
         """Adds what live objects may hold from Secrets, also if their owner has left the repository."""
         references, releases = self._references, self._releases
         errors = {node.owner.object_id: loaded.error for node, loaded in reached.sets if node.owner}
-        values, exposures = set(part.secret_values), {}
+        exposures = {}
         for live in with_descendants(errors, references):
             if kind_of(live) == KUSTOMIZATION:
-                values |= deployed_values([live], references)
                 exposures[id_of(live)] = exposure_of(live, references)
             elif errors.get(id_of(live), True):  # A HelmRelease that was loaded has added its own.
-                values |= releases.deployed_values(live)
                 exposures[id_of(live)] = releases.exposure_of(live)
         stated = {node.owner.object_id if node.owner else None: loaded.manifests for node, loaded in reached.sets}
-        return part._replace(secret_values=frozenset(values), secret_objects=secret_objects(exposures, stated))
+        values = part.secret_values.union(*(exposure.values for exposure in exposures.values()))
+        return part._replace(secret_values=values, secret_objects=secret_objects(exposures, stated))
 
     def _load(self, node: Node) -> ManifestSet:
         if node.owner is None:
