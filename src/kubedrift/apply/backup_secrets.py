@@ -8,23 +8,23 @@ from kubedrift.compare.secret_values import SecretValues
 from kubedrift.compare.views import comparable
 from kubedrift.fields.values import leaves
 from kubedrift.objects import Object, ObjectId
-from kubedrift.plan.secrets import secret_fields
+from kubedrift.plan.secrets import secret_fields, unstated_in
 
 
 def saved_secrets(secrets: RunSecrets, writes: Iterable[Write]) -> Object:
     """Returns the backup's `secrets`. It has only those values that the written objects hold anyway."""
-    marked, texts, keys = list[Object](), list[str](), set[str]()
+    marked, texts, found = list[Object](), list[str](), set[str]()
     for write in writes:
         forms = list(secrets.marks_of(write.object_id))
         fields = secret_fields(secrets, write.object_id, write.desired and write.desired.stated, write.live)
         for body in map(comparable, filter(None, (write.live, write.expected))):
             forms.append(Marked(body, fields.places(body)))
-            keys.update(fields.secret_keys(body))
+            found.update(fields.secret_keys(body), unstated_in(body, secrets))
             texts += (str(part) for place, value in leaves(body) for part in (*place, value))
         marked += ({"object": write.object_id, "body": body, "places": places} for body, places in forms if places)
     text = "\n".join(set(texts))
     values = {value for value in secrets.values if SecretValues([value]).are_in(text)}
-    return {"values": sorted(values | keys), "marked": marked}
+    return {"values": sorted(values | found), "marked": marked}
 
 
 def read_secrets(saved: Object) -> RunSecrets:

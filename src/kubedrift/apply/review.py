@@ -97,8 +97,10 @@ def _has_masked_values(write: Write, reviewed: _ReviewedObject | None) -> bool:
     if reviewed is None or write.action == "delete":
         return False
     if write.action == "update" and reviewed.status != "create":
-        return any(change.masked and change.op != "remove" for change in reviewed.changes)
-    return any(HIDDEN in text for text in strings_in(reviewed.desired))
+        written: object = [change.desired for change in reviewed.changes if change.masked]
+    else:
+        written = reviewed.desired
+    return any(HIDDEN in text for text in strings_in(written))
 
 
 class _Checker:
@@ -145,6 +147,13 @@ class _Checker:
         if shown.op != reviewed.op or _place(shown) != _place(reviewed):
             return False
         if reviewed.masked and self._shows_secrets:
+            return True
+        # A reviewer who may not read Flux's Secrets gets a mask for the live value alone.
+        if (
+            reviewed.masked
+            and reviewed.live == HIDDEN
+            and (shown.op == "remove" or same(difference.desired, reviewed.desired))
+        ):
             return True
         values = shown if reviewed.masked else difference
         live, desired = (None if value is ABSENT else value for value in (values.live, values.desired))

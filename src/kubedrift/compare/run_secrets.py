@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import filterfalse
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from kubedrift.compare.secret_values import SecretValues
 from kubedrift.compare.secrets import HIDDEN
@@ -18,6 +18,7 @@ from kubedrift.results import ObjectResult, Plan, id_of_result
 NAME_PLACES = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace"))
 # A Secret often holds a user name such as "postgres", and objects and containers have that name for another reason.
 _WORD = re.compile(r"[a-z]{1,12}")
+_T = TypeVar("_T")
 
 
 class Marked(NamedTuple):
@@ -36,10 +37,12 @@ class RunSecrets:
     # All live values of these objects are masked. Each is encrypted in another revision, or has left a Kustomization
     # or HelmRelease that may have put a Secret's value anywhere in it.
     encrypted: frozenset[ObjectId] = frozenset()
+    # The objects that Flux deploys with Secrets which the user may not read, by `without_hash`, with their manifests.
+    unread: Mapping[ObjectId, Sequence[Object]] = field(default_factory=dict)
 
     def __or__(self, other: "RunSecrets") -> "RunSecrets":
-        marked = {key: (*self.marked.get(key, ()), *other.marked.get(key, ())) for key in {*self.marked, *other.marked}}
-        return RunSecrets(self.values | other.values, marked, self.encrypted | other.encrypted)
+        marked, unread = _joined(self.marked, other.marked), _joined(self.unread, other.unread)
+        return RunSecrets(self.values | other.values, marked, self.encrypted | other.encrypted, unread)
 
     def marks_of(self, object_id: ObjectId) -> Sequence[Marked]:
         """Returns an object's marked forms. Those of a generated object also count for its earlier names."""
@@ -47,6 +50,10 @@ class RunSecrets:
 
     def is_encrypted(self, object_id: ObjectId) -> bool:
         return without_hash(object_id) in self._encrypted
+
+    def manifests_if_unread(self, object_id: ObjectId) -> Sequence[Object] | None:
+        """Returns an object's manifests in all revisions, or None if no Secret that went into it is unread."""
+        return self.unread.get(without_hash(object_id))
 
     @cached_property
     def _marks(self) -> dict[ObjectId, list[Marked]]:
@@ -138,6 +145,15 @@ def without_hash(object_id: ObjectId) -> ObjectId:
     if object_id.group_kind not in GENERATED_KINDS:
         return object_id
     return object_id._replace(name=re.sub(f"{HASH_SUFFIX}$", "", object_id.name))
+
+
+def id_forms(object_id: ObjectId) -> set[ObjectId]:
+    """Returns `without_hash` also with no namespace, since Helm and kustomize may give one to a kind that has none."""
+    return {without_hash(object_id), without_hash(object_id)._replace(namespace="")}
+
+
+def _joined(one: Mapping[ObjectId, Sequence[_T]], other: Mapping[ObjectId, Sequence[_T]]) -> dict[ObjectId, list[_T]]:
+    return {key: [*one.get(key, ()), *other.get(key, ())] for key in {*one, *other}}
 
 
 def _marked_names(form: Marked) -> Iterator[Any]:

@@ -38,6 +38,11 @@ class Masker:
         if fields := self._pair.secret_fields:
             shown = fields.values(live, desired, path, self._normalized)
             (live, desired), is_masked = shown, is_masked or shown != (live, desired)
+        if texts := self._pair.unstated_values:
+            from kubedrift.compare.unstated_values import masked
+
+            shown = masked(live, texts), masked(desired, texts)
+            (live, desired), is_masked = shown, is_masked or shown != (live, desired)
         return None if live is ABSENT else live, None if desired is ABSENT else desired, is_masked
 
     def path(self, path: Path, *, is_kept: bool = False) -> str:

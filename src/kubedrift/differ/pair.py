@@ -131,14 +131,28 @@ class Pair:
         marked = [*secrets.marks_of(self.object_id), *([Marked(self.meaning.body, places)] if places else ())]
         return SecretFields(secrets, marked, [self.manifest], self.view or None, self.schema, self._is_hand_made)
 
+    @cached_property
+    def unstated_values(self) -> frozenset[str]:
+        """The live values to mask because Flux may have taken them from a Secret that the user may not read."""
+        secrets = None if self.context.options.show_secrets else self._desired and self._desired.secrets
+        if not secrets or (manifests := secrets.manifests_if_unread(self.object_id)) is None:
+            return frozenset()
+        from kubedrift.compare.unstated_values import unstated_values
+
+        stated = [*manifests, self.manifest, self.expected.body]
+        return unstated_values(self.view, stated, self.schema, self._is_by_flux_or_helm)
+
     @property
     def withholds_messages(self) -> bool:
         """Whether the server's messages about the object may quote a value from a Secret, in any form."""
-        return self.is_masked or bool(self.secret_fields and self.secret_fields.has_any)
+        return self.is_masked or bool(self.unstated_values or (self.secret_fields and self.secret_fields.has_any))
 
     def _is_hand_made(self, path: Path) -> bool:
         managers = self.ownership.at(path).all_managers
         return bool(managers) and all(manager.may_be_person and not manager.deploys for manager in managers)
+
+    def _is_by_flux_or_helm(self, path: Path) -> bool:
+        return any(manager.traits & {"reconciles", "helm"} for manager in self.ownership.at(path).all_managers)
 
     def with_manifest(self, body: Object) -> Pair:
         return Pair(

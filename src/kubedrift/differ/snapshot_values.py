@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
-from kubedrift.compare.run_secrets import NAME_PLACES
 from kubedrift.compare.secret_fields import SecretFields
-from kubedrift.compare.secrets import is_secret_path
+from kubedrift.compare.secrets import HIDDEN, is_secret_path
+from kubedrift.compare.unstated_values import identifies
 from kubedrift.compare.views import comparable, with_annotations
 from kubedrift.differ.desired import ObjectError
 from kubedrift.differ.lookups import last_applied_of
 from kubedrift.differ.stand_ins import Slot, fill
-from kubedrift.fields.paths import schema_at
 from kubedrift.fields.schema import Schema
 from kubedrift.fields.values import Place, leaves, value_at
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
@@ -23,11 +22,14 @@ NOT_SAVED = "*** (not saved)"
 KEY_IS_SECRET = "a snapshot cannot hold it, since its name or a key in it comes from a Secret; --show-secrets saves it"
 
 
-def without_values(live: Object, schema: Schema, fields: SecretFields | None, encrypted: Object | None) -> Object:
+def without_values(
+    live: Object, schema: Schema, fields: SecretFields | None, encrypted: Object | None, unstated: frozenset[str]
+) -> Object:
     """Returns the live object with a marker for each value from a Secret, also in its last-applied annotation.
 
     `encrypted` is the manifest, if that is encrypted. Any value that it lacks then counts too, while `fields` knows
     those that a source has decrypted. Raises ObjectError if such a value identifies a field, as a key does.
+    The `unstated` values are known to differ from the manifest's, so they get a marker that a later diff leaves.
     """
     known = {(_fields_in(place), str(value)) for place, value in leaves(encrypted)}
 
@@ -43,8 +45,10 @@ def without_values(live: Object, schema: Schema, fields: SecretFields | None, en
 
     def blanked(body: Object) -> Object:
         copy = deepcopy(body)
+        for place in (place for place, value in leaves(comparable(body)) if str(value) in unstated):
+            value_at(copy, place[:-1])[place[-1]] = HIDDEN
         for place in hidden(body):
-            if _identifies(place, schema):
+            if identifies(place, schema):
                 raise ObjectError(KEY_IS_SECRET)
             value_at(copy, place[:-1])[place[-1]] = NOT_SAVED
         return copy
@@ -71,9 +75,3 @@ def with_values(saved: Object, expected: Object, schema: Schema) -> Object:
 
 def _fields_in(place: Place) -> tuple[Any, ...]:
     return tuple(step for step in place if isinstance(step, str))
-
-
-def _identifies(place: Place, schema: Schema) -> bool:
-    """Tells whether the value names the object or a list item, so that managedFields holds it too."""
-    is_key = len(place) > 1 and isinstance(place[-2], int) and place[-1] in schema_at(schema, place[:-2]).keys
-    return is_key or schema_at(schema, place[:-1]).list_type == "set" or place in NAME_PLACES

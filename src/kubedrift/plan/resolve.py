@@ -99,11 +99,11 @@ def _secrets(sets: Sequence[ManifestSet], inputs: Mapping[ObjectId, Desired]) ->
     marked = {item: places for part in sets for item in part.manifests if (places := part.secret_places(item))}
     values = frozenset[str]().union(*(part.secret_values for part in sets))
     objects = frozenset[ObjectId]().union(*(part.secret_objects for part in sets))
-    if not (marked or values or objects):
+    if not (marked or values or objects or any(part.has_unread_secrets for part in sets)):
         return None
-    from kubedrift.plan.secrets import run_secrets
+    from kubedrift.plan.secrets import run_secrets, unread_objects
 
-    return replace(run_secrets(values, marked, inputs), encrypted=objects)
+    return replace(run_secrets(values, marked, inputs), encrypted=objects, unread=unread_objects(sets, inputs))
 
 
 def is_selected(row: Desired | ObjectResult, selection: Selection, always: Container[ObjectId] = ()) -> bool:

@@ -6,17 +6,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from kubedrift.cluster.schemas import builtin_schema
-from kubedrift.compare.run_secrets import Marked, RunSecrets, merged
+from kubedrift.compare.run_secrets import Marked, RunSecrets, id_forms, merged, without_hash
 from kubedrift.compare.secret_fields import SecretFields
 from kubedrift.compare.secrets import is_secret, mask_pair
+from kubedrift.compare.unstated_values import masked, unstated_values
 from kubedrift.compare.views import comparable
 from kubedrift.differ import Desired
-from kubedrift.fields.schema import UNKNOWN
+from kubedrift.fields.schema import UNKNOWN, Schema
 from kubedrift.fields.values import Place
 from kubedrift.manifests.model import Manifest
 from kubedrift.manifests.sops import holds_ciphertext
 from kubedrift.objects import ABSENT, Object, ObjectId, id_of
 from kubedrift.prune.candidates import PruneCandidate, Pruning
+from kubedrift.sources.manifest_set import ManifestSet
 
 
 def run_secrets(
@@ -27,6 +29,16 @@ def run_secrets(
         forms[ids.get(manifest) or id_of(manifest.body)].append(Marked(manifest.body, list(map(tuple, places))))
     _mask_request_log(secrets := RunSecrets(values, dict(forms)))
     return secrets
+
+
+def unread_objects(sets: Sequence[ManifestSet], inputs: Mapping[ObjectId, Desired]) -> dict[ObjectId, list[Object]]:
+    """Returns the objects of the sets with unread Secrets, each with its manifest unless it has left the set."""
+    unread = {part.name: part.prune_scope for part in sets if part.has_unread_secrets}
+    members = (member for scope in unread.values() if scope for member in scope.members or ())
+    left: dict[ObjectId, list[Object]] = {key: [] for member in members for key in id_forms(member)}
+    return left | {
+        without_hash(key): [item.manifest.body] for key, item in inputs.items() if item.source_name in unread
+    }
 
 
 def of_base(inputs: Mapping[ObjectId, Desired], secrets: RunSecrets | None) -> RunSecrets | None:
@@ -48,17 +60,26 @@ def masked_candidate(candidate: PruneCandidate, secrets: RunSecrets) -> PruneCan
     if secrets.is_encrypted(object_id):
         shown = mask_pair(shown, ABSENT)[0]
     fields = secret_fields(secrets, object_id, None, candidate.live)
-    return candidate._replace(result=replace(candidate.result, live=fields.values(shown, ABSENT, ())[0]))
+    shown = masked(fields.values(shown, ABSENT, ())[0], unstated_in(candidate.live, secrets))
+    return candidate._replace(result=replace(candidate.result, live=shown))
+
+
+def unstated_in(live: Object, secrets: RunSecrets) -> frozenset[str]:
+    """Returns the values that may have come from an unread Secret, in an object that is not being compared."""
+    manifests = secrets.manifests_if_unread(id_of(live))
+    return frozenset() if manifests is None else unstated_values(comparable(live), manifests, _schema_of(live))
 
 
 def secret_fields(
     secrets: RunSecrets, object_id: ObjectId, manifest: Object | None, live: Object | None
 ) -> SecretFields:
     """Returns what masks an object that is not being compared."""
-    body = live or manifest
-    schema = (body and builtin_schema(body["apiVersion"], body["kind"])) or UNKNOWN
-    manifests = [manifest] if manifest else []
+    manifests, schema = [manifest] if manifest else [], _schema_of(live or manifest)
     return SecretFields(secrets, secrets.marks_of(object_id), manifests, live and comparable(live), schema)
+
+
+def _schema_of(body: Object | None) -> Schema:
+    return (body and builtin_schema(body["apiVersion"], body["kind"])) or UNKNOWN
 
 
 def _mask_request_log(secrets: RunSecrets) -> None:

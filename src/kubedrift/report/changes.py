@@ -91,10 +91,8 @@ def _change_row(change: Change, prefix: str, width: int, now: datetime) -> Row:
     path = escape(change.path.removeprefix(prefix))
     row = Row(OP_SIGNS[change.op], Line(path), _in_one_line(change), list(change_marks(change, now)), [])
     room = width - len(GUTTER) - 1
-    if change.masked:
-        return row
     if not any(isinstance(value, str) and "\n" in value for value in (change.live, change.desired)):
-        if len(INDENT) + row.width <= width:
+        if change.masked or len(INDENT) + row.width <= width:
             return row
         if change.op in ("replace", "reorder") and row.detail_width <= room // 2:
             return row._replace(detail=[], below=[Line("".join(part.text for part in row.detail))])

@@ -47,6 +47,7 @@ class ManifestSet(NamedTuple):
     secret_places: Callable[[Manifest], Sequence[tuple[str | int, ...]]] = lambda _: ()
     # Live objects that may hold a Secret's value where no search would find it. All their values are masked.
     secret_objects: frozenset[ObjectId] = frozenset()
+    has_unread_secrets: bool = False  # Its live objects were deployed with Secrets that the user may not read.
     controller: str = ""  # The program that keeps deploying this set from Git, and so may undo an apply.
 
     @property

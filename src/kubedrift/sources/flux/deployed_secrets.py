@@ -6,7 +6,7 @@ A change can stop using a variable or a Secret, or remove an object. The live si
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from kubedrift.compare.run_secrets import without_hash
+from kubedrift.compare.run_secrets import id_forms, without_hash
 from kubedrift.errors import KubedriftError
 from kubedrift.knowledge.flux import KUSTOMIZATION
 from kubedrift.knowledge.inventories import HELM_RELEASE, INVENTORY_KINDS
@@ -40,9 +40,24 @@ def with_descendants(owners: Iterable[ObjectId], references: References) -> Iter
 
 def substituted_into(live: Object, references: References) -> frozenset[str]:
     """Returns the values from Secrets that the Kustomization of a live object may have put into it."""
-    namespace, name = (labels_of(live).get(label) for label in (FLUX_NAMESPACE, FLUX_NAME))
-    owner = references.readable(ObjectId(*KUSTOMIZATION, namespace, name)) if namespace and name else None
+    owner = _kustomization_of(live, references)
     return _values_in(map(references.live_data, _secrets_of(owner))) if owner else frozenset()
+
+
+def has_unread_secrets(live: Object | None, references: References) -> bool:
+    """Tells whether a live Kustomization or HelmRelease, or one above it, uses a Secret that the user may not read."""
+    seen = set()
+    while live and id_of(live) not in seen:
+        seen.add(id_of(live))
+        if any(data and data.unknown_keys is None for data in map(references.live_data, _secrets_of(live))):
+            return True
+        live = _kustomization_of(live, references)
+    return False
+
+
+def _kustomization_of(live: Object, references: References) -> Object | None:
+    namespace, name = (labels_of(live).get(label) for label in (FLUX_NAMESPACE, FLUX_NAME))
+    return references.readable(ObjectId(*KUSTOMIZATION, namespace, name)) if namespace and name else None
 
 
 def _values_in(secrets: Iterable[Data | None]) -> frozenset[str]:
@@ -60,10 +75,11 @@ class Exposure(NamedTuple):
 
 def exposure_of(kustomization: Object, references: References) -> Exposure:
     found = [references.live_data(secret) for secret in _secrets_of(kustomization)]
-    if not (found or dig(kustomization, "spec", "decryption")):
+    is_unknown = any(data and data.unknown for data in found) or has_unread_secrets(kustomization, references)
+    if not (found or is_unknown or dig(kustomization, "spec", "decryption")):
         return Exposure()
     members = frozenset(entry.object_id for entry in INVENTORY_KINDS[KUSTOMIZATION].entries(kustomization))
-    return Exposure(_values_in(found), members, any(data and data.unknown for data in found))
+    return Exposure(_values_in(found), members, is_unknown)
 
 
 def secret_objects(
@@ -74,7 +90,7 @@ def secret_objects(
     One that has moved to another owner counts only if a search cannot find the values.
     """
     kept = {
-        owner: {key for item in manifests for key in _forms(id_of(item.body))} for owner, manifests in stated.items()
+        owner: {key for item in manifests for key in id_forms(id_of(item.body))} for owner, manifests in stated.items()
     }
     anywhere = set[ObjectId]().union(*kept.values())
     return frozenset(
@@ -82,17 +98,13 @@ def secret_objects(
         for owner, (_, members, is_unknown) in exposures.items()
         for member in members
         if without_hash(member) not in (kept.get(owner, ()) if is_unknown else anywhere)
-        for key in _forms(member)
+        for key in id_forms(member)
     )
 
 
-def _forms(object_id: ObjectId) -> set[ObjectId]:
-    """Helm and kustomize may give a namespace to an object whose kind has none."""
-    return {without_hash(object_id), without_hash(object_id)._replace(namespace="")}
-
-
-def _secrets_of(kustomization: Object) -> Iterator[ObjectId]:
-    listed = dig(kustomization, "spec", "postBuild", "substituteFrom")
+def _secrets_of(owner: Object) -> Iterator[ObjectId]:
+    """Yields the Secrets that a Kustomization or HelmRelease takes values from."""
+    listed = dig(owner, "spec", "postBuild", "substituteFrom") or dig(owner, "spec", "valuesFrom")
     for item in listed if isinstance(listed, list) else ():
         if dig(item, "kind") == "Secret":
-            yield ObjectId("", "Secret", id_of(kustomization).namespace, str(dig(item, "name")))
+            yield ObjectId("", "Secret", id_of(owner).namespace, str(dig(item, "name")))

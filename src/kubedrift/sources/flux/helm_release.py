@@ -15,7 +15,7 @@ from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Object, ObjectId, Source, dig, id_of
 from kubedrift.prune.scope import Scope
 from kubedrift.sources.flux.definitions import Definition
-from kubedrift.sources.flux.deployed_secrets import Exposure, substituted_into
+from kubedrift.sources.flux.deployed_secrets import Exposure, has_unread_secrets, substituted_into
 from kubedrift.sources.flux.helm_chart_source import ChartFinder, ChartFolder, ChartSource, chart_source
 from kubedrift.sources.flux.helm_crds import with_crds
 from kubedrift.sources.flux.helm_deployed import Deployed
@@ -93,7 +93,8 @@ class HelmReleases:
         """Returns what a live HelmRelease took from Secrets, what its chart has made of that, and its objects."""
         listed = dig(live, "spec", "valuesFrom")
         has_secret = isinstance(listed, list) and any(dig(entry, "kind") == "Secret" for entry in listed)
-        if not (has_secret or substituted_into(live, self._references)):
+        is_unknown = has_unread_secrets(live, self._references)
+        if not (has_secret or is_unknown or substituted_into(live, self._references)):
             return Exposure()
         try:
             spec = HelmSpec(live)
@@ -102,8 +103,8 @@ class HelmReleases:
         deployed = Deployed(spec.target, spec, self._references, self._context)
         if texts := deployed.secret_texts():
             texts |= deployed.made_of(texts, deployed.release.stored().manifests)
-        scope = _scope_of(deployed, None)
-        return Exposure(frozenset(texts), (scope and scope.members) or frozenset(), bool(deployed.unreadable))
+        members = scope.members if (scope := _scope_of(deployed, None)) else None
+        return Exposure(frozenset(texts), members or frozenset(), is_unknown or bool(deployed.unreadable))
 
     def _stored_or_rendered(
         self, spec: HelmSpec, source: ChartSource, values: Values, deployed: Deployed

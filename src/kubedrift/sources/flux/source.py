@@ -13,7 +13,13 @@ from kubedrift.knowledge.flux import BOOTSTRAP_NAME, FLUX_INSTANCE, KUSTOMIZATIO
 from kubedrift.manifests.model import Failure
 from kubedrift.objects import Object, ObjectId, dig, id_of, kind_of
 from kubedrift.sources.flux.artifacts import Artifacts
-from kubedrift.sources.flux.deployed_secrets import check_dropped, exposure_of, secret_objects, with_descendants
+from kubedrift.sources.flux.deployed_secrets import (
+    check_dropped,
+    exposure_of,
+    has_unread_secrets,
+    secret_objects,
+    with_descendants,
+)
 from kubedrift.sources.flux.helm_release import HelmReleases
 from kubedrift.sources.flux.kustomization import Kustomizations
 from kubedrift.sources.flux.pruning import NOTHING, SUSPENDED, Scopes, is_suspended
@@ -119,10 +125,13 @@ class _Cluster:
         return self._kustomizations.load(owner, flux_namespace, is_root=node.parent is None)
 
     def _finished(self, node: Node, part: ManifestSet, failures: list[Failure]) -> ManifestSet:
-        """Adds what does not depend on the build: the prune scope, and the rows for what is not followed."""
+        """Adds what does not depend on the build: the prune scope, unread Secrets, and what is not followed."""
         part = part._replace(controller="Flux", may_be_empty=True)
         if part.error:
             return part
+        if node.owner and not self._context.options.show_secrets:
+            live_owner = self._references.readable(node.owner.object_id)
+            part = part._replace(has_unread_secrets=has_unread_secrets(live_owner, self._references))
         scope = part.prune_scope._replace(deleted_with=self._scopes.deleted_with) if part.prune_scope else NOTHING
         if node.owner and node.owner.object_id.group_kind == KUSTOMIZATION:
             live = None

@@ -1,0 +1,110 @@
+"""A user who may not read Flux's Secrets sees none of their values, also where no manifest has the variable now."""
+
+import pytest
+
+from tests.gitops.flux_staging import FLUX, Layout, reading
+from tests.gitops.helm_staging import Fleet, config_map
+
+PIN = "made-up-otter"
+FORMATS = ["text", "unified", "json", "markdown", "github", "html"]
+
+
+def sides(done):
+    return {change["path"]: (change.get("live"), change.get("desired")) for change in done.changes}
+
+
+@pytest.fixture
+def flux(repository, namespace, controllers):
+    """Flux has substituted PIN into `web`. A merged commit drops the variable, and is not deployed yet."""
+    made = Layout(repository, namespace)
+    controllers.write([made.secret("secret", PIN=PIN)], "vault", "create")
+    apps = made.add("apps", postBuild=reading("secret"))
+    plain = made.add("plain", made.config_map("plain", mode="second mode"))
+    controllers.kustomization("flux-system", *made.bootstrap(), apps, plain)
+    controllers.kustomization("plain", made.config_map("plain", mode="first mode"))
+    controllers.kustomization("apps", made.config_map("web", pin=PIN, gone=f"x:{PIN}", size="2", title="old title"))
+    made.write("apps/web.yaml", made.config_map("web", pin="from a file", size="3", title="old title"))
+    repository.commit()
+    return made
+
+
+@pytest.mark.parametrize("base", [(), ("--base=HEAD",)])
+def test_no_report_shows_a_value_whose_variable_was_replaced(flux, in_process, no_secrets, base):
+    for output in FORMATS:
+        done = in_process("diff", *FLUX, *base, "-o", output, *no_secrets)
+        assert (done.returncode, "from a file" in done.stdout, "otter" in done.output) == (1, True, False), output
+
+
+def test_only_what_flux_may_have_substituted_is_masked(flux, in_process, no_secrets, kubectl):
+    kubectl("patch", "configmap", "web", "-p", '{"data": {"debug": "added by hand"}}')
+    flux.write("apps/web.yaml", flux.config_map("web", pin="from a file", size="3", title="new title"))
+    expected = {
+        "data.pin": ("***", "from a file"),
+        "data.gone": ("***", None),
+        "data.size": ("2", "3"),
+        "data.debug": ("added by hand", None),
+        "data.mode": ("first mode", "second mode"),
+    }
+    done = in_process("diff", *FLUX, "-o", "json", *no_secrets)
+    assert sides(done) == expected | {"data.title": ("***", "new title")}
+    assert [item["name"] for item in done.report["objects"] if "may not read" in str(item["notes"])] == ["web"]
+    with_base = in_process("diff", *FLUX, "--base=HEAD", "-o", "json", *no_secrets)
+    assert sides(with_base) == expected | {"data.title": ("old title", "new title")}
+    shown = in_process("diff", *FLUX, "--show-secrets", "-o", "json", *no_secrets)
+    assert sides(shown)["data.pin"] == (PIN, "from a file")
+
+
+def test_a_snapshot_lacks_the_value_and_still_shows_the_difference(flux, in_process, no_secrets, tmp_path):
+    saved = tmp_path / "saved.json"
+    in_process("snapshot", *FLUX, f"--output-file={saved}", *no_secrets)
+    assert "otter" not in saved.read_text()
+    assert sides(in_process("diff", *FLUX, f"--live={saved}", "-o", "json"))["data.pin"] == ("***", "from a file")
+
+
+def test_a_generated_config_map_that_is_replaced_is_masked(flux, controllers, in_process, no_secrets):
+    controllers.kustomization("apps", flux.config_map("app-b2h4c6d8f9", pin=PIN))
+    generator = {"name": "app", "namespace": flux.namespace, "literals": ["pin=from a file"]}
+    flux.write("apps/kustomization.yaml", {"configMapGenerator": [generator]})
+    done = in_process("diff", *FLUX, "--prune", "-o", "unified", *no_secrets)
+    assert ("app-b2h4c6d8f9" in done.stdout, "otter" in done.output) == (True, False)
+
+
+@pytest.mark.parametrize("deleted", [None, "charts/web/templates/a.yaml", "cluster/release.yaml"])
+def test_what_a_chart_made_of_a_variable_is_masked(repository, namespace, controllers, in_process, no_secrets, deleted):
+    fleet = Fleet(repository, namespace)
+    forms = config_map("a", plain=".Values.pin", coded=".Values.pin | b32enc")
+    fleet.chart(files={"templates/a.yaml": forms})
+    fleet.root[1]["spec"]["postBuild"] = reading("secret")
+    fleet.deploy(controllers, values={"pin": PIN})
+    fleet.set_status(controllers, inventory={"entries": [{"id": f"{namespace}_a__ConfigMap", "v": "v1"}]})
+    fleet.write(values={"pin": "from a file"})
+    if deleted:
+        (repository.root / deleted).unlink()
+    done = in_process("diff", *FLUX, "--prune", "-o", "unified", *no_secrets)
+    assert ("-  coded:" in done.stdout, "otter" in done.output, "NVQWIZJN" in done.output) == (True, False, False)
+
+
+def test_a_long_text_is_shown_line_by_line_in_place_of_the_masked_one(flux, in_process, no_secrets):
+    flux.write("apps/web.yaml", flux.config_map("web", pin="first line\nsecond line\n"))
+    lines = in_process("diff", *FLUX, *no_secrets).stdout.splitlines()
+    assert [line.split()[-2] for line in lines if line.endswith(" line")] == ["first", "second"]
+
+
+def test_such_a_user_can_review_a_plan_for_one_who_reads_secrets(flux, in_process, no_secrets, tmp_path):
+    reviewed = tmp_path / "plan.json"
+    reviewed.write_text(in_process("diff", *FLUX, "-o", "json", *no_secrets).stdout)
+    flux.write("apps/web.yaml", flux.config_map("web", pin="not reviewed", size="3", title="old title"))
+    refused = in_process("apply", *FLUX, f"--plan={reviewed}", "--yes")
+    assert (refused.returncode, "replace data.pin" in refused.output) == (2, True), refused.output
+    flux.write("apps/web.yaml", flux.config_map("web", pin="from a file", size="3", title="old title"))
+    applied = in_process("apply", *FLUX, f"--plan={reviewed}", "--yes")
+    assert (applied.returncode, in_process("diff", *FLUX).returncode) == (0, 0), applied.output
+
+
+def test_apply_and_undo_show_such_a_user_no_value(flux, in_process, no_secrets, kubectl):
+    kubectl("create", "role", "writer", "--verb=update,patch", "--resource=configmaps")
+    kubectl("create", "rolebinding", "writer", "--role=writer", f"--user={flux.namespace}")
+    for command in (("apply", *FLUX), ("undo",)):
+        done = in_process(*command, "--yes", *no_secrets)
+        assert (done.returncode, "data.pin" in done.output, "otter" in done.output) == (0, True, False), done.output
+    assert kubectl("get", "configmap", "web", "-o", "jsonpath={.data.pin}") == PIN
