@@ -39,9 +39,12 @@ def controllers(kubectl, namespace):
 
 @pytest.fixture
 def no_secrets(kubectl, namespace):
-    """The flags of a user who may read ConfigMaps and Flux's objects, but no Secret."""
+    """The flags of a user who may read ConfigMaps, workloads and Flux's objects, but no Secret."""
     groups = sorted({version.partition("/")[0] for version in API_VERSIONS.values()})
-    rules = [{"apiGroups": [""], "resources": ["configmaps", "namespaces"]}, {"apiGroups": groups, "resources": ["*"]}]
+    rules = [
+        {"apiGroups": [""], "resources": ["configmaps", "namespaces"]},
+        {"apiGroups": [*groups, "apps", "autoscaling"], "resources": ["*"]},
+    ]
     role = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": namespace}}
     kubectl("create", "-f", "-", stdin=json.dumps(role | {"rules": [r | {"verbs": ["get", "list"]} for r in rules]}))
     kubectl("create", "clusterrolebinding", namespace, f"--clusterrole={namespace}", f"--user={namespace}")

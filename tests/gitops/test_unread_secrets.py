@@ -4,6 +4,7 @@ import pytest
 
 from tests.gitops.flux_staging import FLUX, Layout, reading
 from tests.gitops.helm_staging import Fleet, config_map
+from tests.gitops.marked import deployment
 
 PIN = "made-up-otter"
 FORMATS = ["text", "unified", "json", "markdown", "github", "html"]
@@ -84,10 +85,9 @@ def test_what_a_chart_made_of_a_variable_is_masked(repository, namespace, contro
     assert ("-  coded:" in done.stdout, "otter" in done.output, "NVQWIZJN" in done.output) == (True, False, False)
 
 
-def test_a_long_text_is_shown_line_by_line_in_place_of_the_masked_one(flux, in_process, no_secrets):
+def test_a_long_text_is_counted_beside_the_masked_one(flux, in_process, no_secrets):
     flux.write("apps/web.yaml", flux.config_map("web", pin="first line\nsecond line\n"))
-    lines = in_process("diff", *FLUX, *no_secrets).stdout.splitlines()
-    assert [line.split()[-2] for line in lines if line.endswith(" line")] == ["first", "second"]
+    assert "*** → (2 lines)" in in_process("diff", *FLUX, *no_secrets).stdout
 
 
 def test_such_a_user_can_review_a_plan_for_one_who_reads_secrets(flux, in_process, no_secrets, tmp_path):
@@ -108,3 +108,62 @@ def test_apply_and_undo_show_such_a_user_no_value(flux, in_process, no_secrets, 
         done = in_process(*command, "--yes", *no_secrets)
         assert (done.returncode, "data.pin" in done.output, "otter" in done.output) == (0, True, False), done.output
     assert kubectl("get", "configmap", "web", "-o", "jsonpath={.data.pin}") == PIN
+
+
+@pytest.fixture
+def stage(flux, controllers):
+    """Deploys a Deployment with one container, and commits another. No other object differs."""
+
+    def web(container):
+        body = deployment(**container)
+        return body | {"metadata": {"name": "web", "namespace": flux.namespace}}
+
+    def call(deployed, committed):
+        controllers.kustomization("apps", web(deployed))
+        flux.write("apps/web.yaml", web(committed))
+        flux.write("plain/objects.yaml", flux.config_map("plain", mode="first mode"))
+        flux.repository.commit()
+        return web
+
+    return call
+
+
+def env(**values):
+    return {"env": [{"name": name, "value": value} for name, value in values.items()]}
+
+
+def test_the_value_is_masked_while_another_field_still_has_the_variable(stage, in_process, no_secrets):
+    stage(env(A=PIN, B=PIN), env(A="${PIN}", B="from a file"))
+    assert list(sides(in_process("diff", *FLUX, "-o", "json", *no_secrets)).values()) == [("***", "from a file")]
+    for command in (("diff", "-o", "unified"), ("diff", "-o", "html"), ("snapshot",)):
+        done = in_process(*command, *FLUX, *no_secrets)
+        assert ("web" in done.stdout, "otter" in done.output) == (True, False)
+
+
+def test_a_rollback_does_not_show_the_value(stage, in_process, no_secrets, kubectl):
+    stage({}, {})
+    # This is the manager under which `kubectl rollout undo` writes an earlier template.
+    kubectl("set", "env", "deployment/web", f"A={PIN}", "--field-manager=kubectl")
+    done = in_process("diff", *FLUX, "-o", "json", *no_secrets)
+    assert (len(done.changes), "otter" in done.output) == (1, False)
+
+
+def test_a_plan_with_masked_items_applies_unless_somebody_has_edited_since(
+    stage, in_process, no_secrets, kubectl, tmp_path
+):
+    stage(env(A="1", GONE="a plain value") | {"args": ["--verbose"]}, env(A="1") | {"image": "web:second"})
+    reviewed = tmp_path / "plan.json"
+    reviewed.write_text(in_process("diff", *FLUX, "-o", "json", *no_secrets).stdout)
+    assert "'***'" not in in_process("diff", *FLUX, "-o", "html", *no_secrets).stdout.replace("&#39;", "'")
+    done = in_process("apply", *FLUX, f"--plan={reviewed}", "--dry-run")
+    assert done.returncode == 0, done.output
+    kubectl("set", "image", "deployment/web", "app=web:hotfix")
+    done = in_process("apply", *FLUX, f"--plan={reviewed}", "--yes")
+    assert (done.returncode, "replace spec.template.spec.containers[name=app].image" in done.output) == (2, True)
+
+
+def test_a_masked_item_that_the_base_has_removed_is_not_in_the_change(stage, flux, in_process, no_secrets):
+    web = stage({"args": ["--old-flag", "--keep", "--level=info"]}, {"args": ["--keep", "--level=info"]})
+    flux.write("apps/web.yaml", web({"args": ["--keep", "--level=debug"]}))
+    done = in_process("diff", *FLUX, "--base=HEAD", "-o", "json", *no_secrets)
+    assert {change["live"]: change["inChange"] for change in done.changes} == {"***": False, "--level=info": True}

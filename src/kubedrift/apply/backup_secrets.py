@@ -8,7 +8,7 @@ from kubedrift.compare.secret_values import SecretValues
 from kubedrift.compare.views import comparable
 from kubedrift.fields.values import leaves
 from kubedrift.objects import Object, ObjectId
-from kubedrift.plan.secrets import secret_fields, unstated_in
+from kubedrift.plan.secrets import possible_secrets_in, secret_fields
 
 
 def saved_secrets(secrets: RunSecrets, writes: Iterable[Write]) -> Object:
@@ -19,7 +19,7 @@ def saved_secrets(secrets: RunSecrets, writes: Iterable[Write]) -> Object:
         fields = secret_fields(secrets, write.object_id, write.desired and write.desired.stated, write.live)
         for body in map(comparable, filter(None, (write.live, write.expected))):
             forms.append(Marked(body, fields.places(body)))
-            found.update(fields.secret_keys(body), unstated_in(body, secrets))
+            found.update(fields.secret_keys(body), possible_secrets_in(body, secrets))
             texts += (str(part) for place, value in leaves(body) for part in (*place, value))
         marked += ({"object": write.object_id, "body": body, "places": places} for body, places in forms if places)
     text = "\n".join(set(texts))

@@ -11,10 +11,10 @@ from kubedrift.apply.changeset import ChangeSet
 from kubedrift.apply.writes import Write
 from kubedrift.cluster.interface import ClusterReader
 from kubedrift.compare.changes import Difference
-from kubedrift.compare.secrets import HIDDEN
+from kubedrift.compare.secrets import HIDDEN, has_mask
 from kubedrift.differ import Desired, Differ
 from kubedrift.errors import KubedriftError
-from kubedrift.fields.values import same, strings_in
+from kubedrift.fields.values import leaves, same
 from kubedrift.objects import ABSENT, Object, ObjectId, group_of
 from kubedrift.options import Engine
 from kubedrift.results import Change, ClusterId, ObjectResult, id_of_result
@@ -63,7 +63,12 @@ def _object_id(item: Object) -> ObjectId:
 def _reviewed_object(item: Object) -> _ReviewedObject:
     changes = [
         Change(
-            op=row["op"], path=str(row["path"]), live=row.get("live"), desired=row.get("desired"), masked=row["masked"]
+            op=row["op"],
+            path=str(row["path"]),
+            live=row.get("live"),
+            desired=row.get("desired"),
+            masked=row["masked"],
+            manager=row.get("manager"),
         )
         for row in item["changes"]
     ]
@@ -97,10 +102,8 @@ def _has_masked_values(write: Write, reviewed: _ReviewedObject | None) -> bool:
     if reviewed is None or write.action == "delete":
         return False
     if write.action == "update" and reviewed.status != "create":
-        written: object = [change.desired for change in reviewed.changes if change.masked]
-    else:
-        written = reviewed.desired
-    return any(HIDDEN in text for text in strings_in(written))
+        return any(change.masked and has_mask(change.desired) for change in reviewed.changes)
+    return has_mask(reviewed.desired)
 
 
 class _Checker:
@@ -148,16 +151,19 @@ class _Checker:
             return False
         if reviewed.masked and self._shows_secrets:
             return True
-        # A reviewer who may not read Flux's Secrets gets a mask for the live value alone.
-        if (
-            reviewed.masked
-            and reviewed.live == HIDDEN
-            and (shown.op == "remove" or same(difference.desired, reviewed.desired))
-        ):
+        live, desired = (None if value is ABSENT else value for value in (difference.live, difference.desired))
+        if not reviewed.masked:
+            return same(live, reviewed.live) and same(desired, reviewed.desired)
+        if same(shown.live, reviewed.live) and same(shown.desired, reviewed.desired):
             return True
-        values = shown if reviewed.masked else difference
-        live, desired = (None if value is ABSENT else value for value in (values.live, values.desired))
-        return same(live, reviewed.live) and same(desired, reviewed.desired)
+        # A reviewer who may not read Flux's Secrets gets other masks. The manager shows that nobody has edited since.
+        return shown.manager == reviewed.manager and _fits(live, reviewed.live) and same(desired, reviewed.desired)
+
+
+def _fits(value: object, masked: object) -> bool:
+    """Tells whether `masked` is the value with a mask in place of some scalars."""
+    real, shown = dict(leaves(value)), dict(leaves(masked))
+    return real.keys() == shown.keys() and all(part == HIDDEN or same(part, real[at]) for at, part in shown.items())
 
 
 def _place(change: Change) -> str:

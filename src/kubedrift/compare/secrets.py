@@ -9,7 +9,7 @@ from itertools import zip_longest
 from typing import Any, TypeVar
 
 from kubedrift.fields.paths import Path
-from kubedrift.fields.values import same
+from kubedrift.fields.values import same, strings_in
 from kubedrift.knowledge.kinds import SECRET
 from kubedrift.knowledge.tools import HELM_RECORD_KIND, HELM_RECORD_PREFIX
 from kubedrift.objects import ABSENT, Object, annotations_of, dig, kind_of
@@ -134,6 +134,11 @@ def is_secret_path(path: Path) -> bool:
     if path[:1] == ("metadata",):
         return len(path) > 1 and path[1] not in _PUBLIC_METADATA
     return bool(path) and path[0] not in _PUBLIC_FIELDS
+
+
+def has_mask(value: Any) -> bool:
+    """Tells whether a report's value has a mask anywhere in it."""
+    return any(HIDDEN in text for text in strings_in(value))
 
 
 def mask_pair(live: Any, desired: Any, path: Path = ()) -> tuple[Any, Any]:

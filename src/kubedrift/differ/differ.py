@@ -104,7 +104,7 @@ class Differ:
         known = schema_of(desired, self._context.cluster)
         pair = Pair(self._context, desired.object_id, desired.manifest.body, known, live, desired=desired)
         encrypted = pair.normalize(desired.stated).body if pair.is_encrypted else None
-        return without_values(live, pair.schema, pair.secret_fields, encrypted, pair.unstated_values)
+        return without_values(live, pair.schema, pair.secret_fields, encrypted, pair.possible_secrets)
 
     def _schema_in_revision(self, desired: Desired) -> Schema | None:
         """Returns the schema of a CRD in the manifest's own revision, or else the cluster's."""

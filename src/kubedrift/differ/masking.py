@@ -38,8 +38,8 @@ class Masker:
         if fields := self._pair.secret_fields:
             shown = fields.values(live, desired, path, self._normalized)
             (live, desired), is_masked = shown, is_masked or shown != (live, desired)
-        if texts := self._pair.unstated_values:
-            from kubedrift.compare.unstated_values import masked
+        if texts := self._pair.possible_secrets:
+            from kubedrift.compare.possible_secrets import masked
 
             shown = masked(live, texts), masked(desired, texts)
             (live, desired), is_masked = shown, is_masked or shown != (live, desired)

@@ -23,10 +23,7 @@ from kubedrift.results import Change, Kept, ObjectResult, Status
 
 # No write can stop a deletion, so this change is in the result, but not among the fields that apply and adopt act on.
 _DELETION = Change(op="remove", path="metadata.deletionTimestamp", cause="drift", held_by="a pending deletion")
-_UNREAD_SECRETS = (
-    "values that Flux deployed are masked, since they may come from a Secret that you may not read; "
-    "--base shows those that the base revision states"
-)
+_UNREAD_SECRETS = "values that Flux deployed are masked, since they may come from a Secret that you may not read"
 
 
 class FieldDiff(NamedTuple):
@@ -198,10 +195,10 @@ def _notes(pair: Pair, prediction: Prediction, manifest: Manifest | None) -> Ite
     if reasons := prediction.unverified_reasons:
         more = f" and {len(reasons) - 3} more" if len(reasons) > 3 else ""
         yield f"not verified by a dry run: {'; '.join(reasons[:3])}{more}"
-    if (texts := pair.unstated_values) and any(
+    if (texts := pair.possible_secrets) and any(
         str(v) in texts for d in prediction.differences for _, v in leaves(d.live)
     ):
-        yield _UNREAD_SECRETS
+        yield _UNREAD_SECRETS + ("" if pair.context.options.base else "; --base shows those that are in that revision")
     if dig(pair.live, "metadata", "deletionTimestamp"):
         yield "it is being deleted, and stays only until its finalizers have run; apply again once it is gone"
     debuggers = dig(pair.live, "spec", "ephemeralContainers") if pair.object_id.group_kind == ("", "Pod") else None

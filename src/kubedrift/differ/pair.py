@@ -132,27 +132,31 @@ class Pair:
         return SecretFields(secrets, marked, [self.manifest], self.view or None, self.schema, self._is_hand_made)
 
     @cached_property
-    def unstated_values(self) -> frozenset[str]:
+    def possible_secrets(self) -> frozenset[str]:
         """The live values to mask because Flux may have taken them from a Secret that the user may not read."""
-        secrets = None if self.context.options.show_secrets else self._desired and self._desired.secrets
-        if not secrets or (manifests := secrets.manifests_if_unread(self.object_id)) is None:
+        if not (self._desired and self._desired.secrets) or self.context.options.show_secrets:
             return frozenset()
-        from kubedrift.compare.unstated_values import unstated_values
+        if (manifests := self._desired.secrets.manifests_if_unread(self.object_id)) is None:
+            return frozenset()
+        from kubedrift.compare.possible_secrets import possible_secrets
 
-        stated = [*manifests, self.manifest, self.expected.body]
-        return unstated_values(self.view, stated, self.schema, self._is_by_flux_or_helm)
+        # `self.manifest` will not do, since it has live values in place of the variables.
+        forms = [*manifests, self.normalize(self._desired.stated).body]
+        return possible_secrets(self.view, forms, self.schema, self._may_be_from_flux)
 
     @property
     def withholds_messages(self) -> bool:
         """Whether the server's messages about the object may quote a value from a Secret, in any form."""
-        return self.is_masked or bool(self.unstated_values or (self.secret_fields and self.secret_fields.has_any))
+        return self.is_masked or bool(self.possible_secrets or (self.secret_fields and self.secret_fields.has_any))
 
     def _is_hand_made(self, path: Path) -> bool:
         managers = self.ownership.at(path).all_managers
         return bool(managers) and all(manager.may_be_person and not manager.deploys for manager in managers)
 
-    def _is_by_flux_or_helm(self, path: Path) -> bool:
-        return any(manager.traits & {"reconciles", "helm"} for manager in self.ownership.at(path).all_managers)
+    def _may_be_from_flux(self, path: Path) -> bool:
+        """Tells whether Flux or Helm wrote the value, or `kubectl rollout undo` may have restored it."""
+        managers = self.ownership.at(path).all_managers
+        return any(manager.traits & {"reconciles", "helm", "ambiguous"} for manager in managers)
 
     def with_manifest(self, body: Object) -> Pair:
         return Pair(

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
+from kubedrift.compare.possible_secrets import identifies
 from kubedrift.compare.secret_fields import SecretFields
-from kubedrift.compare.secrets import HIDDEN, is_secret_path
-from kubedrift.compare.unstated_values import identifies
+from kubedrift.compare.secrets import is_secret_path
 from kubedrift.compare.views import comparable, with_annotations
 from kubedrift.differ.desired import ObjectError
 from kubedrift.differ.lookups import last_applied_of
@@ -19,17 +19,18 @@ from kubedrift.knowledge.immutable import STATUS_FIELDS
 from kubedrift.objects import ABSENT, Object
 
 NOT_SAVED = "*** (not saved)"
+_DIFFERED = "*** (differed when saved)"
 KEY_IS_SECRET = "a snapshot cannot hold it, since its name or a key in it comes from a Secret; --show-secrets saves it"
 
 
 def without_values(
-    live: Object, schema: Schema, fields: SecretFields | None, encrypted: Object | None, unstated: frozenset[str]
+    live: Object, schema: Schema, fields: SecretFields | None, encrypted: Object | None, possible: frozenset[str]
 ) -> Object:
     """Returns the live object with a marker for each value from a Secret, also in its last-applied annotation.
 
     `encrypted` is the manifest, if that is encrypted. Any value that it lacks then counts too, while `fields` knows
     those that a source has decrypted. Raises ObjectError if such a value identifies a field, as a key does.
-    The `unstated` values are known to differ from the manifest's, so they get a marker that a later diff leaves.
+    The `possible` secrets are values that no manifest has, so they get a marker that a later diff shows as a change.
     """
     known = {(_fields_in(place), str(value)) for place, value in leaves(encrypted)}
 
@@ -45,8 +46,8 @@ def without_values(
 
     def blanked(body: Object) -> Object:
         copy = deepcopy(body)
-        for place in (place for place, value in leaves(comparable(body)) if str(value) in unstated):
-            value_at(copy, place[:-1])[place[-1]] = HIDDEN
+        for place in (place for place, value in leaves(comparable(body)) if str(value) in possible):
+            value_at(copy, place[:-1])[place[-1]] = _DIFFERED
         for place in hidden(body):
             if identifies(place, schema):
                 raise ObjectError(KEY_IS_SECRET)

@@ -7,6 +7,7 @@ from functools import cache
 
 from kubedrift.cluster.errors import Unreachable
 from kubedrift.cluster.interface import ClusterReader
+from kubedrift.compare.secrets import has_mask
 from kubedrift.differ import Desired, Differ, ObjectDiff
 from kubedrift.errors import KubedriftError
 from kubedrift.objects import ObjectId, id_of
@@ -74,8 +75,9 @@ def _marked(change: Change, edits: Sequence[Change], without: Callable[[], Seque
     """`edits` lead from the base to the work tree, and `without` gives the changes from the cluster to the base."""
     in_change = any(_overlaps(change, edit) for edit in edits)
     # An index can mean another item in the base than in the cluster, so the edit's path does not settle this.
-    if in_change and _FROM_AN_INDEX_ON.search(change.path) and not change.masked:
-        in_change = _what(change) not in map(_what, without())
+    # Both are changes of one live object, whose value may be masked in only one of them.
+    if in_change and _FROM_AN_INDEX_ON.search(change.path) and not has_mask(change.desired):
+        in_change = _what(change) not in (_what(replace(other, live=change.live)) for other in without())
     # Where the cluster has the base's value, the edit of the manifest is the whole cause.
     is_explained = change.cause == "unknown" and not change.masked and _what(change) in map(_what, edits)
     return replace(change, in_change=in_change, cause="manifest" if is_explained else change.cause)

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from kubedrift.cluster.schemas import builtin_schema
+from kubedrift.compare.possible_secrets import masked, possible_secrets
 from kubedrift.compare.run_secrets import Marked, RunSecrets, id_forms, merged, without_hash
 from kubedrift.compare.secret_fields import SecretFields
 from kubedrift.compare.secrets import is_secret, mask_pair
-from kubedrift.compare.unstated_values import masked, unstated_values
 from kubedrift.compare.views import comparable
 from kubedrift.differ import Desired
 from kubedrift.fields.schema import UNKNOWN, Schema
@@ -60,14 +60,14 @@ def masked_candidate(candidate: PruneCandidate, secrets: RunSecrets) -> PruneCan
     if secrets.is_encrypted(object_id):
         shown = mask_pair(shown, ABSENT)[0]
     fields = secret_fields(secrets, object_id, None, candidate.live)
-    shown = masked(fields.values(shown, ABSENT, ())[0], unstated_in(candidate.live, secrets))
+    shown = masked(fields.values(shown, ABSENT, ())[0], possible_secrets_in(candidate.live, secrets))
     return candidate._replace(result=replace(candidate.result, live=shown))
 
 
-def unstated_in(live: Object, secrets: RunSecrets) -> frozenset[str]:
+def possible_secrets_in(live: Object, secrets: RunSecrets) -> frozenset[str]:
     """Returns the values that may have come from an unread Secret, in an object that is not being compared."""
     manifests = secrets.manifests_if_unread(id_of(live))
-    return frozenset() if manifests is None else unstated_values(comparable(live), manifests, _schema_of(live))
+    return frozenset() if manifests is None else possible_secrets(comparable(live), manifests, _schema_of(live))
 
 
 def secret_fields(

@@ -6,7 +6,15 @@ from datetime import UTC, datetime
 from kubedrift.knowledge.kinds import POD_SPECS
 from kubedrift.report.condense import WholeMap
 from kubedrift.report.crd_summary import FieldSummary
-from kubedrift.report.excerpts import Line, diff_lines, diff_with_numbers, inline, inline_pair, value_lines
+from kubedrift.report.excerpts import (
+    Line,
+    diff_lines,
+    diff_with_numbers,
+    inline,
+    inline_masked,
+    inline_pair,
+    value_lines,
+)
 from kubedrift.report.ordering import is_overwritten, is_pending_deletion, kind_of_result
 from kubedrift.report.rows import GUTTER, INDENT, Row, draw, fit_columns, wrap_list
 from kubedrift.report.terminal import Paint, Style, escape
@@ -91,8 +99,10 @@ def _change_row(change: Change, prefix: str, width: int, now: datetime) -> Row:
     path = escape(change.path.removeprefix(prefix))
     row = Row(OP_SIGNS[change.op], Line(path), _in_one_line(change), list(change_marks(change, now)), [])
     room = width - len(GUTTER) - 1
+    if change.masked:
+        return row
     if not any(isinstance(value, str) and "\n" in value for value in (change.live, change.desired)):
-        if change.masked or len(INDENT) + row.width <= width:
+        if len(INDENT) + row.width <= width:
             return row
         if change.op in ("replace", "reorder") and row.detail_width <= room // 2:
             return row._replace(detail=[], below=[Line("".join(part.text for part in row.detail))])
@@ -137,10 +147,7 @@ def _summary_row(change: FieldSummary, width: int) -> Row:
 
 def _in_one_line(change: Change) -> list[Line]:
     values = change.live, change.desired
-    if change.masked:
-        live, desired = (escape(value) if isinstance(value, str) else inline(value) for value in values)
-    else:
-        live, desired = inline_pair(*values)
+    live, desired = map(inline_masked, values) if change.masked else inline_pair(*values)
     if change.op == "add":
         return [Line(desired, "green")]
     if change.op == "remove":

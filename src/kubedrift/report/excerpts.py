@@ -193,6 +193,13 @@ def inline(value: Any) -> str:
     return json.dumps(value)
 
 
+def inline_masked(value: Any) -> str:
+    """Returns one side of a masked change as one line. A text has no other side to differ from, so it is counted."""
+    if not isinstance(value, str):
+        return inline(value)
+    return f"({len(value.splitlines())} lines)" if "\n" in value.strip() else escape(value)
+
+
 def yaml_lines(value: Any) -> list[str]:
     """Returns the value as lines of block YAML. The caller must still escape them for a terminal."""
     from kubedrift.yamlio.writer import dump

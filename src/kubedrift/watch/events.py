@@ -4,7 +4,7 @@ import json
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-from kubedrift.report.excerpts import inline_pair
+from kubedrift.report.excerpts import inline_masked, inline_pair
 from kubedrift.report.json_report import SCHEMA_VERSION, to_document
 from kubedrift.report.terminal import Paint, Style, defuse, escape
 from kubedrift.report.wording import Names, place
@@ -68,7 +68,7 @@ def _format_change(change: Change) -> str:
     values = change.live, change.desired
     live, desired = (
         text if len(text) <= _MAX_VALUE_LENGTH else f"{text[:_MAX_VALUE_LENGTH]}…"
-        for text in (map(str, values) if change.masked else inline_pair(*values))
+        for text in (map(inline_masked, values) if change.masked else inline_pair(*values))
     )
     sign, shown = {"add": ("+", desired), "remove": ("-", live)}.get(change.op, ("~", f"{live} → {desired}"))
     author = "manifest changed" if change.cause == "manifest" else change.manager

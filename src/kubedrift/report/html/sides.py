@@ -35,8 +35,8 @@ def side_by_side(change: Change) -> list[Pair]:
         sides = (names, None) if change.op == "remove" else (None, names)
         return [Pair("differs", *sides)] if change.desired else []
     if change.masked:
-        live = None if change.op == "add" else [str(change.live)]
-        return [Pair("differs", live, None if change.op == "remove" else [str(change.desired)])]
+        live, desired = (value if isinstance(value, str) else _block(value) for value in (change.live, change.desired))
+        return [Pair("differs", None if change.op == "add" else [live], None if change.op == "remove" else [desired])]
     if change.op == "add":
         return [Pair("differs", None, [_block(change.desired)])]
     if change.op == "remove":

@@ -16,7 +16,7 @@ from kubedrift.fields.values import Place, leaves
 from kubedrift.objects import ABSENT, Object
 
 
-def unstated_values(
+def possible_secrets(
     live: Object, manifests: Iterable[Object], schema: Schema, is_deployed: Callable[[Place], bool] = lambda _: True
 ) -> frozenset[str]:
     """Returns the texts to mask. `is_deployed` tells whether Flux wrote the live value at a place."""
