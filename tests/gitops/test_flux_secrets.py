@@ -131,4 +131,4 @@ def test_objects_that_leave_are_masked_whole_if_the_secrets_cannot_be_read(
     flux.write("cluster/moved.yaml", flux.config_map("moved", pin="none"))
     done = in_process("diff", *FLUX, "--prune", "-o", "unified", *no_secrets)
     assert (done.stdout.count("-  pin: '***"), "-  coded: '***'" in done.stdout, leaks(done)) == (2, True, [])
-    assert "+  mode: after" in done.stdout
+    assert "-  mode: '***'\n+  mode: after" in done.stdout

@@ -4,7 +4,7 @@ import pytest
 
 from tests.gitops.flux_staging import FLUX, Layout, reading
 from tests.gitops.helm_staging import Fleet, config_map
-from tests.gitops.marked import deployment
+from tests.gitops.marked import deployment, env
 
 PIN = "made-up-otter"
 FORMATS = ["text", "unified", "json", "markdown", "github", "html"]
@@ -128,12 +128,8 @@ def stage(flux, controllers):
     return call
 
 
-def env(**values):
-    return {"env": [{"name": name, "value": value} for name, value in values.items()]}
-
-
 def test_the_value_is_masked_while_another_field_still_has_the_variable(stage, in_process, no_secrets):
-    stage(env(A=PIN, B=PIN), env(A="${PIN}", B="from a file"))
+    stage({"env": env(A=PIN, B=PIN)}, {"env": env(A="${PIN}", B="from a file")})
     assert list(sides(in_process("diff", *FLUX, "-o", "json", *no_secrets)).values()) == [("***", "from a file")]
     for command in (("diff", "-o", "unified"), ("diff", "-o", "html"), ("snapshot",)):
         done = in_process(*command, *FLUX, *no_secrets)
@@ -151,7 +147,7 @@ def test_a_rollback_does_not_show_the_value(stage, in_process, no_secrets, kubec
 def test_a_plan_with_masked_items_applies_unless_somebody_has_edited_since(
     stage, in_process, no_secrets, kubectl, tmp_path
 ):
-    stage(env(A="1", GONE="a plain value") | {"args": ["--verbose"]}, env(A="1") | {"image": "web:second"})
+    stage({"env": env(A="1", GONE="a plain value"), "args": ["--verbose"]}, {"env": env(A="1"), "image": "web:second"})
     reviewed = tmp_path / "plan.json"
     reviewed.write_text(in_process("diff", *FLUX, "-o", "json", *no_secrets).stdout)
     assert "'***'" not in in_process("diff", *FLUX, "-o", "html", *no_secrets).stdout.replace("&#39;", "'")

@@ -156,7 +156,7 @@ class _Checker:
             return same(live, reviewed.live) and same(desired, reviewed.desired)
         if same(shown.live, reviewed.live) and same(shown.desired, reviewed.desired):
             return True
-        # A reviewer who may not read Flux's Secrets gets other masks. The manager shows that nobody has edited since.
+        # A reviewer who may not read Flux's Secrets gets other masks. A new manager shows an edit since the review.
         return shown.manager == reviewed.manager and _fits(live, reviewed.live) and same(desired, reviewed.desired)
 
 

@@ -4,7 +4,7 @@ No search can find such a value, and once its variable has left the manifests, n
 that Flux wrote counts, unless a manifest states it.
 """
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Collection, Container, Iterable
 from typing import Any
 
 from kubedrift.compare.run_secrets import NAME_PLACES
@@ -25,6 +25,11 @@ def possible_secrets(
     # Paths show what identifies a list item, so masking that in a value would hide nothing.
     names = {text for place, text in found if identifies(place, schema)}
     return frozenset(text for place, text in found if len(text) >= SHORTEST_SEARCHED and is_deployed(place)) - names
+
+
+def places_of(value: Any, texts: Collection[str]) -> list[Place]:
+    """Returns the place of each scalar that is one of the texts."""
+    return [place for place, scalar in leaves(value) if str(scalar) in texts] if texts else []
 
 
 def masked(value: Any, texts: Container[str]) -> Any:

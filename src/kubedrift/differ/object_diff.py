@@ -15,7 +15,6 @@ from kubedrift.differ.pair import Pair, Prediction
 from kubedrift.differ.text_lines import with_own_line
 from kubedrift.fields.paths import Navigator, Path
 from kubedrift.fields.schema import Schema
-from kubedrift.fields.values import leaves
 from kubedrift.knowledge.kinds import WORKLOADS
 from kubedrift.manifests.model import Manifest
 from kubedrift.objects import ABSENT, Object, Source, dig, kind_of
@@ -195,10 +194,11 @@ def _notes(pair: Pair, prediction: Prediction, manifest: Manifest | None) -> Ite
     if reasons := prediction.unverified_reasons:
         more = f" and {len(reasons) - 3} more" if len(reasons) > 3 else ""
         yield f"not verified by a dry run: {'; '.join(reasons[:3])}{more}"
-    if (texts := pair.possible_secrets) and any(
-        str(v) in texts for d in prediction.differences for _, v in leaves(d.live)
-    ):
-        yield _UNREAD_SECRETS + ("" if pair.context.options.base else "; --base shows those that are in that revision")
+    if prediction.differences and pair.possible_secrets:
+        from kubedrift.compare.possible_secrets import places_of
+
+        if places_of([difference.live for difference in prediction.differences], pair.possible_secrets):
+            yield _UNREAD_SECRETS + ("" if pair.context.options.base else "; --base REV shows those that REV has")
     if dig(pair.live, "metadata", "deletionTimestamp"):
         yield "it is being deleted, and stays only until its finalizers have run; apply again once it is gone"
     debuggers = dig(pair.live, "spec", "ephemeralContainers") if pair.object_id.group_kind == ("", "Pod") else None

@@ -140,7 +140,7 @@ class Pair:
             return frozenset()
         from kubedrift.compare.possible_secrets import possible_secrets
 
-        # `self.manifest` will not do, since it has live values in place of the variables.
+        # `self.manifest` is left out, since it has live values in place of the variables.
         forms = [*manifests, self.normalize(self._desired.stated).body]
         return possible_secrets(self.view, forms, self.schema, self._may_be_from_flux)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
-from kubedrift.compare.possible_secrets import identifies
+from kubedrift.compare.possible_secrets import identifies, places_of
 from kubedrift.compare.secret_fields import SecretFields
 from kubedrift.compare.secrets import is_secret_path
 from kubedrift.compare.views import comparable, with_annotations
@@ -46,7 +46,7 @@ def without_values(
 
     def blanked(body: Object) -> Object:
         copy = deepcopy(body)
-        for place in (place for place, value in leaves(comparable(body)) if str(value) in possible):
+        for place in places_of(comparable(body), possible):
             value_at(copy, place[:-1])[place[-1]] = _DIFFERED
         for place in hidden(body):
             if identifies(place, schema):

@@ -75,9 +75,10 @@ def _marked(change: Change, edits: Sequence[Change], without: Callable[[], Seque
     """`edits` lead from the base to the work tree, and `without` gives the changes from the cluster to the base."""
     in_change = any(_overlaps(change, edit) for edit in edits)
     # An index can mean another item in the base than in the cluster, so the edit's path does not settle this.
-    # Both are changes of one live object, whose value may be masked in only one of them.
     if in_change and _FROM_AN_INDEX_ON.search(change.path) and not has_mask(change.desired):
-        in_change = _what(change) not in (_what(replace(other, live=change.live)) for other in without())
+        # The live values are not compared. They are of one object, and may be masked in only one of the two changes.
+        others = ((other.op, other.path, other.desired) for other in without())
+        in_change = (change.op, change.path, change.desired) not in others
     # Where the cluster has the base's value, the edit of the manifest is the whole cause.
     is_explained = change.cause == "unknown" and not change.masked and _what(change) in map(_what, edits)
     return replace(change, in_change=in_change, cause="manifest" if is_explained else change.cause)

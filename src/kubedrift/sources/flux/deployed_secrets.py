@@ -19,7 +19,7 @@ from kubedrift.sources.flux.substitution import as_substituted
 
 def check_dropped(desired: Object, live: Object, references: References) -> None:
     """Raises KubedriftError if nothing tells which live fields hold the values of a Secret that is no longer used."""
-    for secret in sorted(set(_secrets_of(live)) - set(_secrets_of(desired))):
+    for secret in sorted(set(secrets_of(live)) - set(secrets_of(desired))):
         if (data := references.live_data(secret)) and data.unknown:
             raise KubedriftError(f"the values that it had from {secret} cannot be masked: {data.unknown}")
 
@@ -41,7 +41,7 @@ def with_descendants(owners: Iterable[ObjectId], references: References) -> Iter
 def substituted_into(live: Object, references: References) -> frozenset[str]:
     """Returns the values from Secrets that the Kustomization of a live object may have put into it."""
     owner = _kustomization_of(live, references)
-    return _values_in(map(references.live_data, _secrets_of(owner))) if owner else frozenset()
+    return _values_in(map(references.live_data, secrets_of(owner))) if owner else frozenset()
 
 
 def has_unread_secrets(live: Object | None, references: References) -> bool:
@@ -49,7 +49,7 @@ def has_unread_secrets(live: Object | None, references: References) -> bool:
     seen = set()
     while live and id_of(live) not in seen:
         seen.add(id_of(live))
-        if any(data and data.unknown_keys is None for data in map(references.live_data, _secrets_of(live))):
+        if any(data and data.unknown_keys is None for data in map(references.live_data, secrets_of(live))):
             return True
         live = _kustomization_of(live, references)
     return False
@@ -74,7 +74,7 @@ class Exposure(NamedTuple):
 
 
 def exposure_of(kustomization: Object, references: References) -> Exposure:
-    found = [references.live_data(secret) for secret in _secrets_of(kustomization)]
+    found = [references.live_data(secret) for secret in secrets_of(kustomization)]
     is_unknown = any(data and data.unknown for data in found) or has_unread_secrets(kustomization, references)
     if not (found or is_unknown or dig(kustomization, "spec", "decryption")):
         return Exposure()
@@ -102,7 +102,7 @@ def secret_objects(
     )
 
 
-def _secrets_of(owner: Object) -> Iterator[ObjectId]:
+def secrets_of(owner: Object) -> Iterator[ObjectId]:
     """Yields the Secrets that a Kustomization or HelmRelease takes values from."""
     listed = dig(owner, "spec", "postBuild", "substituteFrom") or dig(owner, "spec", "valuesFrom")
     for item in listed if isinstance(listed, list) else ():

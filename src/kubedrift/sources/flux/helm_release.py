@@ -15,7 +15,7 @@ from kubedrift.manifests.model import Failure, Manifest
 from kubedrift.objects import Object, ObjectId, Source, dig, id_of
 from kubedrift.prune.scope import Scope
 from kubedrift.sources.flux.definitions import Definition
-from kubedrift.sources.flux.deployed_secrets import Exposure, has_unread_secrets, substituted_into
+from kubedrift.sources.flux.deployed_secrets import Exposure, has_unread_secrets, secrets_of, substituted_into
 from kubedrift.sources.flux.helm_chart_source import ChartFinder, ChartFolder, ChartSource, chart_source
 from kubedrift.sources.flux.helm_crds import with_crds
 from kubedrift.sources.flux.helm_deployed import Deployed
@@ -91,10 +91,8 @@ class HelmReleases:
 
     def exposure_of(self, live: Object) -> Exposure:
         """Returns what a live HelmRelease took from Secrets, what its chart has made of that, and its objects."""
-        listed = dig(live, "spec", "valuesFrom")
-        has_secret = isinstance(listed, list) and any(dig(entry, "kind") == "Secret" for entry in listed)
         is_unknown = has_unread_secrets(live, self._references)
-        if not (has_secret or is_unknown or substituted_into(live, self._references)):
+        if not (any(secrets_of(live)) or is_unknown or substituted_into(live, self._references)):
             return Exposure()
         try:
             spec = HelmSpec(live)
