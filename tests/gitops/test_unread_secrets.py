@@ -163,3 +163,10 @@ def test_a_masked_item_that_the_base_has_removed_is_not_in_the_change(stage, flu
     flux.write("apps/web.yaml", web({"args": ["--keep", "--level=debug"]}))
     done = in_process("diff", *FLUX, "--base=HEAD", "-o", "json", *no_secrets)
     assert {change["live"]: change["inChange"] for change in done.changes} == {"***": False, "--level=info": True}
+
+
+def test_the_value_is_masked_if_the_kustomization_cannot_be_read_either(flux, in_process, kubectl):
+    kubectl("create", "role", "reader", "--verb=get,list", "--resource=configmaps")
+    kubectl("create", "rolebinding", "reader", "--role=reader", f"--user={flux.namespace}")
+    found = sides(in_process("diff", *FLUX, "-o", "json", f"--as={flux.namespace}"))
+    assert (found["data.pin"], found["data.mode"]) == (("***", "from a file"), ("first mode", "second mode"))

@@ -44,14 +44,14 @@ def substituted_into(live: Object, references: References) -> frozenset[str]:
     return _values_in(map(references.live_data, secrets_of(owner))) if owner else frozenset()
 
 
-def has_unread_secrets(live: Object | None, references: References) -> bool:
-    """Tells whether a live Kustomization or HelmRelease, or one above it, uses a Secret that the user may not read."""
+def has_unread_secrets(owner: Object | None, references: References) -> bool:
+    """Tells whether a Kustomization or HelmRelease, or a live one above it, uses a Secret that cannot be read."""
     seen = set()
-    while live and id_of(live) not in seen:
-        seen.add(id_of(live))
-        if any(data and data.unknown_keys is None for data in map(references.live_data, secrets_of(live))):
+    while owner and id_of(owner) not in seen:
+        seen.add(id_of(owner))
+        if any(data and data.unknown_keys is None for data in map(references.live_data, secrets_of(owner))):
             return True
-        live = _kustomization_of(live, references)
+        owner = _kustomization_of(owner, references)
     return False
 
 

@@ -129,9 +129,7 @@ class _Cluster:
         part = part._replace(controller="Flux", may_be_empty=True)
         if part.error:
             return part
-        if node.owner and not self._context.options.show_secrets:
-            live_owner = self._references.readable(node.owner.object_id)
-            part = part._replace(has_unread_secrets=has_unread_secrets(live_owner, self._references))
+        part = part._replace(has_unread_secrets=self._has_unread_secrets(node))
         scope = part.prune_scope._replace(deleted_with=self._scopes.deleted_with) if part.prune_scope else NOTHING
         if node.owner and node.owner.object_id.group_kind == KUSTOMIZATION:
             live = None
@@ -149,6 +147,14 @@ class _Cluster:
             elif kind_of(manifest.body) == FLUX_INSTANCE:
                 part = part.noting(f"the controllers that {id_of(manifest.body)} installs are not compared")
         return part._replace(entries=[*part.entries, *failures], prune_scope=scope)
+
+    def _has_unread_secrets(self, node: Node) -> bool:
+        """Where a live Kustomization or HelmRelease cannot be read, its manifest tells which Secrets it uses."""
+        if self._context.options.show_secrets or self._context.options.offline:
+            return False
+        owners = (item.owner for item in node.chain if item.owner)
+        bodies = (self._references.readable(owner.object_id) or owner.body for owner in owners)
+        return any(has_unread_secrets(body, self._references) for body in bodies)
 
     def _notes(self, reached: Reached) -> Iterator[str]:
         yield from self._repositories.notes()
