@@ -15,6 +15,7 @@ from kubedrift.differ import Desired, Differ
 from kubedrift.errors import KubedriftError
 from kubedrift.fields.paths import format_path
 from kubedrift.fields.values import same
+from kubedrift.knowledge.pruning import CLUSTER_MADE
 from kubedrift.normalize.server import DryRunner
 from kubedrift.objects import Object
 
@@ -128,8 +129,11 @@ class ObjectWriter:
 
     def _only_fills_in(self, write: Write, fresh: Write) -> bool:
         """Recognises a blank object that a controller put into a new namespace, such as the default ServiceAccount."""
-        is_new = write.action == "create" and write.object_id.namespace in self.new_namespaces
-        return is_new and fresh.action == "update" and all(d.op == "add" for d in fresh.differences)
+        object_id = write.object_id
+        # The namespace may also be someone else's, created just before this apply.
+        expected = object_id.namespace in self.new_namespaces or (object_id.group_kind, object_id.name) in CLUSTER_MADE
+        only_adds = fresh.action == "update" and all(d.op == "add" for d in fresh.differences)
+        return write.action == "create" and expected and only_adds
 
     def _store(self, write: Write, *, dry_run: bool) -> Object:
         assert write.body is not None
