@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from tests.diff.conftest import deploy, diff, install, user_who_may  # noqa: F401
-from tests.diff.samples import stream
+from tests.diff.samples import stream, thing
 from tests.support.relays import Gateway
 
 CLUSTER_SCOPED = ("Namespace", "PersistentVolume", "CustomResourceDefinition", "ClusterRole")
@@ -83,6 +83,31 @@ class Keyboard:
 @pytest.fixture
 def live(control_plane, namespace):
     return Objects(control_plane, namespace)
+
+
+class LateNamespace:
+    """A Namespace that somebody else creates after an apply has planned to."""
+
+    def __init__(self, plane, kubectl, name):
+        self._plane, self._kubectl, self._name = plane, kubectl, name
+        self.namespace = thing("Namespace", name)
+
+    def account(self, name="default"):
+        return thing("ServiceAccount", name, metadata={"namespace": self._name}, automountServiceAccountToken=False)
+
+    def create(self):
+        self._plane.request("POST", "/api/v1/namespaces", self.namespace)
+        self._plane.wait_for(f"/api/v1/namespaces/{self._name}/serviceaccounts/default")
+
+    def write_account(self, name, by, **fields):
+        """Applies server-side, since an update of an object with no managedFields records no manager."""
+        body = thing("ServiceAccount", name, metadata={"namespace": self._name}, **fields)
+        self._kubectl("apply", "--server-side", f"--field-manager={by}", "-f-", stdin=stream(body))
+
+
+@pytest.fixture
+def late(control_plane, kubectl, namespace):
+    return LateNamespace(control_plane, kubectl, f"{namespace}-new")
 
 
 @pytest.fixture(autouse=True)

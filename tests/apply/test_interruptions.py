@@ -78,6 +78,23 @@ def test_a_lost_reply_is_not_taken_for_a_refusal(apply, live, undo, wire):
     assert live.get(settings())["data"] == {"key": "value"}
 
 
+def test_undo_after_a_lost_reply_does_not_delete_an_object_that_was_only_filled_in(apply, late, live, undo, wire):
+    account, theirs = late.account(), []
+
+    def interfere():
+        late.create()
+        late.write_account("default", "registry-operator", imagePullSecrets=[{"name": "theirs"}])
+        theirs.append(live.get(account))
+
+    at_the_real(wire, f"serviceaccounts/default{REAL}", reset)
+    said = apply(*wire.flags, of=[late.namespace, account], meanwhile=interfere, exits=2).stderr
+    assert "may or may not be written" in said
+    assert live.get(account)["automountServiceAccountToken"] is False
+    undo()
+    assert live.uid(account) == theirs[0]["metadata"]["uid"]
+    assert live.get(account) | {"metadata": None} == theirs[0] | {"metadata": None}
+
+
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_part_way(sent, apply, deploy, diff, live, namespace, stop, undo, write):
     deploy(*map(settings, NAMES))

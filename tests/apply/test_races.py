@@ -3,7 +3,6 @@
 import pytest
 
 from tests.apply.samples import PRUNE, container, deployment, set_data, settings
-from tests.diff.samples import thing
 
 MOVED_ON = "after the plan was made"
 ONLY_MAPS = "--prune-allowlist=core/v1/ConfigMap"
@@ -59,15 +58,9 @@ def test_what_someone_else_created_is_not_ours_to_overwrite_or_undo(value, statu
     assert live.get(settings())["data"] == {"key": value}
 
 
-def test_a_default_service_account_that_arrives_late_is_filled_in(apply, control_plane, live, namespace, undo):
-    place = thing("Namespace", f"{namespace}-new")
-    account = thing("ServiceAccount", "default", metadata={"namespace": f"{namespace}-new"})
-
-    def create_namespace():
-        live.create(place)
-        control_plane.wait_for(f"/api/v1/namespaces/{namespace}-new/serviceaccounts/default")
-
-    apply(of=[place, account | {"automountServiceAccountToken": False}], meanwhile=create_namespace)
+def test_a_default_service_account_that_arrives_late_is_filled_in(apply, late, live, undo):
+    account = late.account()
+    apply(of=[late.namespace, account], meanwhile=late.create)
     written = live.get(account)
     assert written["automountServiceAccountToken"] is False
     undo()
@@ -75,19 +68,23 @@ def test_a_default_service_account_that_arrives_late_is_filled_in(apply, control
     assert "automountServiceAccountToken" not in live.get(account)
 
 
-@pytest.mark.parametrize(("name", "theirs"), [("default", {"automountServiceAccountToken": True}), ("robot", {})])
-def test_someone_elses_service_account_is_not_filled_in(name, theirs, apply, control_plane, live, namespace):
-    place = thing("Namespace", f"{namespace}-new")
-    account = thing("ServiceAccount", name, metadata={"namespace": f"{namespace}-new"})
-    left = []
+@pytest.mark.parametrize(
+    ("name", "theirs", "by"),
+    [
+        ("default", {"automountServiceAccountToken": True}, "kubectl-edit"),
+        ("default", {"imagePullSecrets": [{"name": "held"}]}, "my-script"),
+        ("robot", {}, "kubectl"),
+    ],
+)
+def test_someone_elses_service_account_is_not_filled_in(name, theirs, by, apply, late, live):
+    account, left = late.account(name), []
 
     def interfere():
-        live.create(place)
-        control_plane.wait_for(f"/api/v1/namespaces/{namespace}-new/serviceaccounts/default")
-        left.append(live.edit(account, lambda body: body.update(theirs)) if theirs else live.create(account))
+        late.create()
+        late.write_account(name, by, **theirs)
+        left.append(live.get(account))
 
-    result = apply(of=[place, account | {"automountServiceAccountToken": False}], meanwhile=interfere, exits=2)
-    assert MOVED_ON in result.stderr
+    assert MOVED_ON in apply(of=[late.namespace, account], meanwhile=interfere, exits=2).stderr
     assert [live.get(account)] == left
 
 

@@ -116,16 +116,14 @@ class Journal:
         if command != "undo":  # An undo still needs the backup that it restores, however old that is.
             expire_backups()
 
-    def starting(self, write: Write) -> None:
-        self._note(write, "started", after=write.expected)
+    def starting(self, write: Write, tried: Write) -> None:
+        """Records a try. After a conflict, it may update an object that the planned write was to create."""
+        self._note(write, "started", after=tried.expected, **_if_newer(write, tried.live))
 
     def written(self, write: Write, before: Object | None, after: Object | None) -> None:
-        """Records a write. `before` is newer than the saved object if the write was retried after a conflict."""
-        newer = {} if before is write.live else {"before": before}
         # An inventory's second write is not recorded, so undo must restore it whole.
-        self._note(
-            write, "written", uid=dig(after, "metadata", "uid"), after=None if write.is_inventory else after, **newer
-        )
+        stored = None if write.is_inventory else after
+        self._note(write, "written", uid=dig(after, "metadata", "uid"), after=stored, **_if_newer(write, before))
 
     def not_written(self, write: Write) -> None:
         self._note(write, "not-written")
@@ -133,6 +131,11 @@ class Journal:
     def _note(self, write: Write, state: str, **more: object) -> None:
         if self._firsts.get(write.object_id) is write:
             _append(self.path, {"object": self._indexes[write.object_id], "state": state, **more})
+
+
+def _if_newer(write: Write, before: Object | None) -> Object:
+    """Returns the key that replaces the saved object, if the object was read again after a conflict."""
+    return {} if before is write.live else {"before": before}
 
 
 def mark_undone(backup: Backup) -> None:

@@ -134,9 +134,8 @@ class _Runner:
             if not write.waits_for_input or kind in (NAMESPACE, CRD):
                 self._last_write = time.monotonic()
 
-        journal.starting(write)
         try:
-            wrote = self._writer.write(write, on_written)
+            wrote = self._writer.write(write, partial(journal.starting, write), on_written)
         except KubedriftError as error:
             if not _may_have_written(write, error):
                 journal.not_written(write)

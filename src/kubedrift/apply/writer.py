@@ -57,13 +57,17 @@ class ObjectWriter:
 
         return self._with_retries(write, attempt)
 
-    def write(self, write: Write, on_written: Callable[[Write, Object | None], None]) -> bool:
+    def write(
+        self, write: Write, on_start: Callable[[Write], None], on_written: Callable[[Write, Object | None], None]
+    ) -> bool:
         """Returns False if someone else has done it.
 
-        `on_written` gets the write as it was last tried, and the stored object, before ownership moves.
+        `on_start` gets the write before each try, since a conflict has it planned again. `on_written` gets the write as
+        it was last tried, and the stored object, before ownership moves.
         """
 
         def attempt(write: Write) -> None:
+            on_start(write)
             if write.action == "delete":
                 self._delete(write, dry_run=False)
             elif write.action == "recreate":
@@ -123,7 +127,7 @@ class ObjectWriter:
                 return None
             if write.live and {s.path for s in skipped}.isdisjoint(format_path(d.path) for d in write.differences):
                 return None
-        elif fresh.effect == write.effect or self._only_fills_in(write, fresh):
+        elif fresh.effect == write.effect or (not skipped and self._only_fills_in(write, fresh)):
             return fresh
         raise ChangedSincePlan("changed" if write.live else "created")
 
