@@ -102,6 +102,14 @@ def test_reordered_and_repeated_items(adopt, diff, deploy, kubectl, manifest):
     assert diff().returncode == 0
 
 
+def test_a_path_that_selects_none_of_the_differences_is_noted(adopt, deploy, edit_map, manifest):
+    deploy(config_map("one"))
+    assert "--path selects none" not in adopt("--yes", "--path", "data.key").stderr
+    edit_map("one", key="new")
+    assert "--path selects none" in adopt("--yes", "--path", "data.kye").stderr
+    assert "--path selects none" not in adopt("--yes", "--path", "data.key").stderr
+
+
 def test_a_change_in_the_manifest_stays_and_objects_and_paths_are_picked(adopt, diff, deploy, edit_map, write):
     deploy(config_map("one", {"a": "1", "b": "1", "c": "1"}), config_map("two", {"a": "1"}))
     edit_map("one", a="2", b="2")

@@ -19,6 +19,7 @@ from kubedrift.fields.values import same
 from kubedrift.manifests.model import Manifest
 from kubedrift.objects import Object, ObjectId, id_of
 from kubedrift.plan.edits import Edit
+from kubedrift.plan.partial import PATH_SELECTS_NOTHING
 from kubedrift.plan.planner import UnmaskedPlan
 from kubedrift.results import id_of_result
 
@@ -44,6 +45,7 @@ class Proposal:
     patches: list[Patch] = field(default_factory=list)
     left: list[NotAdopted] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     @property
     def edited(self) -> list[ManifestFile]:
@@ -59,9 +61,11 @@ def propose(plan: UnmaskedPlan, choice: Choice, cluster: ClusterReader) -> Propo
     proposal, differ = Proposal(), Differ(cluster, plan.options, plan.inputs)
     object_ids = [id_of_result(diff.result) for diff in plan.diffs]
     choice.selection.check_objects(object_ids)
+    has_differences = False
     for object_id, (result, desired, live, detail, *_) in zip(object_ids, plan.diffs, strict=True):
         if result.name and not choice.selection.takes_object(object_id):
             continue
+        has_differences |= bool(result.changes)
         if result.status == "error":
             where = (
                 str(result.source or result.source_name),
@@ -78,6 +82,9 @@ def propose(plan: UnmaskedPlan, choice: Choice, cluster: ClusterReader) -> Propo
                 raise
             except KubedriftError as error:
                 proposal.errors.append(f"{object_id}: {error}")
+    has_outcome = proposal.changes or proposal.patches or proposal.errors or any(item.path for item in proposal.left)
+    if choice.selection.paths and has_differences and not has_outcome:
+        proposal.notes.append(PATH_SELECTS_NOTHING)
     if secrets := plan.secrets:
         proposal.left = [item._replace(object_id=secrets.object_id(item.object_id)) for item in proposal.left]
         proposal.errors = list(map(secrets.message, proposal.errors))

@@ -88,7 +88,7 @@ def _show(proposal: Proposal, notes: Sequence[str]) -> None:
     text += "".join(map(_kustomize_patch, proposal.patches))
     sys.stdout.write(defuse(text) if os.environ.get("GITHUB_ACTIONS") else text)
     sys.stdout.flush()
-    for note in notes:
+    for note in (*notes, *proposal.notes):
         say(f"note: {note}")
     for patch in proposal.patches:
         say(f"not written, but printed as a patch: {patch.object_id}: {patch.reason}")

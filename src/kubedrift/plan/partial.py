@@ -11,6 +11,9 @@ from kubedrift.fields.paths import Navigator, PathSet, format_path, schema_at
 from kubedrift.plan.edits import Edit, Left, Objection, choose, edits_of
 from kubedrift.results import Change
 
+PATH_SELECTS_NOTHING = (
+    "--path selects none of the differences; if it should, copy the path from a report made without it"
+)
 _DIFFERS_ELSEWHERE = "it also differs outside --path"
 
 
@@ -52,7 +55,7 @@ def path_notes(diffs: Sequence[ObjectDiff]) -> list[str]:
     results = [diff.result for diff in diffs]
     if any(item.changes for item in results) or not any(_DIFFERS_ELSEWHERE in item.notes for item in results):
         return []
-    return ["--path selects none of the differences; if it should, copy the path from a report made without it"]
+    return [PATH_SELECTS_NOTHING]
 
 
 def unwritable_changes(diff: ObjectDiff) -> list[Change]:
