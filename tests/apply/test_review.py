@@ -43,6 +43,13 @@ def test_values_that_the_report_masks_get_a_warning(apply, namespace, review):
         assert [f"Secret {namespace}/" in line for line in warned] == [True] * (not flags)
 
 
+def test_masked_changes_of_a_secret_apply_with_show_secrets(apply, live, review):
+    live.create(secret(changed="1", gone="1"))
+    review(of=[secret(changed="2", added="2")])
+    apply("--plan=reviewed.json", "--show-secrets", "--allow-data-loss")
+    assert live.get(secret())["data"] == {"changed": "Mg==", "added": "Mg=="}
+
+
 def test_each_kind_of_unreviewed_write_is_refused(apply, live, review):
     frozen = settings("frozen")
     for body in (settings("value"), frozen, secret(a="1")):

@@ -90,14 +90,15 @@ def test_a_long_text_is_counted_beside_the_masked_one(flux, in_process, no_secre
     assert "*** → (2 lines)" in in_process("diff", *FLUX, *no_secrets).stdout
 
 
-def test_such_a_user_can_review_a_plan_for_one_who_reads_secrets(flux, in_process, no_secrets, tmp_path):
+@pytest.mark.parametrize("flags", [(), ("--show-secrets",)])
+def test_such_a_user_can_review_a_plan_for_one_who_reads_secrets(flux, in_process, no_secrets, tmp_path, flags):
     reviewed = tmp_path / "plan.json"
     reviewed.write_text(in_process("diff", *FLUX, "-o", "json", *no_secrets).stdout)
     flux.write("apps/web.yaml", flux.config_map("web", pin="not reviewed", size="3", title="old title"))
-    refused = in_process("apply", *FLUX, f"--plan={reviewed}", "--yes")
+    refused = in_process("apply", *FLUX, f"--plan={reviewed}", "--yes", *flags)
     assert (refused.returncode, "replace data.pin" in refused.output) == (2, True), refused.output
     flux.write("apps/web.yaml", flux.config_map("web", pin="from a file", size="3", title="old title"))
-    applied = in_process("apply", *FLUX, f"--plan={reviewed}", "--yes")
+    applied = in_process("apply", *FLUX, f"--plan={reviewed}", "--yes", *flags)
     assert (applied.returncode, in_process("diff", *FLUX).returncode) == (0, 0), applied.output
 
 
@@ -136,10 +137,13 @@ def test_the_value_is_masked_while_another_field_still_has_the_variable(stage, i
         assert ("web" in done.stdout, "otter" in done.output) == (True, False)
 
 
-def test_a_rollback_does_not_show_the_value(stage, in_process, no_secrets, kubectl):
+# `kubectl rollout undo` writes as plain `kubectl`.
+@pytest.mark.parametrize(
+    "manager", ["kubectl", "kubectl-client-side-apply", "kubectl-create", "velero-server", "before-first-apply"]
+)
+def test_a_restored_value_is_not_shown(stage, in_process, no_secrets, kubectl, manager):
     stage({}, {})
-    # This is the manager under which `kubectl rollout undo` writes an earlier template.
-    kubectl("set", "env", "deployment/web", f"A={PIN}", "--field-manager=kubectl")
+    kubectl("set", "env", "deployment/web", f"A={PIN}", f"--field-manager={manager}")
     done = in_process("diff", *FLUX, "-o", "json", *no_secrets)
     assert (len(done.changes), "otter" in done.output) == (1, False)
 
@@ -156,6 +160,29 @@ def test_a_plan_with_masked_items_applies_unless_somebody_has_edited_since(
     kubectl("set", "image", "deployment/web", "app=web:hotfix")
     done = in_process("apply", *FLUX, f"--plan={reviewed}", "--yes")
     assert (done.returncode, "replace spec.template.spec.containers[name=app].image" in done.output) == (2, True)
+
+
+@pytest.mark.parametrize("flags", [(), ("--show-secrets",)])
+def test_a_plan_does_not_remove_a_masked_item_that_was_edited_since(
+    stage, in_process, no_secrets, kubectl, tmp_path, flags
+):
+    stage({"env": env(A="1", GONE="a plain value")}, {"env": env(A="1")})
+    reviewed = tmp_path / "plan.json"
+    reviewed.write_text(in_process("diff", *FLUX, "-o", "json", *no_secrets).stdout)
+    kubectl("set", "env", "deployment/web", "GONE=a hotfix")
+    done = in_process("apply", *FLUX, f"--plan={reviewed}", "--yes", *flags)
+    assert (done.returncode, "remove spec.template.spec.containers[name=app].env" in done.stderr) == (2, True)
+    reviewed.write_text(in_process("diff", *FLUX, "-o", "json", *no_secrets).stdout)
+    assert in_process("apply", *FLUX, f"--plan={reviewed}", "--yes", *flags).returncode == 0
+
+
+def test_a_snapshot_remembers_a_value_that_does_not_fit_its_variable(stage, in_process, no_secrets, tmp_path):
+    stage({"env": env(A=PIN, B=f"pre-{PIN}")}, {"env": env(A="pre-${PIN}", B="pre-${PIN}")})
+    saved = tmp_path / "saved.json"
+    in_process("snapshot", *FLUX, f"--output-file={saved}", *no_secrets)
+    assert "otter" not in saved.read_text()
+    later = in_process("diff", *FLUX, f"--live={saved}", "-o", "json")
+    assert list(sides(later)) == ["spec.template.spec.containers[name=app].env[name=A].value"]
 
 
 def test_a_masked_item_that_the_base_has_removed_is_not_in_the_change(stage, flux, in_process, no_secrets):

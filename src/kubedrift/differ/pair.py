@@ -29,6 +29,7 @@ from kubedrift.fields.values import same
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.kept import STAMPED_BY_SOURCE
 from kubedrift.knowledge.kinds import GARBLED_DRY_RUNS, REPLICAS
+from kubedrift.knowledge.managers import RENDERING_TRAITS, RESTORING_TRAITS
 from kubedrift.knowledge.tools import HELM_RELEASE_NAME
 from kubedrift.normalize.immutable import immutable_changes
 from kubedrift.normalize.model import Normalized, is_builtin, normalize, server_may_default
@@ -154,9 +155,9 @@ class Pair:
         return bool(managers) and all(manager.may_be_person and not manager.deploys for manager in managers)
 
     def _may_be_from_flux(self, path: Path) -> bool:
-        """Tells whether Flux or Helm wrote the value, or `kubectl rollout undo` may have restored it."""
+        """Tells whether Flux or Helm wrote the value, or a rollback, a saved copy or a backup may have restored it."""
         managers = self.ownership.at(path).all_managers
-        return any(manager.traits & {"reconciles", "helm", "ambiguous"} for manager in managers)
+        return any(manager.traits & (RENDERING_TRAITS | RESTORING_TRAITS) for manager in managers)
 
     def with_manifest(self, body: Object) -> Pair:
         return Pair(

@@ -1,7 +1,7 @@
 """Keeps values from Secrets out of a snapshot's objects, and takes the manifest's for them in a later diff."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from typing import Any
 
@@ -12,6 +12,7 @@ from kubedrift.compare.views import comparable, with_annotations
 from kubedrift.differ.desired import ObjectError
 from kubedrift.differ.lookups import last_applied_of
 from kubedrift.differ.stand_ins import Slot, fill
+from kubedrift.fields.paths import Navigator, Path
 from kubedrift.fields.schema import Schema
 from kubedrift.fields.values import Place, leaves, value_at
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
@@ -61,6 +62,14 @@ def without_values(
     if isinstance(status := live.get("status"), dict) and (saved != live or (fields and fields.places(status))):
         saved["status"] = {name: status[name] for name in STATUS_FIELDS if name in status}
     return saved
+
+
+def mark_as_differing(saved: Object, schema: Schema, paths: Iterable[Path]) -> None:
+    """Changes the markers at these paths to the one that a later diff shows as a change."""
+    for path in paths:
+        place = tuple(position for position, _ in Navigator(saved, schema).walk(path))
+        if value_at(saved, place) == NOT_SAVED:
+            value_at(saved, place[:-1])[place[-1]] = _DIFFERED
 
 
 def with_values(saved: Object, expected: Object, schema: Schema) -> Object:
