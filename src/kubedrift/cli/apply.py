@@ -1,7 +1,7 @@
 """Show the differences, ask, and make the cluster match the manifests. `kubedrift undo` takes it back.
 
-Exits with 0 once that is done, 1 if the answer was no, and 2 if it was refused, a write failed, or --wait found an
-object that is not ready.
+Exits with 0 once it has written all that it may, even if it lists differences that it leaves; 1 if the answer was no;
+and 2 if it was refused, a write failed, or --wait found an object that is not ready.
 """
 
 import argparse
