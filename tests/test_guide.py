@@ -19,9 +19,9 @@ VARYING = {
     r"just now|\d+ min ago": "just now",
     r"127\.0\.0\.1:(?!9847)\d+": "127.0.0.1:6443",
     r"\S+/backups/": "~/.local/state/kubedrift/backups/",
-    r"\d{8}T\d{6}\S*?(?=\.jsonl|\s)": "20260105T100000Z",
     r"\d{4}-\d\d-\d\dT[\d:.]+Z": "2026-01-05T10:00:00.000Z",
 }
+BACKUP_NAME = re.compile(r"\d{8}T\d{6}\S*?(?=\.jsonl|\s)")
 
 
 class Terminal:
@@ -68,7 +68,15 @@ def followed(guide, folder):
             else:
                 outputs.append([(line, terminal.call(line)) for line in re.findall(r"(?m)^\$ (.*)", block["log"])])
         logs = ("".join(f"$ {command}\n{output()}" for command, output in block) for block in outputs)
-        return re.sub(r"(?s)```console\n.*?```", lambda _: f"```console\n{next(logs)}```", guide)
+        return with_steady_backup_names(
+            re.sub(r"(?s)```console\n.*?```", lambda _: f"```console\n{next(logs)}```", guide)
+        )
+
+
+def with_steady_backup_names(text):
+    """Gives each backup a fixed name of its own, a minute after the one before."""
+    names = list(dict.fromkeys(BACKUP_NAME.findall(text)))
+    return BACKUP_NAME.sub(lambda name: f"20260105T10{names.index(name[0]):02}00Z", text)
 
 
 def test_the_guide_shows_what_its_commands_print(tmp_path, monkeypatch):
