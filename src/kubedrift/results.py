@@ -41,6 +41,8 @@ class Change:
     """True if `live` and `desired` are placeholders for a Secret's values."""
     in_change: bool | None = None
     """Set if there is a base revision: whether the manifests differ from it at this field."""
+    managers: tuple[str, ...] | None = None
+    """The names of the managers that own any part of the live value, if they were looked up."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -44,10 +44,27 @@ def test_values_that_the_report_masks_get_a_warning(apply, namespace, review):
 
 
 def test_masked_changes_of_a_secret_apply_with_show_secrets(apply, live, review):
-    live.create(secret(changed="1", gone="1"))
-    review(of=[secret(changed="2", added="2")])
+    live.create(secret(changed="1", gone="1", emptied="1"))
+    review(of=[secret(changed="2", added="2", emptied="", empty="")])
     apply("--plan=reviewed.json", "--show-secrets", "--allow-data-loss")
-    assert live.get(secret())["data"] == {"changed": "Mg==", "added": "Mg=="}
+    assert live.get(secret())["data"] == {"changed": "Mg==", "added": "Mg==", "emptied": "", "empty": ""}
+
+
+def test_a_secret_that_somebody_else_has_edited_since_is_refused(apply, live, review):
+    live.create(secret(a="1"))
+    review(of=[secret(a="2")])
+    live.edit(secret(), set_data(a="Mw=="))
+    assert "login: replace data.a" in apply("--plan=reviewed.json", exits=2).stderr
+    assert live.get(secret())["data"] == {"a": "Mw=="}
+
+
+def test_a_report_from_before_the_managers_key_is_still_a_plan(apply, live, review, write):
+    live.create(secret(a="1"))
+    report = review(of=[secret(a="2")]).report
+    del report["objects"][0]["changes"][0]["managers"]
+    write("reviewed.json", json.dumps(report))
+    apply("--plan=reviewed.json")
+    assert live.get(secret())["data"] == {"a": "Mg=="}
 
 
 def test_each_kind_of_unreviewed_write_is_refused(apply, live, review):

@@ -180,7 +180,7 @@ def test_an_encrypted_workload(has_key, encrypt, give_key, repository, controlle
     said = "".join(in_process(*words, *FLUX).output for words in (["diff", "-ounified"], ["render"], ["adopt", "-y"]))
     later = in_process("diff", *FLUX, "--live=saved.json", "-ojson")
     (web,) = (item for item in json.loads(later.stdout)["objects"] if item["name"] == "web")
-    assert (web["status"], web["verified"]) == ("unchanged", False)
+    assert (web["status"], web["verified"]) == ("changed" if has_key else "unchanged", False)
     assert leaks(saved.output + said + later.output) == []
 
 

@@ -134,7 +134,7 @@ def test_adopt(search, deploy, source, kubectl):  # noqa: F811
 
 
 def test_snapshot(search, deploy, source, kubectl):  # noqa: F811
-    deploy(web(), config_map(a="${P}", b="1"), config_map("${DOMAIN}"))
+    deploy(web(), config_map(a="${P}", b="1"), config_map("${DOMAIN}"), variables=NEW)
     kubectl("set", "env", "deployment/web", "LEVEL=debug")
     source(web(), config_map(a="${P}", b="1"), config_map("${DOMAIN}"), config_map("${DOMAIN}-new"))
     Path("saved.json").write_text(search("snapshot", status=2).stdout, encoding="utf-8")
@@ -146,6 +146,18 @@ def test_snapshot(search, deploy, source, kubectl):  # noqa: F811
     assert states[:2] == [("changed", False), ("unchanged", False)]
     assert [status for status, _ in states[2:]] == ["error", "error"]
     assert holds(search.unchecked("snapshot", "--show-secrets").stdout)
+
+
+def test_a_snapshot_keeps_a_difference_in_a_masked_value_with_its_cause(search, deploy, source, kubectl):  # noqa: F811
+    settings = config_map(rotated="${P}", edited="${DOMAIN}", same="www.${DOMAIN}")
+    deploy(settings)
+    kubectl("patch", "configmap/settings", "-p", json.dumps({"data": {"edited": f"{MARKER}-by-hand"}}))
+    source(settings)
+    Path("saved.json").write_text(search("snapshot", status=0).stdout, encoding="utf-8")
+    for flags in ((), ("--live=saved.json",)):
+        found = changes(search("diff", *flags, "-ojson", status=1))
+        causes = {path: change["cause"] for (_, path), change in found.items()}
+        assert causes == {"data.rotated": "manifest", "data.edited": "drift"}
 
 
 def test_an_encrypted_config_map(search, repository, kubectl):  # noqa: F811

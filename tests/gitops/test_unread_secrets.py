@@ -1,5 +1,7 @@
 """A user who may not read Flux's Secrets sees none of their values, also where no manifest has the variable now."""
 
+from functools import partial
+
 import pytest
 
 from tests.gitops.flux_staging import FLUX, Layout, reading
@@ -8,6 +10,7 @@ from tests.gitops.marked import deployment, env
 
 PIN = "made-up-otter"
 FORMATS = ["text", "unified", "json", "markdown", "github", "html"]
+SHOWN_OR_NOT = pytest.mark.parametrize("flags", [(), ("--show-secrets",)])
 
 
 def sides(done):
@@ -90,7 +93,7 @@ def test_a_long_text_is_counted_beside_the_masked_one(flux, in_process, no_secre
     assert "*** → (2 lines)" in in_process("diff", *FLUX, *no_secrets).stdout
 
 
-@pytest.mark.parametrize("flags", [(), ("--show-secrets",)])
+@SHOWN_OR_NOT
 def test_such_a_user_can_review_a_plan_for_one_who_reads_secrets(flux, in_process, no_secrets, tmp_path, flags):
     reviewed = tmp_path / "plan.json"
     reviewed.write_text(in_process("diff", *FLUX, "-o", "json", *no_secrets).stdout)
@@ -148,41 +151,102 @@ def test_a_restored_value_is_not_shown(stage, in_process, no_secrets, kubectl, m
     assert (len(done.changes), "otter" in done.output) == (1, False)
 
 
+@pytest.mark.parametrize("source", [("-f", "apps/web.yaml"), ("-k", "apps")])
+@pytest.mark.parametrize(
+    ("deployed", "committed"),
+    [
+        ({"env": env(MODE="x", PASSWORD=PIN)}, {"env": env(NEW="${NEW}", MODE="x", PASSWORD="${PIN}")}),
+        ({"args": ["-v", f"--a={PIN}"]}, {"args": ["--b=${PIN}", "-v"]}),
+    ],
+)
+def test_the_value_is_masked_when_its_list_item_has_moved(stage, flux, in_process, source, deployed, committed):
+    stage(deployed, committed)
+    flux.write("apps/kustomization.yaml", {"resources": ["web.yaml"]})
+    for command in (("diff", "-o", "unified"), ("diff", "-o", "json"), ("diff", "-o", "html"), ("snapshot",)):
+        done = in_process(*command, *source)
+        assert ("web" in done.stdout, "otter" in done.output) == (True, False), command
+
+
+@pytest.fixture
+def review(in_process, tmp_path):
+    """Saves a report, and returns a function that applies it as the plan."""
+
+    def call(*user):
+        (reviewed := tmp_path / "plan.json").write_text(in_process("diff", *FLUX, "-o", "json", *user).stdout)
+        return partial(in_process, "apply", *FLUX, f"--plan={reviewed}")
+
+    return call
+
+
 def test_a_plan_with_masked_items_applies_unless_somebody_has_edited_since(
-    stage, in_process, no_secrets, kubectl, tmp_path
+    stage, review, in_process, no_secrets, kubectl
 ):
     stage({"env": env(A="1", GONE="a plain value"), "args": ["--verbose"]}, {"env": env(A="1"), "image": "web:second"})
-    reviewed = tmp_path / "plan.json"
-    reviewed.write_text(in_process("diff", *FLUX, "-o", "json", *no_secrets).stdout)
+    apply = review(*no_secrets)
     assert "'***'" not in in_process("diff", *FLUX, "-o", "html", *no_secrets).stdout.replace("&#39;", "'")
-    done = in_process("apply", *FLUX, f"--plan={reviewed}", "--dry-run")
+    done = apply("--dry-run")
     assert done.returncode == 0, done.output
     kubectl("set", "image", "deployment/web", "app=web:hotfix")
-    done = in_process("apply", *FLUX, f"--plan={reviewed}", "--yes")
+    done = apply("--yes")
     assert (done.returncode, "replace spec.template.spec.containers[name=app].image" in done.output) == (2, True)
 
 
-@pytest.mark.parametrize("flags", [(), ("--show-secrets",)])
+@SHOWN_OR_NOT
+@pytest.mark.parametrize(("deployed", "committed"), [("1", "1"), (PIN, "${PIN}")])
 def test_a_plan_does_not_remove_a_masked_item_that_was_edited_since(
-    stage, in_process, no_secrets, kubectl, tmp_path, flags
+    stage, review, no_secrets, kubectl, flags, deployed, committed
 ):
-    stage({"env": env(A="1", GONE="a plain value")}, {"env": env(A="1")})
-    reviewed = tmp_path / "plan.json"
-    reviewed.write_text(in_process("diff", *FLUX, "-o", "json", *no_secrets).stdout)
+    stage({"env": env(A=deployed, GONE="a plain value")}, {"env": env(A=committed)})
+    apply = review(*no_secrets)
     kubectl("set", "env", "deployment/web", "GONE=a hotfix")
-    done = in_process("apply", *FLUX, f"--plan={reviewed}", "--yes", *flags)
+    done = apply("--yes", *flags)
     assert (done.returncode, "remove spec.template.spec.containers[name=app].env" in done.stderr) == (2, True)
-    reviewed.write_text(in_process("diff", *FLUX, "-o", "json", *no_secrets).stdout)
-    assert in_process("apply", *FLUX, f"--plan={reviewed}", "--yes", *flags).returncode == 0
+    done = review(*no_secrets)("--yes", *flags)
+    assert done.returncode == 0, done.output
 
 
-def test_a_snapshot_remembers_a_value_that_does_not_fit_its_variable(stage, in_process, no_secrets, tmp_path):
-    stage({"env": env(A=PIN, B=f"pre-{PIN}")}, {"env": env(A="pre-${PIN}", B="pre-${PIN}")})
-    saved = tmp_path / "saved.json"
-    in_process("snapshot", *FLUX, f"--output-file={saved}", *no_secrets)
+@SHOWN_OR_NOT
+def test_a_plan_applies_if_a_masked_item_was_restored_before_the_review(stage, review, no_secrets, kubectl, flags):
+    stage({"env": env(A="1", GONE="second value")}, {"env": env(A="1")})
+    kubectl("set", "env", "deployment/web", "GONE=first value", "--field-manager=kubectl")
+    done = review(*no_secrets)("--yes", *flags)
+    assert done.returncode == 0, done.output
+
+
+@SHOWN_OR_NOT
+def test_a_plan_does_not_write_an_unreviewed_value_beside_a_mask(stage, flux, review, flags):
+    web = stage({}, {})({})
+    sidecar = {"name": "sidecar", "image": "sidecar:reviewed", "env": env(PASSWORD="${PIN}")}
+    web["spec"]["template"]["spec"]["containers"].append(sidecar)
+    flux.write("apps/web.yaml", web)
+    apply = review()
+    assert apply("--dry-run", *flags).returncode == 0
+    sidecar["image"] = "sidecar:not-reviewed"
+    flux.write("apps/web.yaml", web)
+    done = apply("--yes", *flags)
+    assert (done.returncode, "add spec.template.spec.containers[name=sidecar]" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("reads_secrets", [False, True])
+@pytest.mark.parametrize(
+    ("deployed", "committed", "status"),
+    [
+        ({"env": env(A=PIN, B=f"pre-{PIN}")}, {"env": env(A="pre-${PIN}", B="pre-${PIN}")}, 1),
+        ({"env": env(A=PIN)}, {"env": env(A="${PIN} ${PIN}")}, 1),  # The snapshot's own marker has a space in it.
+        ({"args": [f"--b={PIN}", f"--a={PIN}"]}, {"args": ["--a=${PIN}", "--b=${PIN}"]}, 1),
+        ({"env": env(A=f"pre-{PIN}"), "args": [f"--a={PIN}"]}, {"env": env(A="pre-${PIN}"), "args": ["--a=${PIN}"]}, 0),
+    ],
+)
+def test_a_snapshot_remembers_whether_a_value_fits_its_variable(
+    stage, in_process, no_secrets, tmp_path, reads_secrets, deployed, committed, status
+):
+    stage(deployed, committed)
+    saved, user = tmp_path / "saved.json", () if reads_secrets else no_secrets
+    in_process("snapshot", *FLUX, f"--output-file={saved}", *user)
     assert "otter" not in saved.read_text()
-    later = in_process("diff", *FLUX, f"--live={saved}", "-o", "json")
-    assert list(sides(later)) == ["spec.template.spec.containers[name=app].env[name=A].value"]
+    now, later = (in_process("diff", *FLUX, "-o", "json", *flags) for flags in (user, [f"--live={saved}"]))
+    assert (now.returncode, later.returncode) == (status, status)
+    assert "env" not in committed or list(sides(later)) == list(sides(now))
 
 
 def test_a_masked_item_that_the_base_has_removed_is_not_in_the_change(stage, flux, in_process, no_secrets):

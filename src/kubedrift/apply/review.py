@@ -1,9 +1,8 @@
 """Checks the writes of an apply against a report of `diff -o json` that somebody reviewed."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -12,12 +11,10 @@ from kubedrift.apply.changeset import ChangeSet
 from kubedrift.apply.writes import Write
 from kubedrift.cluster.interface import ClusterReader
 from kubedrift.compare.changes import Difference
-from kubedrift.compare.ownership import Ownership
-from kubedrift.compare.secrets import HIDDEN, has_mask
+from kubedrift.compare.secrets import EMPTY, HIDDEN, has_mask
 from kubedrift.differ import Desired, Differ
 from kubedrift.errors import KubedriftError
-from kubedrift.fields.values import leaves, same
-from kubedrift.knowledge.managers import RENDERING_TRAITS
+from kubedrift.fields.values import same
 from kubedrift.objects import ABSENT, Object, ObjectId, group_of
 from kubedrift.options import Engine
 from kubedrift.results import Change, ClusterId, ObjectResult, id_of_result
@@ -72,6 +69,7 @@ def _reviewed_object(item: Object) -> _ReviewedObject:
             desired=row.get("desired"),
             masked=row["masked"],
             manager=row.get("manager"),
+            managers=tuple(map(str, row["managers"])) if "managers" in row else None,
         )
         for row in item["changes"]
     ]
@@ -140,52 +138,41 @@ class _Checker:
             yield "recreate it"
         # The changes of a new object are those against its predecessor, and say nothing of an update.
         known = reviewed.changes if reviewed.status != "create" else ()
-        ownership = cache(partial(self._ownership, desired, write.live or {}))
         for difference, change in zip(write.differences, shown.changes, strict=True):
-            if not any(self._is_same_change(difference, change, other, ownership) for other in known):
+            if not any(self._is_same_change(difference, change, other) for other in known):
                 yield f"{change.op} {change.path}"
 
     def _is_manifest(self, desired: Desired, content: Object) -> bool:
         """Tells whether `content` is how some diff shows the manifest as a new object."""
         return any(same(content, differ.diff(desired, None).result.desired) for differ in self._differs)
 
-    def _ownership(self, desired: Desired, live: Object) -> Ownership:
-        differ = self._differs[0]
-        return Ownership(live, desired.stated, differ.schema(desired, live), differ.options.manager_classes)
-
-    def _is_same_change(
-        self, difference: Difference, shown: Change, reviewed: Change, ownership: Callable[[], Ownership]
-    ) -> bool:
-        """Compares the real values where the report has them, and otherwise their masks."""
+    def _is_same_change(self, difference: Difference, shown: Change, reviewed: Change) -> bool:
+        """Compares the real values where the report has them, and otherwise their masks and their managers."""
         if shown.op != reviewed.op or _place(shown) != _place(reviewed):
             return False
         live, desired = (None if value is ABSENT else value for value in (difference.live, difference.desired))
         if not reviewed.masked:
             return same(live, reviewed.live) and same(desired, reviewed.desired)
+        # A mask hides an edit since the review, but the editor has become a manager of the value.
+        if reviewed.managers is not None and not set(shown.managers or ()) <= set(reviewed.managers):
+            return False
         if self._shows_secrets:  # This run has no masks to compare with those of the report.
-            has_new_value = not (has_mask(reviewed.desired) or same(desired, reviewed.desired))
-            return not (has_new_value or (reviewed.manager and _has_edit_under_mask(ownership(), difference, reviewed)))
+            return _fits(live, reviewed.live) and _fits(desired, reviewed.desired)
         if same(shown.live, reviewed.live) and same(shown.desired, reviewed.desired):
             return True
-        # A reviewer who may not read Flux's Secrets gets other masks. A new manager shows an edit since the review.
-        fits = shown.manager == reviewed.manager and _fits(live, reviewed.live) and same(desired, reviewed.desired)
-        return fits and not _has_edit_under_mask(ownership(), difference, reviewed)
-
-
-def _has_edit_under_mask(ownership: Ownership, difference: Difference, reviewed: Change) -> bool:
-    """Tells whether a masked part has a new manager. An edit inside a list item leaves the item's own as it was."""
-    places = (place for place, part in leaves(reviewed.live) if part == HIDDEN)
-    owners = (ownership.at((*difference.path, *place)).managers for place in places)
-    return any(
-        managers and not any(m.name == reviewed.manager or m.traits & RENDERING_TRAITS for m in managers)
-        for managers in owners
-    )
+        # A reviewer who may not read Flux's Secrets gets other masks.
+        return shown.manager == reviewed.manager and _fits(live, reviewed.live) and same(desired, reviewed.desired)
 
 
 def _fits(value: object, masked: object) -> bool:
-    """Tells whether `masked` is the value with a mask in place of some scalars."""
-    real, shown = dict(leaves(value)), dict(leaves(masked))
-    return real.keys() == shown.keys() and all(part == HIDDEN or same(part, real[at]) for at, part in shown.items())
+    """Tells whether `masked` is the value with a mask in place of some of its parts or keys."""
+    if isinstance(masked, dict) and isinstance(value, dict):
+        shown = {name: part for name, part in masked.items() if HIDDEN not in name}
+        has_same_keys = shown.keys() <= value.keys() and (len(shown) < len(masked) or len(shown) == len(value))
+        return has_same_keys and all(_fits(value[name], part) for name, part in shown.items())
+    if isinstance(masked, list) and isinstance(value, list):
+        return len(value) == len(masked) and all(map(_fits, value, masked))
+    return same(value, masked) or (isinstance(masked, str) and HIDDEN in masked) or (masked, value) == (EMPTY, "")
 
 
 def _place(change: Change) -> str:

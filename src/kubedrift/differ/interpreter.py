@@ -85,7 +85,7 @@ class ManifestInterpreter:
             is_verified=not (decrypted.slots or unknown),
             is_encrypted=self.is_encrypted,
             cannot_create=live is None and bool(unstated),
-            secret_places=secret_places,
+            with_variables=(decrypted.body, secret_places) if secret_places else None,
         )
 
     def _placeholders(

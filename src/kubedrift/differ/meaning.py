@@ -55,7 +55,8 @@ class Meaning(NamedTuple):
     is_encrypted: bool = False  # Its values are masked, whatever its kind.
     left_alone: Literal["create-only", "ignored"] | None = None  # If set, neither an edit nor absence is a difference.
     cannot_create: bool = False
-    secret_places: Sequence[Place] = ()  # The live values that it took for these places may come from a Secret.
+    # The manifest as it is written, with the places of the variables that Flux may have filled in from a Secret.
+    with_variables: tuple[Object, Sequence[Place]] | None = None
 
     @property
     def is_never_written(self) -> bool:

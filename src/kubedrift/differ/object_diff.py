@@ -127,6 +127,7 @@ def blamed_fields(
             suggested_class=_suggested_class(blamed),
             immutable=difference.path in prediction.immutable,
             masked=is_masked,
+            managers=tuple(sorted({manager.name for manager in pair.ownership.at(difference.path).all_managers})),
         )
         if isinstance(difference.live, str) and isinstance(difference.desired, str) and "\n" in difference.desired:
             change = with_own_line(change, difference.live, difference.desired)

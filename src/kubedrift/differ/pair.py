@@ -29,7 +29,7 @@ from kubedrift.fields.values import same
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.kept import STAMPED_BY_SOURCE
 from kubedrift.knowledge.kinds import GARBLED_DRY_RUNS, REPLICAS
-from kubedrift.knowledge.managers import RENDERING_TRAITS, RESTORING_TRAITS
+from kubedrift.knowledge.managers import SUBSTITUTED_VALUE_TRAITS
 from kubedrift.knowledge.tools import HELM_RELEASE_NAME
 from kubedrift.normalize.immutable import immutable_changes
 from kubedrift.normalize.model import Normalized, is_builtin, normalize, server_may_default
@@ -122,15 +122,17 @@ class Pair:
     @cached_property
     def secret_fields(self) -> SecretFields | None:
         """Masks the fields that hold a value from a Secret. It is None if the run has no such values to mask."""
-        secrets, places = self._desired.secrets if self._desired else None, self.meaning.secret_places
-        if not (secrets or places) or self.context.options.show_secrets:
+        secrets, written = self._desired.secrets if self._desired else None, self.meaning.with_variables
+        if not (secrets or written) or self.context.options.show_secrets:
             return None
         from kubedrift.compare.run_secrets import Marked, RunSecrets
         from kubedrift.compare.secret_fields import SecretFields
 
         secrets = secrets or RunSecrets()
-        marked = [*secrets.marks_of(self.object_id), *([Marked(self.meaning.body, places)] if places else ())]
-        return SecretFields(secrets, marked, [self.manifest], self.view or None, self.schema, self._is_hand_made)
+        marked = [*secrets.marks_of(self.object_id), *([Marked(*written)] if written else ())]
+        # With variables, `self.manifest` has live values in it, which would then pass for values that Git has.
+        manifests = [] if written else [self.manifest]
+        return SecretFields(secrets, marked, manifests, self.view or None, self.schema, self._is_hand_made)
 
     @cached_property
     def possible_secrets(self) -> frozenset[str]:
@@ -157,7 +159,7 @@ class Pair:
     def _may_be_from_flux(self, path: Path) -> bool:
         """Tells whether Flux or Helm wrote the value, or a rollback, a saved copy or a backup may have restored it."""
         managers = self.ownership.at(path).all_managers
-        return any(manager.traits & (RENDERING_TRAITS | RESTORING_TRAITS) for manager in managers)
+        return any(manager.traits & SUBSTITUTED_VALUE_TRAITS for manager in managers)
 
     def with_manifest(self, body: Object) -> Pair:
         return Pair(

@@ -7,20 +7,19 @@ from typing import Any
 
 from kubedrift.compare.possible_secrets import identifies, places_of
 from kubedrift.compare.secret_fields import SecretFields
-from kubedrift.compare.secrets import is_secret_path
+from kubedrift.compare.secrets import DIFFERED, is_secret_path
 from kubedrift.compare.views import comparable, with_annotations
 from kubedrift.differ.desired import ObjectError
 from kubedrift.differ.lookups import last_applied_of
 from kubedrift.differ.stand_ins import Slot, fill
 from kubedrift.fields.paths import Navigator, Path
 from kubedrift.fields.schema import Schema
-from kubedrift.fields.values import Place, leaves, value_at
+from kubedrift.fields.values import Place, leaves, same, value_at
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.immutable import STATUS_FIELDS
 from kubedrift.objects import ABSENT, Object
 
 NOT_SAVED = "*** (not saved)"
-_DIFFERED = "*** (differed when saved)"
 KEY_IS_SECRET = "a snapshot cannot hold it, since its name or a key in it comes from a Secret; --show-secrets saves it"
 
 
@@ -46,9 +45,7 @@ def without_values(
                 yield place
 
     def blanked(body: Object) -> Object:
-        copy = deepcopy(body)
-        for place in places_of(comparable(body), possible):
-            value_at(copy, place[:-1])[place[-1]] = _DIFFERED
+        copy = _as_differing(body, places_of(comparable(body), possible))
         for place in hidden(body):
             if identifies(place, schema):
                 raise ObjectError(KEY_IS_SECRET)
@@ -64,12 +61,39 @@ def without_values(
     return saved
 
 
-def mark_as_differing(saved: Object, schema: Schema, paths: Iterable[Path]) -> None:
-    """Changes the markers at these paths to the one that a later diff shows as a change."""
-    for path in paths:
-        place = tuple(position for position, _ in Navigator(saved, schema).walk(path))
-        if value_at(saved, place) == NOT_SAVED:
-            value_at(saved, place[:-1])[place[-1]] = _DIFFERED
+def with_differences_kept(
+    saved: Object, live: Object, expected: Object, schema: Schema, unfit: Iterable[Path]
+) -> Object:
+    """Replaces each marker that would hide a difference with the one that a later diff shows as a change.
+
+    `expected` has live values in place of the variables that are not known. At the `unfit` paths, these do not fit the
+    text around their variable, so they differ whatever the variable holds.
+    """
+    later = with_values(saved, expected, schema)
+    unfit_places = [tuple(position for position, _ in Navigator(saved, schema).walk(path)) for path in unfit]
+
+    def differs(place: Place) -> bool:
+        value = value_at(later, place)
+        return place in unfit_places or (value != NOT_SAVED and not same(value, value_at(live, place)))
+
+    places = list(filter(differs, _markers(saved)))
+    marked, record = _as_differing(saved, places), last_applied_of(saved)
+    # If the last-applied annotation has the same value, then the manifest has moved, and a later diff must say so.
+    values = [value_at(live, place) for place in places]
+    if record and (recorded := [at for at in _markers(record) if value_at(last_applied_of(live), at) in values]):
+        return with_annotations(marked, {LAST_APPLIED: json.dumps(_as_differing(record, recorded))})
+    return marked
+
+
+def _markers(body: Object) -> list[Place]:
+    return [place for place, value in leaves(body) if value == NOT_SAVED]
+
+
+def _as_differing(body: Object, places: Iterable[Place]) -> Object:
+    copy = deepcopy(body)
+    for place in places:
+        value_at(copy, place[:-1])[place[-1]] = DIFFERED
+    return copy
 
 
 def with_values(saved: Object, expected: Object, schema: Schema) -> Object:
@@ -77,7 +101,7 @@ def with_values(saved: Object, expected: Object, schema: Schema) -> Object:
 
     def filled(body: Object) -> Object:
         slot = Slot("encrypted", "", lambda value: NOT_SAVED if value is ABSENT else value)
-        return fill(body, expected, schema, {place: slot for place, value in leaves(body) if value == NOT_SAVED})[0]
+        return fill(body, expected, schema, dict.fromkeys(_markers(body), slot))[0]
 
     live, record = filled(saved), last_applied_of(saved)
     return with_annotations(live, {LAST_APPLIED: json.dumps(filled(record))}) if record else live

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from kubedrift.compare.secrets import decoded, decoded_data, encoded
+from kubedrift.compare.secrets import DIFFERED, decoded, decoded_data, encoded
 from kubedrift.differ.stand_ins import Slot
 from kubedrift.fields.paths import key_text
 from kubedrift.fields.values import Place, leaves, same
@@ -105,10 +105,10 @@ def _placeholder(tool: str, text: str, pattern: str, is_decoded: bool) -> Slot:
     fixed[-1] += text[start:]
 
     def value_for(live: Any) -> Any:
+        if live is ABSENT or live == DIFFERED:
+            return ABSENT
         # A placeholder that is the whole value can become any type, since Flux substitutes before it parses.
-        return (
-            live if live is not ABSENT and _fits(fixed, live if isinstance(live, str) else json.dumps(live)) else ABSENT
-        )
+        return live if _fits(fixed, live if isinstance(live, str) else json.dumps(live)) else ABSENT
 
     return Slot("placeholder", tool, partial(_in_base64, value_for) if is_decoded else value_for)
 

@@ -21,10 +21,9 @@ Trait = Literal[
     "keeps-last-applied",  # The last-applied annotation is still current after its server-side applies.
     "rewrites-last-applied",  # It copies whatever it writes into last-applied, even a hand edit.
 ]
-# Managers with one of these traits write what Flux or Helm has rendered.
-RENDERING_TRAITS: frozenset[Trait] = frozenset({"reconciles", "helm"})
-# Managers with one of these can bring an earlier value back, from a rollback, a saved copy or a backup.
-RESTORING_TRAITS: frozenset[Trait] = frozenset({"manual", "restores", "placeholder"})
+# Managers with one of these traits write what Flux or Helm has rendered, or can bring such a value back from a
+# rollback, a saved copy or a backup.
+SUBSTITUTED_VALUE_TRAITS: frozenset[Trait] = frozenset({"reconciles", "helm", "manual", "restores", "placeholder"})
 
 OUR_MANAGER = "kubedrift"
 CLIENT_SIDE_APPLIER = "kubectl-client-side-apply"

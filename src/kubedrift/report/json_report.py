@@ -80,6 +80,7 @@ def _change(change: Change) -> dict[str, Any]:
         "heldBy": change.held_by,
         "immutable": change.immutable,
         "masked": change.masked,
+        **({"managers": list(change.managers)} if change.masked and change.managers is not None else {}),
         **_in_change(change.in_change),
     }
 
