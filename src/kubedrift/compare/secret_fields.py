@@ -16,6 +16,7 @@ from kubedrift.fields.alignment import align
 from kubedrift.fields.paths import Cursor, Key, Navigator, Path, format_path, item_keys, key_text
 from kubedrift.fields.schema import Schema
 from kubedrift.fields.values import Place, canonical, same, value_at
+from kubedrift.knowledge.placeholders import FLUX_SIGN
 from kubedrift.objects import ABSENT, Object
 
 _MARKERS = (HIDDEN, HIDDEN_BEFORE, HIDDEN_AFTER, EMPTY)
@@ -243,6 +244,9 @@ class SecretFields:
             marks += (parts[index] for index, _ in matching if index in parts)
             if not (matching or stated or self._is_addition(cursor.path, mark, schema)):
                 unsure += parts.values()
+            elif stated and isinstance(item, str) and item not in stated:
+                # A variable can give a flag its name too, so `${HEADER}` may be `--header=b` beside `--header=a`.
+                unsure += (part for part in parts.values() if FLUX_SIGN in str(_identity(part.value)))
         return _Position(cursor, [*marks, *unsure], [*stated, *(mark.value for mark in unsure)])
 
     def _is_addition(self, path: Path, mark: _Mark, schema: Schema) -> bool:

@@ -20,7 +20,6 @@ HIDDEN = "***"
 HIDDEN_BEFORE = "*** (before)"
 HIDDEN_AFTER = "*** (after)"
 EMPTY = "(empty)"
-DIFFERED = "*** (differed when saved)"  # A snapshot has it for a masked value that a later diff must show as a change.
 
 # Only these fields are shown, so that any unexpected field is masked.
 # Annotations are masked because tools copy whole manifests and checksums into them.

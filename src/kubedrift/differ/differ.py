@@ -99,14 +99,15 @@ class Differ:
         """Returns the live object without the values that came from a Secret or from ciphertext. Raises ObjectError."""
         if is_secret(live) or not (desired.secrets or desired.interpreter):
             return live
+        from kubedrift.differ.meant_result import held_values
         from kubedrift.differ.snapshot_values import with_differences_kept, without_values
 
         known = schema_of(desired, self._context.cluster)
         pair = Pair(self._context, desired.object_id, desired.manifest.body, known, live, desired=desired)
         encrypted = pair.normalize(desired.stated).body if pair.is_encrypted else None
         saved = without_values(live, pair.schema, pair.secret_fields, encrypted, pair.possible_secrets)
-        unfit = (item.difference.path for item in pair.meaning.unstated if not item.fits)
-        return with_differences_kept(saved, live, pair.expected.body, pair.schema, unfit)
+        held = (entry.difference for entry in held_values(pair))
+        return with_differences_kept(saved, live, pair.expected.body, pair.schema, held)
 
     def _schema_in_revision(self, desired: Desired) -> Schema | None:
         """Returns the schema of a CRD in the manifest's own revision, or else the cluster's."""

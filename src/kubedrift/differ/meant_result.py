@@ -35,8 +35,13 @@ def with_meaning(
     if pair.live is None:
         shown = _with_stated(pair, prediction.normalized, [entry.difference for entry in meaning.unstated])
         return replace(result, desired=Masker(pair).values(ABSENT, shown)[1]), []
-    held = [entry for entry in meaning.unstated if not entry.fits or _editor(pair, entry)]
-    kept = (Kept(path=Masker(pair).path(e.difference.path), reason=e.reason) for e in meaning.unstated if e not in held)
+    differing, is_ignored = held_values(pair), pair.ignore_test()
+    held = [entry for entry in differing if not is_ignored(entry.difference)]
+    kept = (
+        Kept(path=Masker(pair).path(entry.difference.path), reason="ignored" if entry in differing else entry.reason)
+        for entry in meaning.unstated
+        if entry not in held
+    )
     result = replace(result, kept=(*result.kept, *kept))
     if not held:
         return result, []
@@ -52,6 +57,11 @@ def with_meaning(
         desired=desired,
     )
     return result, fields
+
+
+def held_values(pair: Pair) -> list[Unstated]:
+    """Returns the values that the manifest does not give, and that the deploy tool cannot have written."""
+    return [entry for entry in pair.meaning.unstated if not entry.fits or _editor(pair, entry)]
 
 
 def _editor(pair: Pair, entry: Unstated) -> FieldManager | None:

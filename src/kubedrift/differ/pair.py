@@ -289,7 +289,7 @@ class Pair:
         reasons = tuple(normalized.unverified_reasons)
         prediction = self._compared(Prediction(target, normalized.body, [], kept, unverified_reasons=reasons))
         if held_items:
-            prediction = prediction._replace(held_items=tuple(filterfalse(self._ignore_test(), held_items)))
+            prediction = prediction._replace(held_items=tuple(filterfalse(self.ignore_test(), held_items)))
         if prediction.differences and not self.is_custom:
             found = version_defaults(self._sides(), prediction.differences, self.normalize, self.context.minor)
             prediction = self._without(prediction, found.hidden)._replace(
@@ -321,7 +321,7 @@ class Pair:
             return prediction._replace(normalized=normalized)
         if same(normalized, self.view) if prediction.by_server else self._equals_live(normalized):
             return prediction
-        differences, ignored, merged = compare(self.view, normalized, self.schema, self._ignore_test())
+        differences, ignored, merged = compare(self.view, normalized, self.schema, self.ignore_test())
         known = {entry.path for entry in prediction.kept}
         kept = [
             KeptPath(d.path, "ignored", next(iter(self._manager_names(d)), None))
@@ -338,7 +338,8 @@ class Pair:
         zeros = (d for d in differences if is_dropped_zero(d, self.schema, self.ownership, self.record))
         return self._without(prediction, list(zeros)) if self.is_custom else prediction
 
-    def _ignore_test(self) -> Callable[[Difference], bool]:
+    def ignore_test(self) -> Callable[[Difference], bool]:
+        """Returns a function that tells whether a difference is ignored by a rule, or is only another spelling."""
         rules = [rule for rule in self.context.options.config.ignore if rule.objects.matches(self.object_id)]
         if self._desired:
             rules += self._desired.ignore_rules

@@ -5,21 +5,21 @@ from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from typing import Any
 
+from kubedrift.compare.changes import Difference
 from kubedrift.compare.possible_secrets import identifies, places_of
 from kubedrift.compare.secret_fields import SecretFields
-from kubedrift.compare.secrets import DIFFERED, is_secret_path
+from kubedrift.compare.secrets import is_secret_path
 from kubedrift.compare.views import comparable, with_annotations
 from kubedrift.differ.desired import ObjectError
 from kubedrift.differ.lookups import last_applied_of
 from kubedrift.differ.stand_ins import Slot, fill
-from kubedrift.fields.paths import Navigator, Path
+from kubedrift.fields.paths import Navigator
 from kubedrift.fields.schema import Schema
-from kubedrift.fields.values import Place, leaves, same, value_at
+from kubedrift.fields.values import DIFFERED, NOT_SAVED, Place, leaves, same, value_at
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.immutable import STATUS_FIELDS
 from kubedrift.objects import ABSENT, Object
 
-NOT_SAVED = "*** (not saved)"
 KEY_IS_SECRET = "a snapshot cannot hold it, since its name or a key in it comes from a Secret; --show-secrets saves it"
 
 
@@ -62,19 +62,22 @@ def without_values(
 
 
 def with_differences_kept(
-    saved: Object, live: Object, expected: Object, schema: Schema, unfit: Iterable[Path]
+    saved: Object, live: Object, expected: Object, schema: Schema, held: Iterable[Difference]
 ) -> Object:
     """Replaces each marker that would hide a difference with the one that a later diff shows as a change.
 
-    `expected` has live values in place of the variables that are not known. At the `unfit` paths, these do not fit the
-    text around their variable, so they differ whatever the variable holds.
+    `expected` has live values in place of the variables that are not known. Those in `held` differ whatever the
+    variable holds, since a person wrote them or they do not fit the text around it.
     """
     later = with_values(saved, expected, schema)
-    unfit_places = [tuple(position for position, _ in Navigator(saved, schema).walk(path)) for path in unfit]
+    # A later diff finds by itself that a field or a list item is missing.
+    paths = (found.path for found in held if found.op == "replace" and isinstance(found.desired, str))
+    held_places = [tuple(position for position, _ in Navigator(saved, schema).walk(path)) for path in paths]
 
     def differs(place: Place) -> bool:
         value = value_at(later, place)
-        return place in unfit_places or (value != NOT_SAVED and not same(value, value_at(live, place)))
+        is_held = any(place[: len(outer)] == outer for outer in held_places)
+        return is_held or (value != NOT_SAVED and not same(value, value_at(live, place)))
 
     places = list(filter(differs, _markers(saved)))
     marked, record = _as_differing(saved, places), last_applied_of(saved)

@@ -7,7 +7,7 @@ from kubedrift.compare.changes import Difference
 from kubedrift.differ.meaning import StandIn, Unstated
 from kubedrift.fields.paths import Cursor, Path, item_keys
 from kubedrift.fields.schema import Schema
-from kubedrift.fields.values import Place, leaves, same
+from kubedrift.fields.values import DIFFERED, NOT_SAVED, Place, leaves, same
 from kubedrift.knowledge.alternatives import ALTERNATIVES
 from kubedrift.knowledge.applying import MOUNTS, VOLUMES
 from kubedrift.objects import ABSENT, Object, dig
@@ -23,6 +23,12 @@ class Slot(NamedTuple):
     tool: str
     # Given the live value, or ABSENT, this returns the value to write. It returns ABSENT if there is none.
     value_for: Callable[[Any], Any]
+
+    def value(self, live: Any) -> Any:
+        """Works like `value_for`, but also takes a snapshot's markers, which say whether the real value fitted."""
+        if live == NOT_SAVED:
+            return live
+        return ABSENT if any(part == DIFFERED for _, part in leaves(live)) else self.value_for(live)
 
 
 def fill(body: Object, live: Object, schema: Schema, slots: dict[Place, Slot]) -> tuple[Object, list[Unstated]]:
@@ -56,7 +62,7 @@ class _Filler:
         if place not in self._above:
             return stated
         if slot := self._slots.get(place):
-            value = slot.value_for(live)
+            value = slot.value(live)
             if value is ABSENT or (live is not ABSENT and same(value, live)):
                 return self._leave(stated, live, cursor.path, slot, fits=value is not ABSENT)
             return value
@@ -132,7 +138,7 @@ class _Filler:
     def _fits(self, stated: Any, live: Any, place: Place) -> bool:
         """Tells whether the live value has all that is stated. It may have more, such as defaults."""
         if slot := self._slots.get(place):
-            return live is not ABSENT and same(slot.value_for(live), live)
+            return live is not ABSENT and same(slot.value(live), live)
         if isinstance(stated, dict) and isinstance(live, dict):
             return all(self._fits(value, live.get(name, ABSENT), (*place, name)) for name, value in stated.items())
         if isinstance(stated, list) and isinstance(live, list) and len(stated) == len(live):

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from kubedrift.compare.secrets import DIFFERED, decoded, decoded_data, encoded
+from kubedrift.compare.secrets import decoded, decoded_data, encoded
 from kubedrift.differ.stand_ins import Slot
 from kubedrift.fields.paths import key_text
 from kubedrift.fields.values import Place, leaves, same
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
-from kubedrift.knowledge.placeholders import FLUX_ESCAPE, KPT_MUTATION, Syntax
+from kubedrift.knowledge.placeholders import FLUX_ESCAPE, FLUX_SIGN, KPT_MUTATION, Syntax
 from kubedrift.objects import ABSENT, Object, annotations_of, dig
 from kubedrift.yamlio.document import ReadError
 from kubedrift.yamlio.reader import read_one
@@ -53,7 +53,7 @@ def unknown_slots(body: Object, unknown: Mapping[str, str]) -> tuple[dict[Place,
     if not unknown:
         return {}, []
     pattern = "|".join(map(re.escape, sorted(unknown, key=len, reverse=True)))
-    found = placeholder_slots(body, Syntax("Flux", "${", pattern, in_base64=True), frozenset())
+    found = placeholder_slots(body, Syntax("Flux", FLUX_SIGN, pattern, in_base64=True), frozenset())
     reasons = sorted({unknown[token] for _, tokens in found.values() for token in tokens})
     return {place: slot for place, (slot, _) in found.items()}, reasons
 
@@ -105,7 +105,7 @@ def _placeholder(tool: str, text: str, pattern: str, is_decoded: bool) -> Slot:
     fixed[-1] += text[start:]
 
     def value_for(live: Any) -> Any:
-        if live is ABSENT or live == DIFFERED:
+        if live is ABSENT:
             return ABSENT
         # A placeholder that is the whole value can become any type, since Flux substitutes before it parses.
         return live if _fits(fixed, live if isinstance(live, str) else json.dumps(live)) else ABSENT

@@ -10,6 +10,11 @@ from kubedrift.objects import ABSENT
 Place = tuple[str | int, ...]
 """A path in which every list item is named by its index in the manifest."""
 
+# A snapshot has one of these markers in place of a masked value, in a field of any type.
+NOT_SAVED = "*** (not saved)"
+DIFFERED = "*** (differed when saved)"  # A later diff must show this one as a change.
+SNAPSHOT_MARKERS = (NOT_SAVED, DIFFERED)
+
 K = TypeVar("K", bound=Hashable)
 
 canonical = json.JSONEncoder(sort_keys=True, check_circular=False, separators=(",", ":")).encode

@@ -21,13 +21,14 @@ class Syntax(NamedTuple):
 _AVP = "argocd-vault-plugin"
 _NO_AVP = Mark(_AVP, "avp.kubernetes.io/ignore", "(?i)true")
 NO_SUBSTITUTION = Mark("Flux", "kustomize.toolkit.fluxcd.io/substitute", "disabled", "either")
+FLUX_SIGN = "${"
 # A doubled dollar sign is Flux's way to write a single one, and a default may hold a variable of its own.
 FLUX_ESCAPE = "$$"
 _FLUX_VARIABLE = r"\$\$|\$\{#?[A-Za-z_]\w*(?:[:=^,#%/](?:[^{}]|\{[^{}]*\})*)?\}"
 _VALS_REFERENCE = r"(?:secret)?ref\+[a-z0-9]+://[^\s+]+"
 
 SYNTAXES = (
-    Syntax("Flux", "${", _FLUX_VARIABLE, unless=NO_SUBSTITUTION, needs_flux=True),
+    Syntax("Flux", FLUX_SIGN, _FLUX_VARIABLE, unless=NO_SUBSTITUTION, needs_flux=True),
     Syntax("Flux", FLUX_ESCAPE, _FLUX_VARIABLE, unless=NO_SUBSTITUTION, needs_flux=True),
     Syntax(_AVP, "<path:", r"<path:[^<>#\n]+#[^<>\n]+>", unless=_NO_AVP, in_base64=True),
     Syntax(_AVP, "avp.kubernetes.io/path", r"<[^<>\n]+>", Mark(_AVP, "avp.kubernetes.io/path"), _NO_AVP, True),

@@ -7,6 +7,7 @@ from typing import Any
 
 from kubedrift.fields.quantity import canonical_quantity
 from kubedrift.fields.schema import Schema
+from kubedrift.fields.values import SNAPSHOT_MARKERS
 from kubedrift.normalize.model.notes import LinkedPath, Normalizer, Notes, copied
 from kubedrift.objects import ABSENT
 
@@ -15,6 +16,18 @@ _TIMESTAMP = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)"
 
 def scalar_normalizer(schema: Schema, *, rounds: bool = False) -> Normalizer:
     """Returns the normalizer for a scalar's schema. `rounds` makes it round quantities up to a multiple of `1m`."""
+    normalize = _by_schema(schema, rounds)
+
+    def unless_marker(value: Any, path: LinkedPath, notes: Notes) -> Any:
+        if value not in SNAPSHOT_MARKERS:
+            return normalize(value, path, notes)
+        notes.unverified(path, "a snapshot's marker is in place of its value")
+        return value
+
+    return normalize if normalize in (_string, _anything) else unless_marker
+
+
+def _by_schema(schema: Schema, rounds: bool) -> Normalizer:
     if schema.type == "quantity":
         return _rounded_quantity if rounds else _quantity
     if schema.node.get("format") == "byte":
