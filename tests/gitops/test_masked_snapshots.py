@@ -8,8 +8,16 @@ import pytest
 import yaml
 
 from tests.gitops.flux_staging import FLUX, Layout, Sops, reading
+from tests.gitops.marked import deployment, env
 
-VARIABLES = {"TOKEN": "made-up-otter", "COUNT": "3", "CPU": "250", "FLAG": "true", "ARG": "--header=made-up-otter"}
+VARIABLES = {
+    "TOKEN": "made-up-otter",
+    "COUNT": "3",
+    "CPU": "250",
+    "FLAG": "true",
+    "ARG": "--header=an-otter",
+    "CODED": "b3R0ZXI=",
+}
 WEB = """
 apiVersion: apps/v1
 kind: Deployment
@@ -31,6 +39,24 @@ spec:
         resources:
           limits:
             cpu: ${CPU}m
+"""
+POOL_AND_SECRET = """
+apiVersion: NAMESPACE.example/v1
+kind: Pool
+metadata: {name: a, namespace: NAMESPACE}
+spec:
+  token: ${TOKEN}
+  count: ${COUNT}
+  flag: ${FLAG}
+  sizes:
+  - 1
+  - ${COUNT}
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: a, namespace: NAMESPACE}
+data: {coded: "${CODED}"}
+stringData: {plain: "${TOKEN}"}
 """
 CONTAINER = "spec.template.spec.containers[name=app]"
 EDITS = {
@@ -59,9 +85,10 @@ def layout(repository, namespace, controllers):
 def verdicts(in_process):
     """Returns the exit status and the changed paths of a diff with the cluster, and of one with a snapshot."""
 
-    def call(*source):
+    def call(*source, between=lambda: None):
         saved = in_process("snapshot", *source, "--output-file=saved.json")
         assert saved.returncode == 0, saved.output
+        between()
         found = [in_process("diff", *source, "-ojson", *flags) for flags in ((), ("--live=saved.json",))]
         assert "otter" not in Path("saved.json").read_text() + "".join(done.output for done in found)
         assert [item["error"] for done in found for item in done.report["objects"] if item.get("error")] == []
@@ -99,6 +126,57 @@ def test_a_hand_edit_inside_a_list_that_is_a_variable(layout, verdicts, kubectl)
     edit = {"op": "replace", "path": "/spec/template/spec/containers/0/args/1", "value": "an otter by hand"}
     kubectl("patch", "deployment/web", "--type=json", "-p", json.dumps([edit]))
     assert verdicts("-f", "apps/web.yaml") == [(1, [f"{CONTAINER}.args"])] * 2
+
+
+@SOURCES
+@pytest.mark.parametrize(
+    "args",
+    [
+        '["--new=${TOKEN}", "${ARG}"]',
+        '["--header=other", "${ARG}"]',
+        '["--header=other", "${ARG}", "--new=${TOKEN}"]',
+        '["${ARG}", "--new=${TOKEN}"]',
+    ],
+)
+def test_a_change_beside_an_item_that_is_a_variable_shows(layout, verdicts, source, args):
+    layout.write("apps/web.yaml", (WEB % layout.namespace).replace('["--header=plain", "${ARG}"]', args))
+    assert [status for status, _ in verdicts(*source)] == [1, 1]
+
+
+@SOURCES
+def test_a_custom_resource_and_a_secret(layout, verdicts, controllers, control_plane, kubectl, source):
+    group = f"{layout.namespace}.example"
+    number = {"type": "integer"}
+    fields = {"count": number, "flag": {"type": "boolean"}, "sizes": {"type": "array", "items": number}}
+    spec = {"type": "object", "properties": fields | {"token": {"type": "string"}}}
+    schema = {"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}}
+    versions = [{"name": "v1", "served": True, "storage": True, "schema": schema}]
+    definition = {"group": group, "scope": "Namespaced", "names": {"kind": "Pool", "plural": "pools"}}
+    body = {"metadata": {"name": f"pools.{group}"}, "spec": definition | {"versions": versions}}
+    control_plane.request("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", body)
+    control_plane.wait_for(f"/openapi/v3/apis/{group}/v1")
+    text = POOL_AND_SECRET.replace("NAMESPACE", layout.namespace)
+    controllers.kustomization("apps", *yaml.safe_load_all(Template(text).substitute(VARIABLES)))
+    layout.write("apps/web.yaml", text)
+    assert verdicts(*source) == [(0, [])] * 2
+    kubectl("patch", f"pools.{group}/a", "--type=merge", "-p", json.dumps({"spec": {"count": 9}}))
+    assert verdicts(*source) == [(1, ["spec.count"])] * 2
+
+
+def test_text_that_was_deployed_as_it_is_stays_literal(repository, namespace, monkeypatch, verdicts, kubectl):
+    sops = Sops(repository.root, monkeypatch)
+    references = env(A="ref+vault://shop/a#key", B="ref+vault://shop/b#key")
+    web = deployment(command=["otter"], env=references) | {"metadata": {"name": "web", "namespace": namespace}}
+    repository.write("a.yaml", web)
+    kubectl("apply", "-f", repository.root / "a.yaml")
+    kubectl("rollout", "restart", "deployment/web")
+    sops.encrypt("a.yaml", only="^command$")
+    sops.give_key()
+
+    def edit():
+        Path("a.yaml").write_text(Path("a.yaml").read_text().replace("shop/a", "other/a"))
+
+    assert verdicts("-f", "a.yaml", between=edit) == [(1, [f"{CONTAINER}.env[name=A].value"])] * 2
 
 
 @pytest.mark.parametrize("edited", [False, True])

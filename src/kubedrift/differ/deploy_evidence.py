@@ -36,6 +36,11 @@ class DeployEvidence:
         references = dig(kustomization, "spec", "postBuild", "substituteFrom") or ()
         return kustomization is _FORBIDDEN or any(dig(item, "kind") == "Secret" for item in references)
 
+    def as_stored(self, object_id: ObjectId, live: Object) -> Object:
+        """Returns the live object without the manifest's text, which a diff puts where a snapshot has no value."""
+        resource = self._cluster.lacks_values(object_id) and self._cluster.resource(live["apiVersion"], live["kind"])
+        return (resource and self._cluster.get(resource, object_id.namespace, object_id.name)) or live
+
     def _kustomization_of(self, live: Object) -> Object | None:
         name, namespace = (labels_of(live).get(label) for label in (FLUX_NAME, FLUX_NAMESPACE))
         if not (name and namespace):

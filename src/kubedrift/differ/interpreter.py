@@ -11,7 +11,7 @@ from kubedrift.differ.stand_ins import Slot, fill
 from kubedrift.differ.templates import kpt_slots, placeholder_slots, regenerated_slots, texts_of, unknown_slots
 from kubedrift.fields.paths import format_path
 from kubedrift.fields.schema import UNKNOWN, Schema
-from kubedrift.fields.values import SNAPSHOT_MARKERS, Place, leaves
+from kubedrift.fields.values import Place
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.marks import CREATE_ONLY, NO_DRIFT_DETECTION, NOT_APPLIED, Mark, first_mark
 from kubedrift.knowledge.placeholders import FLUX_ESCAPE, SYNTAXES, Syntax
@@ -109,9 +109,9 @@ class ManifestInterpreter:
         tokens = {token for _, tokens in found.values() for token in tokens if f"${token}" not in written}
         if len(tokens) > 1:
             tokens.discard(FLUX_ESCAPE)  # A value that Flux filled in may have two dollar signs of its own.
-        # An object from a snapshot has the manifest's own text for some of its markers, so there that shows nothing.
-        if live is not None and not any(value in SNAPSHOT_MARKERS for _, value in leaves(live)):
-            for deployed in (comparable(live), _last_applied(live)):
+        if live is not None:
+            stored = self._evidence.as_stored(self._object_id, live)
+            for deployed in (comparable(stored), _last_applied(stored)):
                 texts = (text for place, text, _ in texts_of(deployed) if place[0] != "status")
                 if any(token in text for text in texts for token in tokens):
                     return {}

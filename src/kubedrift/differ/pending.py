@@ -21,7 +21,6 @@ from kubedrift.knowledge.kinds import NAMESPACE
 from kubedrift.knowledge.tools import OWNING_INVENTORY
 from kubedrift.normalize import refusals
 from kubedrift.normalize.immutable import below_capacity
-from kubedrift.normalize.model import normalize
 from kubedrift.normalize.refusals import Refusal
 from kubedrift.objects import Object, ObjectId, annotations_of, dig
 
@@ -81,10 +80,10 @@ class PendingDiff:
 
     def _with_values_of_manifest(self, saved: Object) -> Object:
         """Fills in the values that a snapshot left out, so that they give no difference."""
-        from kubedrift.differ.snapshot_values import with_values
+        from kubedrift.differ.snapshot_values import valid_values, with_values
 
         stated, schema = self._desired.stated, schema_of(self._desired, self._context.cluster)
-        expected = normalize(stated, schema, minor=self._context.minor).body
+        expected = valid_values(stated, schema, self._context.minor)
         return with_values(redact_secret(saved, values_from=stated), expected, schema or UNKNOWN)
 
     def _validated(self, live: Object | None) -> Pair:

@@ -18,6 +18,7 @@ from kubedrift.fields.schema import Schema
 from kubedrift.fields.values import DIFFERED, NOT_SAVED, Place, leaves, same, value_at
 from kubedrift.knowledge.bookkeeping import LAST_APPLIED
 from kubedrift.knowledge.immutable import STATUS_FIELDS
+from kubedrift.normalize.model import normalize
 from kubedrift.objects import ABSENT, Object
 
 KEY_IS_SECRET = "a snapshot cannot hold it, since its name or a key in it comes from a Secret; --show-secrets saves it"
@@ -70,8 +71,7 @@ def with_differences_kept(
     variable holds, since a person wrote them or they do not fit the text around it.
     """
     later = with_values(saved, expected, schema)
-    # A later diff finds by itself that a field or a list item is missing.
-    paths = (found.path for found in held if found.op == "replace" and isinstance(found.desired, str))
+    paths = (found.path for found in held if found.op == "replace")  # A later diff sees by itself what is missing.
     held_places = [tuple(position for position, _ in Navigator(saved, schema).walk(path)) for path in paths]
 
     def differs(place: Place) -> bool:
@@ -97,6 +97,15 @@ def _as_differing(body: Object, places: Iterable[Place]) -> Object:
     for place in places:
         value_at(copy, place[:-1])[place[-1]] = DIFFERED
     return copy
+
+
+def valid_values(stated: Object, schema: Schema | None, minor: int | None) -> Object:
+    """Returns the normalized manifest, with a marker for each text that its field does not allow, such as `${N}`."""
+    marked = deepcopy(stated)
+    for problem in normalize(stated, schema, minor=minor).problems:
+        if isinstance(value_at(stated, problem.path), str):
+            value_at(marked, problem.path[:-1])[problem.path[-1]] = NOT_SAVED
+    return normalize(marked, schema, minor=minor).body
 
 
 def with_values(saved: Object, expected: Object, schema: Schema) -> Object:
