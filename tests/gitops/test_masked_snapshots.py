@@ -7,6 +7,7 @@ from string import Template
 import pytest
 import yaml
 
+from tests.diff.samples import definition
 from tests.gitops.flux_staging import FLUX, Layout, Sops, reading
 from tests.gitops.marked import deployment, env
 
@@ -40,9 +41,9 @@ spec:
           limits:
             cpu: ${CPU}m
 """
-POOL_AND_SECRET = """
+WIDGET_AND_SECRET = """
 apiVersion: NAMESPACE.example/v1
-kind: Pool
+kind: Widget
 metadata: {name: a, namespace: NAMESPACE}
 spec:
   token: ${TOKEN}
@@ -106,10 +107,12 @@ def test_a_hand_edit_shows_and_nothing_else(layout, verdicts, kubectl, source, p
 
 
 @SOURCES
-def test_an_ignored_number_is_no_difference(layout, verdicts, kubectl, source):
+def test_an_ignore_rule_hides_only_the_value_that_it_names(layout, verdicts, kubectl, source):
     kubectl(*EDITS["spec.replicas"])
     layout.write(".kubedrift.yaml", {"ignore": [{"path": "spec.replicas"}]})
     assert verdicts(*source) == [(0, [])] * 2
+    kubectl(*EDITS[path := f"{CONTAINER}.resources.limits.cpu"])
+    assert verdicts(*source) == [(1, [path])] * 2
 
 
 @SOURCES
@@ -148,18 +151,14 @@ def test_a_custom_resource_and_a_secret(layout, verdicts, controllers, control_p
     group = f"{layout.namespace}.example"
     number = {"type": "integer"}
     fields = {"count": number, "flag": {"type": "boolean"}, "sizes": {"type": "array", "items": number}}
-    spec = {"type": "object", "properties": fields | {"token": {"type": "string"}}}
-    schema = {"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}}
-    versions = [{"name": "v1", "served": True, "storage": True, "schema": schema}]
-    definition = {"group": group, "scope": "Namespaced", "names": {"kind": "Pool", "plural": "pools"}}
-    body = {"metadata": {"name": f"pools.{group}"}, "spec": definition | {"versions": versions}}
+    body = definition(group, {"v1": fields | {"token": {"type": "string"}}})
     control_plane.request("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", body)
     control_plane.wait_for(f"/openapi/v3/apis/{group}/v1")
-    text = POOL_AND_SECRET.replace("NAMESPACE", layout.namespace)
+    text = WIDGET_AND_SECRET.replace("NAMESPACE", layout.namespace)
     controllers.kustomization("apps", *yaml.safe_load_all(Template(text).substitute(VARIABLES)))
     layout.write("apps/web.yaml", text)
     assert verdicts(*source) == [(0, [])] * 2
-    kubectl("patch", f"pools.{group}/a", "--type=merge", "-p", json.dumps({"spec": {"count": 9}}))
+    kubectl("patch", f"widgets.{group}/a", "--type=merge", "-p", json.dumps({"spec": {"count": 9}}))
     assert verdicts(*source) == [(1, ["spec.count"])] * 2
 
 

@@ -12,6 +12,7 @@ from kubedrift.concurrency import Once
 from kubedrift.differ.meaning import Interpreter, Origin, needs_interpreting
 from kubedrift.errors import KubedriftError, describe_error
 from kubedrift.knowledge.kinds import CRD
+from kubedrift.knowledge.placeholders import FLUX_SIGN
 from kubedrift.manifests.model import Manifest
 from kubedrift.objects import GroupKind, Object, ObjectId, Source, dig, kind_of
 from kubedrift.results import ObjectResult
@@ -113,7 +114,7 @@ class Resolver:
         from kubedrift.differ.deploy_evidence import DeployEvidence
         from kubedrift.differ.interpreter import ManifestInterpreter
 
-        if "${" in object_id.name or "${" in object_id.namespace:
+        if FLUX_SIGN in object_id.name or FLUX_SIGN in object_id.namespace:
             raise ObjectError(
                 "its name or namespace holds a variable, so it cannot be looked up; substitute that first"
             )

@@ -46,7 +46,7 @@ def without_values(
                 yield place
 
     def blanked(body: Object) -> Object:
-        copy = _as_differing(body, places_of(comparable(body), possible))
+        copy = _with_marker(body, places_of(comparable(body), possible), DIFFERED)
         for place in hidden(body):
             if identifies(place, schema):
                 raise ObjectError(KEY_IS_SECRET)
@@ -80,11 +80,11 @@ def with_differences_kept(
         return is_held or (value != NOT_SAVED and not same(value, value_at(live, place)))
 
     places = list(filter(differs, _markers(saved)))
-    marked, record = _as_differing(saved, places), last_applied_of(saved)
+    marked, record = _with_marker(saved, places, DIFFERED), last_applied_of(saved)
     # If the last-applied annotation has the same value, then the manifest has moved, and a later diff must say so.
     values = [value_at(live, place) for place in places]
     if record and (recorded := [at for at in _markers(record) if value_at(last_applied_of(live), at) in values]):
-        return with_annotations(marked, {LAST_APPLIED: json.dumps(_as_differing(record, recorded))})
+        return with_annotations(marked, {LAST_APPLIED: json.dumps(_with_marker(record, recorded, DIFFERED))})
     return marked
 
 
@@ -92,20 +92,19 @@ def _markers(body: Object) -> list[Place]:
     return [place for place, value in leaves(body) if value == NOT_SAVED]
 
 
-def _as_differing(body: Object, places: Iterable[Place]) -> Object:
+def _with_marker(body: Object, places: Iterable[Place], marker: str) -> Object:
     copy = deepcopy(body)
     for place in places:
-        value_at(copy, place[:-1])[place[-1]] = DIFFERED
+        value_at(copy, place[:-1])[place[-1]] = marker
     return copy
 
 
 def valid_values(stated: Object, schema: Schema | None, minor: int | None) -> Object:
     """Returns the normalized manifest, with a marker for each text that its field does not allow, such as `${N}`."""
-    marked = deepcopy(stated)
-    for problem in normalize(stated, schema, minor=minor).problems:
-        if isinstance(value_at(stated, problem.path), str):
-            value_at(marked, problem.path[:-1])[problem.path[-1]] = NOT_SAVED
-    return normalize(marked, schema, minor=minor).body
+    normalized = normalize(stated, schema, minor=minor)
+    if invalid := [problem.path for problem in normalized.problems if isinstance(value_at(stated, problem.path), str)]:
+        normalized = normalize(_with_marker(stated, invalid, NOT_SAVED), schema, minor=minor)
+    return normalized.body
 
 
 def with_values(saved: Object, expected: Object, schema: Schema) -> Object:
